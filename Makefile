@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PEERS := .venv-peers
+
+.PHONY: install demo test lint calibrate bench
+
+install: $(VENV)/.installed
+
+# The small run at the end compiles the numba kernels, once, into their cache.
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/biastui simulate --out $(VENV)/warm-up --box 200 --particles 64 --realisations 2 --steps 3 >/dev/null 2>&1
+	$(BIN)/biastui run $(VENV)/warm-up >/dev/null 2>&1
+	rm -rf $(VENV)/warm-up
+	touch $@
+
+demo: install
+	@$(BIN)/biastui demo
+
+test: install
+	$(BIN)/pytest -q
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+calibrate: install
+	$(BIN)/pytest -q -s -m slow
+
+# The peers get an environment of their own. Pylians compiles from source, which takes minutes.
+$(PEERS)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(PEERS)
+	CYTHON_FORCE_REGEN=1 $(PEERS)/bin/python -m pip install --quiet Pylians==0.12 --editable .
+	touch $@
+
+bench: $(PEERS)/.installed
+	$(PEERS)/bin/python -B tests/benchmarks/realisation.py

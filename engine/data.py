@@ -1,0 +1,134 @@
+"""What the engine works on, already in its units."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from engine.errors import InputError
+
+Window = Literal["none", "ngp", "cic", "tsc"]
+Assignment = Literal["cic", "tsc"]
+Holds = Literal["delta", "density", "counts"]
+
+WINDOW_ORDER: dict[Window, int] = {"none": 0, "ngp": 1, "cic": 2, "tsc": 3}
+
+
+def largest_n_sq(radius: float) -> int:
+    """The largest integer |n|^2 with |n| < radius. A mode on the surface is always outside."""
+    return max(0, math.ceil(radius**2 * (1 - 1e-12)) - 1)
+
+
+def _require_shape(name: str, array: np.ndarray | None, shape: tuple[int, ...]) -> None:
+    if array is None:
+        return
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "fiu":
+        raise InputError(f"{name} must be a NumPy array of real numbers")
+    if array.shape != shape:
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
+
+
+@dataclass(frozen=True)
+class Particles:
+    """Points in a periodic box.
+
+    positions: (N, 3), Mpc/h. velocities: (N, 3), peculiar km/s. weights: (N,), or one number
+    for all, in any unit (such as mass).
+    """
+
+    positions: np.ndarray
+    velocities: np.ndarray | None = None
+    weights: np.ndarray | float = 1.0
+
+    def __post_init__(self) -> None:
+        _require_shape("positions", self.positions, (self.count, 3))
+        _require_shape("velocities", self.velocities, (self.count, 3))
+        if np.ndim(self.weights):
+            _require_shape("weights", self.weights, (self.count,))  # type: ignore[arg-type]
+
+    def __getitem__(self, rows: slice) -> "Particles":
+        return Particles(
+            self.positions[rows],
+            None if self.velocities is None else self.velocities[rows],
+            self.weights[rows] if np.ndim(self.weights) else self.weights,  # type: ignore[index]
+        )
+
+    @property
+    def count(self) -> int:
+        """The number of points."""
+        return len(self.positions)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Particles too many to hold at once. `chunks(velocities)` reads them all, a part at a time.
+
+    `species` is the number of particles of each type; a type whose number is a cube is taken to
+    have started on a lattice.
+    """
+
+    chunks: Callable[[bool], Iterator[Particles]]
+    species: tuple[int, ...]
+    has_velocities: bool
+
+    @property
+    def count(self) -> int:
+        """The number of particles."""
+        return sum(self.species)
+
+
+@dataclass(frozen=True)
+class Halos:
+    """Host halos. positions: (N, 3), Mpc/h. masses: (N,), Msun/h."""
+
+    positions: np.ndarray
+    masses: np.ndarray
+    subhalos_dropped: int = 0
+
+    def __post_init__(self) -> None:
+        _require_shape("halo positions", self.positions, (len(self.positions), 3))
+        _require_shape("halo masses", self.masses, (len(self.positions),))
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """A field on a cubic mesh, indexed [x, y, z].
+
+    `window` is the assignment that made it, which is divided out. `holds` is the overdensity, a
+    density in any unit, or counts of objects; left out, it is "delta" if any value is negative
+    and "density" otherwise. Cell i lies at i L/N, or at (i + 1/2) L/N if `centred`.
+    """
+
+    values: np.ndarray
+    window: Window
+    holds: Holds | None = None
+    centred: bool = False
+
+    def __post_init__(self) -> None:
+        _require_shape("a mesh", self.values, (len(self.values),) * 3)
+        if self.window not in WINDOW_ORDER:
+            raise InputError(f"window must be one of {', '.join(WINDOW_ORDER)}")
+        if self.holds not in (None, "delta", "density", "counts"):
+            raise InputError("holds must be delta, density or counts")
+
+
+@dataclass(frozen=True)
+class Modes:
+    """A field's Fourier modes with 0 < |n| < `radius`, in the order of `field.sphere.Sphere`.
+
+    `delta` and `theta` are (M,) complex, normalised so that P = L^3 |delta|^2; theta is the
+    velocity divergence over -aHf. `shot_noise` is the Poisson power over L^3, where known.
+    `gaussian` marks a linear field. `notes` holds what a user should hear about the field.
+    """
+
+    radius: float
+    delta: np.ndarray
+    theta: np.ndarray | None = None
+    shot_noise: float | None = None
+    gaussian: bool = False
+    notes: tuple[str, ...] = ()
+
+
+Field = Particles | Snapshot | Mesh | Modes

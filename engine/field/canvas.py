@@ -1,0 +1,147 @@
+"""Streamed painting of particles on a periodic mesh."""
+
+import numpy as np
+
+from engine.data import WINDOW_ORDER, Assignment, Particles
+from engine.errors import InputError
+from engine.field import fft
+from engine.field.deposit import BLOCK, deposit, unpack
+from engine.parallel import require_memory, shares, spread, thread_count
+
+_CHUNK = 1 << 23  # particles between chances to interrupt
+_BAND = 4  # consecutive planes that one thread owns; no narrower than a stencil
+_FULL = 4096  # typical particles in a cell before its sum moves to double precision
+
+
+def canvas_bytes(side: int, velocities: bool, sheets: int = 2) -> float:
+    """Memory that a canvas holds, whatever the number of particles or threads."""
+    return 4.0 * sheets * (side + 2) ** 3 * (4 if velocities else 1)
+
+
+class Canvas:
+    """Meshes that chunks of particles are added to, and the Fourier cube of their sum.
+
+    A canvas has at most two sheets. With interlacing the second holds the particles moved by half
+    a cell on every axis. Otherwise, when `expected` particles make it worthwhile, each sheet takes
+    half of them. Further threads share a sheet by owning bands of its planes.
+    """
+
+    def __init__(
+        self,
+        box: float,
+        side: int,
+        assignment: Assignment = "cic",
+        *,
+        interlace: bool = False,
+        velocities: bool = False,
+        expected: int = 0,
+    ) -> None:
+        self.box, self.side, self.interlace = box, side, interlace
+        self.order = WINDOW_ORDER[assignment]
+        sheets = 2 if interlace or (thread_count() > 1 and expected > side**3 / 2) else 1
+        needed = canvas_bytes(side, velocities, sheets)
+        require_memory(needed, f"a mesh of {side}^3", "use a smaller mesh")
+        padded = side + self.order - 1
+        self._sheets = np.zeros((sheets, padded, padded, padded, 4 if velocities else 1), "f4")
+        self._spilled: list[list[np.ndarray]] = [[] for _ in range(sheets)]
+        self.weight = self.weight_squared = 0.0
+        self.empty_fraction = 0.0
+
+    def add(self, particles: Particles) -> None:
+        """Paint particles, which may lie up to a box outside the box."""
+        for start in range(0, particles.count, _CHUNK):
+            self._add_chunk(particles[start : start + _CHUNK])
+
+    def _add_chunk(self, particles: Particles) -> None:
+        real = np.float32 if particles.positions.dtype == np.float32 else np.float64
+        positions = np.ascontiguousarray(particles.positions, real)
+        velocities = None
+        if self._sheets.shape[-1] == 4:
+            velocities = np.ascontiguousarray(particles.velocities, np.float32)
+        weights = np.ascontiguousarray(particles.weights, np.float32)
+        if not np.isfinite(weights).all():
+            raise InputError("the weights or masses hold NaN or infinity; remove those rows")
+        repeats = particles.count // len(weights)
+        self.weight += repeats * float(weights.sum(dtype="f8"))
+        self.weight_squared += repeats * float(np.square(weights, dtype="f8").sum())
+        full = _FULL * float(abs(weights).mean(dtype="f8"))
+
+        rows = [slice(None)] * 2 if self.interlace else shares(len(positions), len(self._sheets))
+        lanes = max(1, thread_count() // len(rows)) if len(positions) > 1 << 15 else 1
+        owners = np.arange(self._sheets.shape[1]) // _BAND % lanes
+
+        def paint(task: tuple[int, int]) -> np.ndarray:
+            sheet, lane = task
+            mine = rows[sheet]
+            blocks = len(positions[mine]) // BLOCK + 1
+            spilled = np.empty((blocks * self.order**3, 3 + self._sheets.shape[-1]))
+            count = deposit(
+                self._sheets[sheet],
+                (0,) * self.order,
+                owners == lane if lanes > 1 else None,
+                positions[mine],
+                None if velocities is None else velocities[mine],
+                weights if len(weights) == 1 else weights[mine],
+                real(self.side / self.box),
+                real((2 - self.order + sheet * self.interlace) / 2),
+                full,
+                spilled,
+            )
+            if count < 0:
+                raise InputError(self._misplaced(positions))
+            return spilled[:count].copy()
+
+        tasks = list(np.ndindex(len(rows), lanes))
+        for (sheet, _), spilled in zip(tasks, spread(paint, tasks), strict=True):
+            self._keep(sheet, spilled)
+
+    def _misplaced(self, positions: np.ndarray) -> str:
+        if not np.isfinite(positions).all():
+            return "the positions hold NaN or infinity; remove those rows"
+        return (
+            f"positions run from {positions.min():.6g} to {positions.max():.6g}, far outside the "
+            f"box of {self.box:g} Mpc/h; check the box size and the length unit"
+        )
+
+    def _keep(self, sheet: int, spilled: np.ndarray) -> None:
+        """Hold spilled sums, merging those of one cell once they outnumber the cells."""
+        kept = self._spilled[sheet]
+        kept.append(spilled)
+        if sum(map(len, kept)) > 2 * self.side**3 + (1 << 16):
+            kept[:] = [_merged(kept)]
+
+    def _finish(self) -> None:
+        """Return the spilled sums to their cells and wrap the padding round."""
+        for sheet, spilled in zip(self._sheets, self._spilled, strict=True):
+            if any(map(len, spilled)):
+                rows = _merged(spilled)
+                sheet[tuple(rows[:, :3].T.astype(int))] += rows[:, 3:]
+            spilled.clear()
+            for axis in range(3):
+                view = np.moveaxis(sheet, axis, 0)
+                view[: self.order - 1] += view[self.side :]
+                view[self.side :] = 0
+
+    def cubes(self, reach: int) -> list[np.ndarray]:
+        """Cubes (see `fft`) of the painted weight, then any velocities: two when interlacing."""
+        self._finish()
+        empties: list[int] = []
+
+        def cube(sheets: np.ndarray) -> np.ndarray:
+            def fill(planes: slice, buffer: np.ndarray) -> None:
+                empties.append(unpack(sheets, planes.start, buffer))
+
+            return fft.forward(fill, sheets.shape[-1], self.side, reach)
+
+        cubes = [cube(sheets) for sheets in np.split(self._sheets, 1 + self.interlace)]
+        self.empty_fraction = sum(empties) / (len(cubes) * self.side**3)
+        return cubes
+
+
+def _merged(spilled: list[np.ndarray]) -> np.ndarray:
+    """Rows (x, y, z, values) with the values of each cell summed."""
+    rows = np.concatenate(spilled)
+    cells = rows[:, :3] @ [2.0**32, 2.0**16, 1.0]
+    order = np.argsort(cells, kind="stable")
+    starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+    return np.hstack([rows[order[starts], :3], np.add.reduceat(rows[order, 3:], starts)])

@@ -1,0 +1,203 @@
+"""Particles and meshes to band-limited Fourier modes, with their windows removed."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+
+from engine.data import WINDOW_ORDER, Assignment, Field, Mesh, Modes, Particles, Snapshot
+from engine.errors import InputError
+from engine.field import fft
+from engine.field.canvas import Canvas
+from engine.field.sphere import Sphere, sphere_of
+
+_MOST_EMPTY_CELLS = 0.1
+
+
+@dataclass(frozen=True)
+class Painting:
+    """How particles become a mesh of `side`^3 nodes."""
+
+    side: int
+    assignment: Assignment = "cic"
+    interlace: bool = False
+
+    def __post_init__(self) -> None:
+        if self.assignment not in get_args(Assignment):
+            raise InputError(f"assignment must be cic or tsc, not {self.assignment!r}")
+        if not 4 <= self.side <= 4096:
+            raise InputError(f"the mesh must have 4 to 4096 cells a side, not {self.side}")
+
+
+class Extent:
+    """The bounding box of a sample of the points seen so far."""
+
+    def __init__(self) -> None:
+        self.low, self.high, self.count = np.full(3, np.inf), np.full(3, -np.inf), 0
+
+    def include(self, positions: np.ndarray) -> None:
+        """Take in more positions (N, 3)."""
+        sample = positions[:: len(positions) // 8192 | 1]
+        self.low = np.minimum(self.low, sample.min(axis=0, initial=np.inf))
+        self.high = np.maximum(self.high, sample.max(axis=0, initial=-np.inf))
+        self.count += len(sample)
+
+    def shortfall(self, box: float) -> str | None:
+        """Why the points seem not to fill the box, if so. Points that overfill it are refused."""
+        span = self.high - self.low
+        facts = f"the points span {' x '.join(f'{s:.4g}' for s in span)} Mpc/h in a box of {box:g}"
+        if span.max() > 1.25 * box:
+            raise InputError(f"{facts}; check the box size and the length unit, or wrap them")
+        if self.count >= 100 and span.min() < 0.8 * box:
+            return f"{facts}; check the box size and the length unit, and that no part is missing"
+        return None
+
+
+def deconvolution(side: int, order: int, offset: float = 0.0) -> np.ndarray:
+    """One axis's factor, in FFT order, that removes a window from nodes at (i + offset) cells."""
+    n = fft.frequencies(side) / side
+    return np.exp(-2j * np.pi * n * offset) / np.sinc(n) ** order
+
+
+def require_resolved(side: int, box: float, radius: float) -> None:
+    """Refuse a mesh whose Nyquist frequency lies inside the sphere."""
+    if radius > side / 2 * (1 + 1e-12):
+        raise InputError(
+            f"a mesh of {side}^3 in a box of {box:g} Mpc/h resolves k < {np.pi * side / box:.4g} "
+            f"h/Mpc, short of {2 * np.pi * radius / box:.4g}; lower the cutoff or use a finer mesh"
+        )
+
+
+def modes_of(
+    field: Field,
+    box: float,
+    radius: float,
+    painting: Painting,
+    *,
+    flow_rate: float | None = None,
+    must_fill: bool = True,
+    advance: Callable[[float], None] = lambda fraction: None,
+) -> Modes:
+    """The overdensity's modes with |n| < radius.
+
+    Given `flow_rate`, which is aHf in km/s per Mpc/h, particles with velocities yield theta too.
+    Points that leave part of the box empty are refused if they `must_fill` it, and noted otherwise.
+    `advance` hears what fraction of a snapshot has been painted.
+    """
+    if isinstance(field, Modes):
+        return _truncated(field, box, radius)
+    if isinstance(field, Mesh):
+        require_resolved(len(field.values), box, radius)
+        return _mesh_modes(field, radius)
+    require_resolved(painting.side, box, radius)
+    moving = field.has_velocities if isinstance(field, Snapshot) else field.velocities is not None
+    flow_rate = flow_rate if moving else None
+    canvas = Canvas(
+        box,
+        painting.side,
+        painting.assignment,
+        interlace=painting.interlace,
+        velocities=flow_rate is not None,
+        expected=field.count,
+    )
+    chunks = field.chunks(flow_rate is not None) if isinstance(field, Snapshot) else [field]
+    shortfall = _paint(canvas, chunks, lambda done: advance(done / field.count))
+    if shortfall and must_fill:
+        raise InputError(shortfall)
+    modes = _canvas_modes(canvas, radius, flow_rate)
+    return replace(modes, notes=(*modes.notes, shortfall)) if shortfall else modes
+
+
+def _paint(
+    canvas: Canvas, chunks: Iterable[Particles], advance: Callable[[int], None]
+) -> str | None:
+    extent, done = Extent(), 0
+    for chunk in chunks:
+        if chunk.count:
+            canvas.add(chunk)
+            extent.include(
+                chunk.positions.astype(np.result_type(chunk.positions, "f4"), copy=False)
+            )
+            advance(done := done + chunk.count)
+    if not done:
+        raise InputError("there are no points")
+    if not canvas.weight > 0:
+        raise InputError(
+            f"the weights or masses add up to {canvas.weight:g}; they must be positive"
+        )
+    return extent.shortfall(canvas.box)
+
+
+def _canvas_modes(canvas: Canvas, radius: float, flow_rate: float | None) -> Modes:
+    sphere = sphere_of(radius)
+    cubes = canvas.cubes(sphere.reach)
+    values = sphere.gather(cubes[0], deconvolution(canvas.side, canvas.order))
+    if canvas.interlace:
+        values += sphere.gather(cubes[1], deconvolution(canvas.side, canvas.order, -0.5))
+        values /= 2
+    if not np.isfinite(values[1:]).all():
+        raise InputError("the velocities hold NaN or infinity; remove those rows")
+    delta = values[0] * np.float32(canvas.side**3 / canvas.weight)
+    modes = Modes(radius, delta, shot_noise=canvas.weight_squared / canvas.weight**2)
+    if flow_rate is None:
+        return modes
+    if canvas.empty_fraction > _MOST_EMPTY_CELLS:
+        reason = f"over {_MOST_EMPTY_CELLS:.0%} of the mesh's cells are empty; use a coarser mesh"
+        return replace(modes, notes=(f"The velocity field is not measured: {reason}.",))
+    return replace(modes, theta=velocity_divergence(values[1:], sphere, canvas.box, flow_rate))
+
+
+def velocity_divergence(
+    velocities: np.ndarray, sphere: Sphere, box: float, flow_rate: float
+) -> np.ndarray:
+    """theta = -i k.v/(aHf) from the velocity's modes (3, M): +delta in linear theory."""
+    return (sphere.n * velocities).sum(axis=0) * np.complex64(-2j * np.pi / box / flow_rate)
+
+
+def _mesh_modes(mesh: Mesh, radius: float) -> Modes:
+    sphere, side = sphere_of(radius), len(mesh.values)
+    lowest: list[float] = []
+
+    def fill(planes: slice, buffer: np.ndarray) -> None:
+        buffer[:, 0] = mesh.values[planes]
+        lowest.append(float(buffer.min()))
+
+    with np.errstate(invalid="ignore"):
+        cube = fft.forward(fill, 1, side, sphere.reach)
+    mean = float(cube[0, 0, 0, 0].real)
+    if not np.isfinite(mean):
+        raise InputError("the mesh holds NaN or infinity")
+    holds = mesh.holds or ("delta" if min(lowest) < 0 else "density")
+    if holds == "delta" and (abs(mean) > 0.1 or min(lowest) > 0):
+        raise InputError(
+            f"the mesh has mean {mean:.4g}, so it is not an overdensity; "
+            'for a density or counts say holds = "density" or "counts"'
+        )
+    if holds != "delta" and not mean > max(0, -min(lowest) / 100):
+        raise InputError(
+            f"the mesh has mean {mean:.3g} and minimum {min(lowest):.3g}, so it is not {holds}; "
+            'for an overdensity say holds = "delta"'
+        )
+    factors = deconvolution(side, WINDOW_ORDER[mesh.window], 0.5 * mesh.centred)
+    delta = sphere.gather(cube, factors)[0] / np.float32(1 if holds == "delta" else mean)
+    shot_noise = 1 / (mean * side**3) if holds == "counts" else None
+    return Modes(radius, delta, shot_noise=shot_noise, gaussian=mesh.window == "none")
+
+
+def require_stored(stored: float, box: float, radius: float) -> None:
+    """Refuse stored modes that stop short of the sphere."""
+    if radius > stored * (1 + 1e-12):
+        raise InputError(
+            f"the stored modes stop at k = {2 * np.pi * stored / box:.4g} h/Mpc, short of "
+            f"{2 * np.pi * radius / box:.4g}; lower the cutoff, or simulate with a larger one"
+        )
+
+
+def _truncated(modes: Modes, box: float, radius: float) -> Modes:
+    require_stored(modes.radius, box, radius)
+    count = len(sphere_of(radius))
+    theta = None if modes.theta is None else modes.theta[:count]
+    if len(modes.delta) < count or not np.isfinite(modes.delta[:count]).all():
+        raise InputError("the stored modes are incomplete or hold NaN")
+    return replace(modes, radius=radius, delta=modes.delta[:count], theta=theta)

@@ -1,0 +1,97 @@
+"""The job's threads and memory, and its progress.
+
+Compiled kernels and FFTs release the GIL, so plain threads use every core. Work that is spread
+from inside spread work shares its parent's threads instead of multiplying them.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import pairwise
+from typing import TypeVar
+
+import psutil
+
+from engine.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress = Callable[[str, float, int], None]
+"""Called with (stage, work done, work in all). Raising from it cancels the job."""
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def silent(stage: str, done: float, total: int) -> None:
+    """Report no progress."""
+
+
+class Tally:
+    """Adds up the progress of tasks that may run side by side."""
+
+    def __init__(self, progress: Progress, stage: str, tasks: int) -> None:
+        self._progress, self._stage, self._done = progress, stage, [0.0] * tasks
+        if tasks:
+            progress(stage, 0, tasks)
+
+    def advance(self, task: int, fraction: float) -> None:
+        """Record how much of one task is done."""
+        self._done[task] = fraction
+        self._progress(self._stage, sum(self._done), len(self._done))
+
+
+def thread_count() -> int:
+    """Threads that the caller may use: by default, the cores given to this job."""
+    if chosen := _threads.get():
+        return chosen
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def use_threads(count: int | None) -> Iterator[None]:
+    """Run the block on `count` threads; None keeps the current number."""
+    if count is not None and not 1 <= count <= 4096:
+        raise InputError(f"threads must be between 1 and 4096, not {count}")
+    token = _threads.set(count or _threads.get())
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def stream(
+    function: Callable[[Item], Result], items: Iterable[Item], at_once: int | None = None
+) -> Iterator[Result]:
+    """Yield `function` of each item in order, working on up to `at_once` items together."""
+    tasks = list(items)
+    threads = thread_count()
+    workers = min(threads, len(tasks), at_once or threads)
+    if workers <= 1:
+        yield from map(function, tasks)
+        return
+    with ThreadPoolExecutor(workers, initializer=lambda: _threads.set(threads // workers)) as pool:
+        yield from pool.map(function, tasks)
+
+
+def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`function` of each item, computed on all threads."""
+    return list(stream(function, items))
+
+
+def shares(count: int, parts: int | None = None) -> list[slice]:
+    """Split range(count) into near-equal, non-empty slices: by default, one per thread."""
+    parts = max(1, min(parts or thread_count(), count))
+    return [slice(*ends) for ends in pairwise(count * i // parts for i in range(parts + 1))]
+
+
+def require_memory(needed: float, job: str, remedy: str) -> None:
+    """Refuse a job that needs more bytes than the machine has."""
+    total = psutil.virtual_memory().total
+    if needed > total:
+        raise InputError(
+            f"{job} needs about {needed / 1e9:.3g} GB and this machine has {total / 1e9:.3g} GB; "
+            f"{remedy}"
+        )
