@@ -1,0 +1,126 @@
+"""The linear matter power spectrum and its variances."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from engine.atomic import replacing
+from engine.cosmology.background import Cosmology
+from engine.errors import InputError
+
+_K = np.geomspace(1e-5, 100, 2801)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPower:
+    """A table of P in (Mpc/h)^3 against k in h/Mpc: a cubic spline in logs, and zero outside."""
+
+    k: np.ndarray
+    power: np.ndarray
+
+    def __post_init__(self) -> None:
+        table = np.array([self.k, self.power], float)
+        if len(self.k) < 8 or not (np.isfinite(table) & (table > 0)).all():
+            raise InputError("a linear spectrum needs 8 or more rows, all of positive k and P")
+        if not (np.diff(self.k) > 0).all():
+            raise InputError("k must rise from each row of a linear spectrum to the next")
+
+    @cached_property
+    def _spline(self) -> Any:
+        from scipy.interpolate import CubicSpline
+
+        return CubicSpline(np.log(self.k), np.log(self.power))
+
+    def __call__(self, k: np.ndarray | float) -> np.ndarray:
+        """P(k)."""
+        inside = np.clip(k, self.k[0], self.k[-1])
+        return np.where(inside == k, np.exp(self._spline(np.log(inside))), 0.0)
+
+    def scaled(self, factor: float) -> "LinearPower":
+        """The spectrum times a constant, such as D^2."""
+        return replace(self, power=self.power * factor)
+
+    def require_range(self, k_min: float, k_max: float) -> None:
+        """Refuse a table that does not cover these wavenumbers."""
+        if self.k[0] > k_min or self.k[-1] < k_max:
+            raise InputError(
+                f"the linear spectrum covers k = {self.k[0]:.3g} to {self.k[-1]:.3g} h/Mpc, but "
+                f"{k_min:.3g} to {k_max:.3g} is needed; give a longer table"
+            )
+
+    def variance_below(self, cutoff: float) -> float:
+        """sigma1^2 = int_0^cutoff k^2 P dk/(2 pi^2)."""
+        k, weights = log_quadrature(np.geomspace(self.k[0], min(cutoff, self.k[-1]), 129))
+        return float(weights @ (k**2 * self(k))) / (2 * np.pi**2)
+
+    def tophat_variance(self, radius: np.ndarray | float) -> np.ndarray:
+        """sigma^2 in spheres of the given radii, Mpc/h."""
+        k, weights = log_quadrature(np.geomspace(self.k[0], self.k[-1], 513))
+        window = tophat_window(np.multiply.outer(radius, k))
+        return window**2 @ (weights * k**2 * self(k)) / (2 * np.pi**2)
+
+
+def tophat_window(x: np.ndarray) -> np.ndarray:
+    """3 (sin x - x cos x)/x^3, the transform of a unit sphere."""
+    safe = np.maximum(x, 1e-2)
+    exact = 3 * (np.sin(safe) - safe * np.cos(safe)) / safe**3
+    return np.where(x < 1e-2, 1 - x**2 / 10 + x**4 / 280, exact)
+
+
+def log_quadrature(edges: np.ndarray, order: int = 8) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes x and weights for int f dx: Gauss-Legendre in ln x between edges (..., panels + 1)."""
+    nodes, weights = _legendre(order)
+    low = edges[..., :-1, None]
+    half = np.log(edges[..., 1:, None] / low) / 2
+    x = low * np.exp(half * (1 + nodes))
+    shape = (*edges.shape[:-1], -1)
+    return x.reshape(shape), (x * half * weights).reshape(shape)
+
+
+_legendre = lru_cache(np.polynomial.legendre.leggauss)
+
+
+@lru_cache(maxsize=64)
+def linear_power(cosmology: Cosmology) -> LinearPower:
+    """CAMB's total-matter spectrum at z = 0, from 1e-5 to 100 h/Mpc."""
+    c = cosmology
+    name = f"camb-{version('camb')}_{c.omega_m!r}_{c.omega_b!r}_{c.h!r}_{c.n_s!r}.npy"
+    path = platformdirs.user_cache_path("biastui") / name
+    try:
+        shape = LinearPower(_K, np.load(path).reshape(_K.shape))
+    except (OSError, ValueError, EOFError):
+        shape = LinearPower(_K, _camb_power(cosmology))
+        with suppress(OSError), replacing(path) as draft:
+            np.save(draft, shape.power)
+    return shape.scaled(cosmology.sigma8**2 / float(shape.tophat_variance(8.0)))
+
+
+def _camb_power(cosmology: Cosmology) -> np.ndarray:
+    """P on the standard grid, at CAMB's default amplitude."""
+    import camb
+
+    c = cosmology
+    try:
+        parameters = camb.set_params(
+            H0=100 * c.h,
+            ombh2=c.omega_b * c.h**2,
+            omch2=(c.omega_m - c.omega_b) * c.h**2,
+            mnu=0,
+            num_massive_neutrinos=0,
+            ns=c.n_s,
+            redshifts=[0],
+            kmax=1.1 * _K[-1] * c.h,
+            WantCls=False,
+        )
+        results = camb.get_results(parameters)
+    except (camb.CAMBError, camb.CAMBValueError) as error:
+        raise InputError(f"CAMB cannot compute {c} ({error}); give a linear spectrum") from None
+    # CAMB starts at 5e-5/Mpc. Longer waves keep their primordial slope.
+    k = _K[np.searchsorted(_K, 5.1e-5 / c.h) :]
+    power = results.get_matter_power_spectrum(k[0], k[-1], len(k))[2][0]
+    return np.concatenate([power[0] * (_K[: -len(k)] / k[0]) ** c.n_s, power])

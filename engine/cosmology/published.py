@@ -1,0 +1,80 @@
+"""Published fits for the abundance and bias of halos, evaluated by colossus."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from engine.cosmology.background import CRITICAL_DENSITY, Cosmology, growth_factor, scale_factor
+from engine.cosmology.linear import LinearPower
+
+COLLAPSE_THRESHOLD = 1.686
+
+_colossus_in_use = threading.Lock()
+
+
+@contextmanager
+def _colossus(cosmology: Cosmology) -> Iterator[None]:
+    """Set colossus's global cosmology for the block, then restore the one the user had set."""
+    from colossus.cosmology import cosmology as module
+
+    c = cosmology
+    with _colossus_in_use:
+        previous = module.current_cosmo
+        module.setCurrent(
+            module.Cosmology(
+                name="biastui",
+                H0=100 * c.h,
+                Om0=c.omega_m,
+                Ob0=c.omega_b,
+                sigma8=c.sigma8,
+                ns=c.n_s,
+                relspecies=False,
+                persistence="",
+            )
+        )
+        try:
+            yield
+        finally:
+            module.setCurrent(previous)
+
+
+def mass_sigma(
+    mass: np.ndarray, power: LinearPower, cosmology: Cosmology, redshift: float
+) -> np.ndarray:
+    """The rms linear overdensity in spheres holding `mass` (Msun/h); `power` is at z = 0."""
+    radius = np.cbrt(3 * mass / (4 * np.pi * CRITICAL_DENSITY * cosmology.omega_m))
+    growth = growth_factor(scale_factor(redshift), cosmology.omega_m)
+    return growth * np.sqrt(power.tophat_variance(radius))
+
+
+def tinker_bias(peak_height: np.ndarray, cosmology: Cosmology, redshift: float) -> np.ndarray:
+    """Linear bias of Tinker et al. 2010 at the virial overdensity, against nu = 1.686/sigma."""
+    from colossus.lss import bias
+
+    with _colossus(cosmology):
+        return bias.modelTinker10(peak_height, redshift, "vir")
+
+
+def tinker_sample_bias(
+    densities: np.ndarray, power: LinearPower, cosmology: Cosmology, redshift: float
+) -> np.ndarray:
+    """Mean Tinker 2010 bias of the halos between pairs of cumulative densities (..., 2), (h/Mpc)^3.
+
+    The average runs over the virial mass function of Tinker et al. 2008, so the answer does not
+    depend on how a catalogue defines mass. It is NaN for halos lighter than 1e9 Msun/h.
+    """
+    from colossus.lss import mass_function
+    from scipy.integrate import cumulative_trapezoid
+
+    mass = np.geomspace(3e16, 1e9, 400)
+    sigma = mass_sigma(mass, power, cosmology, redshift)
+    with _colossus(cosmology):
+        multiplicity = mass_function.modelTinker08(sigma, redshift, "vir")
+    per_ln_sigma = multiplicity * CRITICAL_DENSITY * cosmology.omega_m / mass
+    bias = tinker_bias(COLLAPSE_THRESHOLD / sigma, cosmology, redshift)
+    number = cumulative_trapezoid(per_ln_sigma, np.log(sigma), initial=0)
+    weighted = cumulative_trapezoid(per_ln_sigma * bias, np.log(sigma), initial=0)
+    sums = np.interp(densities, number, weighted, right=np.nan)
+    return (np.diff(sums) / np.diff(densities))[..., 0]

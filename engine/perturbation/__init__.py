@@ -1,0 +1,1 @@
+"""Standard perturbation theory for the bias operators (Werner & Porciani 2020)."""

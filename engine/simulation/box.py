@@ -1,0 +1,102 @@
+"""One simulated box, from a seed to particles and halos."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engine.cosmology.background import CRITICAL_DENSITY, Cosmology, growth_factor, scale_factor
+from engine.cosmology.linear import LinearPower
+from engine.data import Halos, Modes, Particles
+from engine.errors import InputError
+from engine.field.gaussian import gaussian_modes
+from engine.field.sphere import sphere_of
+from engine.parallel import require_memory
+from engine.simulation.friends import friends_of_friends
+from engine.simulation.lpt import displacements
+from engine.simulation.particle_mesh import evolve
+
+INITIAL_REDSHIFT = 127.0  # of the initial conditions that are handed out
+LINKING_LENGTH = 0.2  # in particle spacings
+LEAST_MEMBERS = 8
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What to simulate: `particles`^3 in a box of side `box` Mpc/h, in `steps` steps."""
+
+    box: float
+    particles: int
+    steps: int = 10
+    redshift: float = 0.0
+    cosmology: Cosmology = field(default_factory=Cosmology)
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.box <= 1e5:
+            raise InputError(f"the box must be between 1 and 1e5 Mpc/h, not {self.box:g}")
+        if not 8 <= self.particles <= 1600:
+            raise InputError(
+                f"particles counts one side of the lattice, from 8 to 1600, not {self.particles}"
+            )
+        if not 1 <= self.steps <= 1000:
+            raise InputError(f"steps must be between 1 and 1000, not {self.steps}")
+        if not 0 <= self.redshift <= 50:
+            raise InputError(f"the redshift must be between 0 and 50, not {self.redshift:g}")
+        require_memory(self.bytes_needed, f"simulating {self.particles}^3", "use fewer particles")
+
+    @property
+    def bytes_needed(self) -> float:
+        """Peak memory of one box: phase space, and three copies of a mesh of 8 cells a particle."""
+        return 140.0 * self.particles**3
+
+    @property
+    def particle_mass(self) -> float:
+        """Msun/h."""
+        return CRITICAL_DENSITY * self.cosmology.omega_m * (self.box / self.particles) ** 3
+
+
+@dataclass(frozen=True)
+class Box:
+    """A simulated box. `linear` is its Gaussian field, and `initial` its 2LPT particles if they
+    were asked for, both at `INITIAL_REDSHIFT`."""
+
+    matter: Particles
+    halos: Halos
+    linear: Modes
+    initial: Particles | None
+
+
+def simulate_box(
+    recipe: Recipe,
+    power: LinearPower,
+    seed: int,
+    realisation: int,
+    *,
+    keep_initial: bool = False,
+    advance: Callable[[float], None] = lambda fraction: None,
+) -> Box:
+    """Evolve a Gaussian field with the z = 0 spectrum `power`.
+
+    2LPT starts the particles at a tenth of the final scale factor. The steps are linear in a, on
+    a force mesh twice as fine as the lattice, and halos are friends-of-friends groups.
+    """
+    box, side, omega_m = recipe.box, recipe.particles, recipe.cosmology.omega_m
+    power.require_range(2 * np.pi / box, np.pi * side / box)
+    if min(seed, realisation) < 0:
+        raise InputError("the seed must not be negative")
+    sphere = sphere_of(side / 2)
+    linear = gaussian_modes(sphere, box, power, np.random.default_rng([seed, realisation]))
+    lattice = displacements(linear, sphere, box, side)
+    del sphere
+    earliest = scale_factor(INITIAL_REDSHIFT)
+    initial = lattice.particles(earliest, omega_m) if keep_initial else None
+    times = scale_factor(recipe.redshift) * np.linspace(0.1, 1, recipe.steps + 1)
+    matter = lattice.particles(times[0], omega_m)
+    del lattice
+    evolve(matter, box, 2 * side, times, omega_m, advance)
+    centres, sizes = friends_of_friends(
+        matter.positions, box, LINKING_LENGTH * box / side, LEAST_MEMBERS
+    )
+    linear *= np.float32(growth_factor(earliest, omega_m))
+    halos = Halos(centres, sizes * recipe.particle_mass)
+    return Box(matter, halos, Modes(side / 2, linear, gaussian=True), initial)

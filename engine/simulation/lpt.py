@@ -1,0 +1,53 @@
+"""Second-order Lagrangian perturbation theory on a lattice of particles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.cosmology.background import flow_rate, growth_factor, growth_rate, matter_fraction
+from engine.data import Particles
+from engine.field.operators import squares
+from engine.field.sphere import Sphere
+
+
+@dataclass(frozen=True)
+class Displacements:
+    """First- and second-order displacements (N, 3) of a cubic lattice, in Mpc/h at D = 1."""
+
+    first: np.ndarray
+    second: np.ndarray
+    box: float
+    side: int
+
+    def particles(self, a: float, omega_m: float) -> Particles:
+        """The particles at scale factor a, wrapped into the box.
+
+        x = q + D psi1 + D^2 Omega_m^(-1/143) psi2, and the second order grows at the rate
+        2 Omega_m^(6/11) (Bouchet et al. 1995).
+        """
+        fraction, growth = matter_fraction(a, omega_m), growth_factor(a, omega_m)
+        first = np.float32(growth) * self.first
+        second = np.float32(growth**2 * fraction ** (-1 / 143)) * self.second
+        positions = first + second
+        lattice = positions.reshape(self.side, self.side, self.side, 3)
+        for axis, start in enumerate(np.indices((self.side,) * 3, "f4", sparse=True)):
+            lattice[..., axis] += start * np.float32(self.box / self.side)
+        positions -= np.floor(positions / np.float32(self.box)) * np.float32(self.box)
+        first += np.float32(2 * fraction ** (6 / 11) / growth_rate(a, omega_m)) * second
+        first *= np.float32(flow_rate(a, omega_m))
+        return Particles(positions, velocities=first)
+
+
+def displacements(linear: np.ndarray, sphere: Sphere, box: float, side: int) -> Displacements:
+    """2LPT for the linear modes (M,) on a sphere, with particles at the nodes of a side^3 mesh.
+
+    -div psi1 = delta and -div psi2 = (3/14) ((2/3) delta^2 - s^2).
+    """
+    square, tidal = squares(linear, sphere, side)
+    inverse_gradient = sphere.n * (np.float32(box / (2 * np.pi)) / sphere.n_sq)
+
+    def displacement(source: np.ndarray) -> np.ndarray:
+        meshes = sphere.meshes(inverse_gradient * (1j * source), side)
+        return np.stack([mesh.ravel() for mesh in meshes], axis=1)
+
+    return Displacements(displacement(linear), displacement(square / 7 - 3 / 14 * tidal), box, side)
