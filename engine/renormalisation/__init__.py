@@ -1,0 +1,1 @@
+"""Renormalised bias from a suite of realisations (Werner & Porciani 2020)."""

@@ -1,0 +1,224 @@
+"""From a suite's spectra to its result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from engine.cosmology.background import Cosmology, growth_factor, scale_factor
+from engine.cosmology.linear import LinearPower
+from engine.cosmology.published import tinker_sample_bias
+from engine.errors import InputError, concerning
+from engine.fitting.likelihoods import (
+    LIKELIHOODS,
+    Likelihood,
+    Method,
+    ModeByMode,
+    ModeCounting,
+    PerRealisation,
+)
+from engine.fitting.waic import LARGEST_SAFE_VARIANCE, MODELS
+from engine.parallel import Progress, silent
+from engine.renormalisation.counterterms import AlphaMethod, Counterterms, growth, growth_error
+from engine.renormalisation.curves import cutoff_spectra, matter_variance
+from engine.renormalisation.measurement import tracer_field
+from engine.renormalisation.results import (
+    Alpha,
+    Estimate,
+    Fit,
+    ModelScore,
+    Scheme,
+    SuiteResult,
+    TracerSummary,
+)
+from engine.renormalisation.schemes import TracerFit, has_enough_data
+from engine.renormalisation.suite import Filtered, Suite
+
+_LEAST_BINS = 3
+_LARGEST_REGRESSION_CUTOFF = 0.125  # h/Mpc
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """How to fit. None leaves a choice to the product; see docs/study-file.md."""
+
+    likelihood: Method | None = None
+    alpha: AlphaMethod | None = None
+    bin_width: float | None = None
+    k_max: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, choices in (("likelihood", Method), ("alpha", AlphaMethod)):
+            if getattr(self, name) not in (None, *get_args(choices)):
+                raise InputError(f"{name} must be one of {', '.join(get_args(choices))}")
+        if any(value is not None and not value > 0 for value in (self.bin_width, self.k_max)):
+            raise InputError("bin_width and k_max must be positive")
+
+
+def choose_likelihood(
+    requested: Method | None, count: int, cutoff: float, modes: np.ndarray
+) -> type[Likelihood]:
+    """The likelihood for `count` realisations whose fitted bins hold these numbers of modes."""
+    kind: type[Likelihood]
+    if requested:
+        kind = LIKELIHOODS[requested]
+    elif count >= PerRealisation.least_realisations:
+        kind = PerRealisation
+    elif count > 1 or (cutoff > _LARGEST_REGRESSION_CUTOFF and len(modes) >= 10):
+        kind = ModeCounting
+    else:
+        kind = ModeByMode
+    if count < kind.least_realisations:
+        raise InputError(
+            f"the {kind.method} likelihood needs {kind.least_realisations} realisations and there "
+            f"are {count}; leave `likelihood` out to use mode counting"
+        )
+    if len(modes) < _LEAST_BINS or not has_enough_data(kind, count, modes, 4):
+        raise InputError(
+            f"at cutoff {cutoff:g} there are more parameters than the data can fix: {len(modes)} "
+            f"bin(s) of k in {count} realisation(s), for 4 parameters and the {kind.method} "
+            "likelihood; use a larger cutoff or k_max, or a larger box"
+        )
+    return kind
+
+
+def analyse(
+    suite: Suite,
+    cosmology: Cosmology,
+    power: LinearPower,
+    options: FitOptions,
+    progress: Progress = silent,
+) -> SuiteResult:
+    """Renormalise and fit a suite. `power` is the linear spectrum at z = 0."""
+    widest = suite.filtered[-1]
+    power.require_range(2 * np.pi / suite.box, widest.cutoff)
+    method = options.alpha or ("extrapolated" if widest.has_initial else "theory")
+    if method != "theory" and not widest.has_initial:
+        raise InputError(f'alpha = "{method}" needs initial conditions; give them or leave it out')
+    grown = growth_factor(scale_factor(suite.redshift), cosmology.omega_m) ** 2
+    excess = _excess_power(widest, power.scaled(grown))
+    power = power.scaled(excess)
+    with threadpool_limits(1):  # the matrices are tiny
+        counterterms = [Counterterms(each, power.scaled(grown), method) for each in suite.filtered]
+        pairs = list(zip(suite.filtered, counterterms, strict=True))
+        fits, models = _fit_all(suite, pairs, options, progress)
+        names = [tracer.name for tracer in suite.tracers]
+        result = SuiteResult(
+            suite.box,
+            suite.redshift,
+            widest.count,
+            cosmology,
+            options.seed,
+            Estimate(growth(widest), growth_error(widest)) if widest.has_initial else None,
+            [_alpha(*pair) for pair in pairs],
+            _summaries(suite, cosmology, power),
+            fits,
+            models,
+            [cutoff_spectra(*pair, names) for pair in pairs],
+            [],
+        )
+    return replace(result, warnings=list(_warnings(suite, result, excess)))
+
+
+def _excess_power(suite: Filtered, power: LinearPower) -> float:
+    """Measured over linear power at k < 0.1, if it is clearly not 1.
+
+    Few files state sigma8, and some no redshift, so theory must not rely on their defaults.
+    """
+    long = suite.binned.below(0.1)
+    if len(long.k) == 0:
+        return 1.0
+    ratio = np.average(long["delta", "delta"].mean(axis=0) / power(long.k), weights=long.modes)
+    tolerance = max(0.1, 4 * np.sqrt(2 / (suite.count * long.modes.sum())))
+    return float(ratio) if abs(np.log(ratio)) > tolerance else 1.0
+
+
+def _alpha(suite: Filtered, counterterms: Counterterms) -> Alpha:
+    errors = np.sqrt(abs(np.diag(counterterms.covariance(suite))))
+    delta2, s2 = map(Estimate, counterterms.values(suite).tolist(), errors.tolist())
+    return Alpha(suite.cutoff, delta2, s2, counterterms.method, matter_variance(suite))
+
+
+def _summaries(suite: Suite, cosmology: Cosmology, power: LinearPower) -> list[TracerSummary]:
+    def expected(rank: tuple[float, float] | None) -> float | None:
+        if rank is None or power.k[-1] < 5:
+            return None
+        bias = float(tinker_sample_bias(np.array(rank), power, cosmology, suite.redshift))
+        return bias if np.isfinite(bias) else None
+
+    return [TracerSummary(each.name, each.density, expected(each.rank)) for each in suite.tracers]
+
+
+def _fit_all(
+    suite: Suite,
+    pairs: list[tuple[Filtered, Counterterms]],
+    options: FitOptions,
+    progress: Progress,
+) -> tuple[list[Fit], list[ModelScore]]:
+    fits: list[Fit] = []
+    models: list[ModelScore] = []
+    jobs = [(tracer.name, *pair) for tracer in suite.tracers for pair in pairs]
+    for done, (tracer, filtered, counterterms) in enumerate(jobs):
+        progress("Fitting", done, len(jobs))
+        others = {tracer_field(each.name) for each in suite.tracers if each.name != tracer}
+        binned = filtered.binned.among(
+            [name for name in filtered.binned.names if name not in others]
+        )
+        binned = binned.below(options.k_max or np.inf)
+        kind = choose_likelihood(options.likelihood, filtered.count, filtered.cutoff, binned.modes)
+        job = TracerFit(replace(filtered, binned=binned), tracer, counterterms, kind)
+        groups: list[list[Scheme]] = [["NR", "RNL"], ["RL"]]
+        with concerning(f"{tracer} at cutoff {filtered.cutoff:g}"):
+            for schemes in groups[: 1 + filtered.has_initial]:
+                rng = np.random.default_rng(options.seed)
+                fits += job.fits(schemes, rng)
+                models += job.scores(schemes, rng)
+        progress("Fitting", done + 1, len(jobs))
+    return fits, models
+
+
+def _cutoffs(rows: list[Fit] | list[ModelScore]) -> str:
+    return ", ".join(f"{cutoff:g}" for cutoff in sorted({row.cutoff for row in rows}))
+
+
+def _warnings(suite: Suite, result: SuiteResult, excess: float) -> Iterator[str]:
+    widest = suite.filtered[-1]
+    moving = "gamma3" in widest.binned.names
+    yield from suite.notes
+    if not moving:
+        yield "Without velocities, Gamma3 and the models that hold it are left out."
+    if not widest.has_initial:
+        yield (
+            "Without initial conditions there is no growth factor and no scheme RL, and the alphas "
+            "are windowed one-loop theory at k -> 0, given an error of 10%."
+        )
+    if excess != 1:
+        yield (
+            f"The matter has {excess:.3g} times the linear power at k < 0.1 h/Mpc that the "
+            "cosmology and redshift imply, so theory uses the measured amplitude. Check sigma8 and "
+            "the redshift."
+        )
+    for kind in (ModeCounting, ModeByMode):
+        if used := [fit for fit in result.fits if fit.likelihood == kind.method]:
+            yield (
+                f"Fits of {result.realisations} realisation(s) at cutoff {_cutoffs(used)} use the "
+                f"{kind.method} likelihood, whose errors assume Gaussian modes."
+            )
+    if widened := [fit for fit in result.fits if "likelihood" in fit.error_parts]:
+        yield (
+            f"At cutoff {_cutoffs(widened)} the per-realisation and suite-mean likelihoods "
+            "disagree on some b1R; its error includes their difference."
+        )
+    if poor := [fit for fit in result.fits if fit.scheme == "RNL" and fit.goodness.p_value < 1e-3]:
+        yield f"At cutoff {_cutoffs(poor)} four operators fit some tracer poorly (p < 0.001)."
+    possible = sum(moving or "gamma3" not in model for model in MODELS)
+    if len(result.models) < possible * len(result.fits):
+        yield "Some models are missing from the WAIC table: the data cannot constrain them."
+    if shaky := [row for row in result.models if not row.reliable]:
+        yield (
+            f"WAIC is approximate at cutoff {_cutoffs(shaky)}: one point's ln L has a variance "
+            f"above {LARGEST_SAFE_VARIANCE}."
+        )

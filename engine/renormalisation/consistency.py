@@ -1,0 +1,110 @@
+"""Guards against fields that do not belong together, which would give a plausible wrong bias."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engine.data import Modes
+from engine.errors import InputError
+from engine.field.sphere import sphere_of
+from engine.renormalisation.measurement import SIGNATURE_MODES
+
+_LONG_MODES = 1000
+_MISMATCH = "check that they are the same realisation, with the same origin and order of axes"
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.vdot(a.astype(complex), b.astype(complex)).real)
+
+
+def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+    return _dot(a, b) / np.sqrt(_dot(a, a) * _dot(b, b))
+
+
+def require_structure(field: Modes) -> None:
+    """Refuse a uniform field."""
+    if not abs(field.delta).max() > 1e-12:
+        raise InputError("the field is uniform")
+
+
+def require_same_origin(field: Modes, matter: Modes, box: float) -> None:
+    """Refuse a field that is displaced from the matter, as a mesh with the wrong `centred` is.
+
+    A shift d turns the phase of the cross spectrum by k.d. It matters once it damps the cross
+    spectrum by a percent at the largest k.
+    """
+    n = sphere_of(matter.radius).n[:, :20_000] * (2 * np.pi / box)
+    cross = (matter.delta * field.delta.conj())[: n.shape[1]].astype(complex)
+    response = n**2 @ cross.real
+    if (abs(response) < 5 * np.sqrt(n**4 @ cross.imag**2)).any():
+        return
+    shift = n @ cross.imag / response
+    error = np.sqrt(n**2 @ cross.imag**2) / abs(response)
+    damping = (shift @ shift) * (2 * np.pi * matter.radius / box) ** 2 / 6
+    if np.linalg.norm(shift / error) > 10 and damping > 0.01:
+        raise InputError(
+            f"it lies about ({', '.join(f'{s:.2g}' for s in shift)}) Mpc/h away from the matter; "
+            "give both the same origin, and set `centred` on any mesh whose values are at the "
+            "centres of its cells"
+        )
+
+
+def require_initial_of(initial: Modes, matter: Modes) -> None:
+    """Refuse initial conditions that did not grow into this matter field."""
+    correlation = _correlation(initial.delta[:SIGNATURE_MODES], matter.delta[:SIGNATURE_MODES])
+    if correlation < 0.45:
+        raise InputError(
+            f"its longest modes correlate with the matter's at only {correlation:.2f}; {_MISMATCH}"
+        )
+
+
+def require_tracer_of(tracer: Modes, matter: Modes) -> None:
+    """Refuse a tracer that is clustered, but not with this matter field.
+
+    Clustering beyond the shot noise says how well the two should correlate. A sample that is all
+    shot noise passes: its fit has errors to match.
+    """
+    values, reference = tracer.delta[:_LONG_MODES], matter.delta[:_LONG_MODES]
+    chance = 1 / np.sqrt(2 * len(values))
+    correlation = abs(_correlation(values, reference))
+    if tracer.shot_noise is None:
+        wrong = correlation < min(4 * chance, 0.25)
+    else:
+        noise = tracer.shot_noise * len(values) / _dot(values, values)
+        expected = np.sqrt(max(0, 1 - noise * (1 + 6 * chance)))
+        wrong = correlation < 0.4 * expected and expected > 4 * chance
+    if wrong:
+        raise InputError(
+            f"its long modes correlate with the matter's at only {correlation:.2f}; {_MISMATCH}"
+        )
+
+
+def with_trusted_velocities(matter: Modes) -> Modes:
+    """The matter field, less its velocities unless theta follows delta on the largest scales."""
+    if matter.theta is None:
+        if matter.notes:
+            return matter
+        return replace(matter, notes=("The matter field has no velocities.",))
+    delta, theta = matter.delta[:13], matter.theta[:13]
+    ratio = _dot(theta, delta) / _dot(delta, delta)
+    if 0.75 < ratio < 1.2:
+        return matter
+    note = (
+        "The velocity field is not used: on the largest scales theta/delta is far from 1, so "
+        "either the box is nonlinear or the velocity unit, redshift or omega_m is wrong."
+    )
+    return replace(matter, theta=None, notes=(*matter.notes, note))
+
+
+def require_independent(signatures: Sequence[np.ndarray], names: Sequence[str]) -> None:
+    """Refuse a suite that holds one realisation twice, which would shrink its errors."""
+    vectors = np.array(signatures, complex).view(float)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    for later in range(1, len(vectors)):
+        correlations = vectors[:later] @ vectors[later]
+        if correlations.max() > 0.98:
+            raise InputError(
+                f"realisations {names[correlations.argmax()]} and {names[later]} have the same "
+                "large-scale modes; remove the repeat"
+            )

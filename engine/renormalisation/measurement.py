@@ -1,0 +1,84 @@
+"""Everything that the fits need from one realisation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.data import Modes
+from engine.field.operators import gamma3, squares
+from engine.field.sphere import sphere_of
+from engine.parallel import spread
+from engine.spectrum import Spectra, shell_spectra
+
+SIGNATURE_MODES = 40  # those with |n|^2 <= 6
+
+
+@dataclass(frozen=True)
+class Tracer:
+    """A sample's name, its number density in (h/Mpc)^3, and the cumulative densities that bound
+    it among halos ranked by mass. The last two are None where they are not known."""
+
+    name: str
+    density: float | None = None
+    rank: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Spectra per shell at each cutoff, among the tracers and these fields:
+
+    delta, k2_delta, delta2, s2; gamma3 where there are velocities; and, where there are initial
+    conditions, linear, linear2 and linear_s2, at the amplitude that they were given in.
+
+    `gaussian_initial` says that those are a linear field, not particles already evolved a little.
+    `signature` holds the matter's longest modes, which identify the realisation.
+    """
+
+    box: float
+    redshift: float
+    spectra: dict[float, Spectra]
+    tracers: tuple[Tracer, ...]
+    gaussian_initial: bool
+    signature: np.ndarray
+    notes: tuple[str, ...] = ()
+
+
+def tracer_field(name: str) -> str:
+    """The name of a tracer's field among the spectra."""
+    return f"tracer:{name}"
+
+
+def operator_spectra(
+    matter: Modes,
+    tracers: Mapping[str, Modes],
+    initial: Modes | None,
+    box: float,
+    cutoffs: Sequence[float],
+) -> dict[float, Spectra]:
+    """The spectra of a `Measurement`, from modes that reach the largest cutoff."""
+    k_f = 2 * np.pi / box
+    spheres = {cutoff: sphere_of(cutoff / k_f) for cutoff in cutoffs}
+    linear = initial.delta if initial else None
+    sources = {"delta": matter.delta, "theta": matter.theta, "linear": linear}
+    present = {name: values for name, values in sources.items() if values is not None}
+
+    def at(cutoff: float) -> Spectra:
+        sphere = spheres[cutoff]
+        products = {
+            name: squares(values[: len(sphere)], sphere) for name, values in present.items()
+        }
+        fields = {tracer_field(name): modes.delta for name, modes in tracers.items()}
+        fields["delta"] = matter.delta
+        fields["k2_delta"] = np.float32(k_f**2) * sphere.n_sq * matter.delta[: len(sphere)]
+        fields["delta2"], fields["s2"] = products["delta"]
+        if "theta" in products:
+            fields["gamma3"] = gamma3(products["delta"], products["theta"])
+        if "linear" in products:
+            fields["linear"] = present["linear"]
+            fields["linear2"], fields["linear_s2"] = products["linear"]
+        return shell_spectra(fields, sphere, box)
+
+    # The largest cutoff costs more than the rest together, so it gets all the threads to itself.
+    *smaller, largest = sorted(cutoffs)
+    return dict(zip([*smaller, largest], [*spread(at, smaller), at(largest)], strict=True))

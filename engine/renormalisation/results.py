@@ -1,0 +1,146 @@
+"""What an analysis of a suite returns. Field names are the keys of its JSON."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from engine.cosmology.background import Cosmology
+from engine.fitting.least_squares import Goodness
+from engine.fitting.likelihoods import Method
+from engine.renormalisation.counterterms import AlphaMethod
+
+Scheme = Literal["NR", "RNL", "RL"]
+
+CONVENTION = (
+    "delta_h = b1 delta + bk2 k^2 delta + b2 delta^2 + bs2 s^2, with no factors of 1/2 and bk2 in "
+    "(Mpc/h)^2. Only b1R is an observable: the other coefficients depend on the cutoff and on the "
+    "likelihood."
+)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 68% error."""
+
+    value: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Values and their 68% errors, one for each bin."""
+
+    value: np.ndarray
+    error: np.ndarray
+
+
+@dataclass(frozen=True)
+class Alpha:
+    """The counterterms at one cutoff, and the variance of the filtered matter field."""
+
+    cutoff: float
+    delta2: Estimate
+    s2: Estimate
+    method: AlphaMethod
+    variance: Estimate
+
+
+@dataclass(frozen=True)
+class CutoffSpectra:
+    """Suite-mean spectra with the matter density at one cutoff, in (Mpc/h)^3.
+
+    `renormalised` is P_O - alpha P_mm. With initial conditions there are also P_11 (`linear`),
+    D_eff(k), and the split of each bare spectrum into alpha P_11 (`uv_sensitive`) and the rest.
+    """
+
+    cutoff: float
+    k: np.ndarray
+    edges: np.ndarray
+    modes: np.ndarray
+    tracers: dict[str, Curve]
+    bare: dict[str, Curve]
+    renormalised: dict[str, Curve]
+    linear: Curve | None
+    effective_growth: Curve | None
+    uv_sensitive: dict[str, Curve] | None
+    renormalised_linear: dict[str, Curve] | None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The four-operator model for one tracer, cutoff and scheme.
+
+    `error_parts` holds, for the linear bias, each contribution that its error was chosen from.
+    `terms` are the model's parts in each fitted bin, and `residual` what they leave of P_hm.
+    `ie_terms`, on NR fits with initial conditions, is the same model with the alpha P_11 pieces
+    split off as "uv_sensitive". `samples` is the chain, (S, 4), and is left out of JSON.
+    """
+
+    tracer: str
+    cutoff: float
+    scheme: Scheme
+    likelihood: Method
+    parameters: dict[str, Estimate]
+    covariance: np.ndarray
+    error_parts: dict[str, float]
+    goodness: Goodness
+    effective_samples: float
+    terms: dict[str, np.ndarray]
+    residual: Curve
+    ie_terms: dict[str, np.ndarray] | None
+    samples: np.ndarray = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ModelScore:
+    """One model's WAIC, and its excess over the best of the same tracer, cutoff and scheme.
+
+    The `_by_mean` values use the other penalty. `reliable` is False where one point's ln L has a
+    variance above 0.4.
+    """
+
+    tracer: str
+    cutoff: float
+    scheme: Scheme
+    operators: tuple[str, ...]
+    waic: float
+    delta_waic: float
+    waic_by_mean: float
+    delta_waic_by_mean: float
+    reliable: bool
+
+
+@dataclass(frozen=True)
+class TracerSummary:
+    """A sample's mean number density, (h/Mpc)^3, and the bias Tinker et al. 2010 expect of it."""
+
+    name: str
+    number_density: float | None
+    tinker_bias: float | None
+
+
+@dataclass(frozen=True)
+class SuiteResult:
+    """Growth, counterterms, fits and model comparison of a suite."""
+
+    box: float
+    redshift: float
+    realisations: int
+    cosmology: Cosmology
+    seed: int
+    growth: Estimate | None
+    alpha: list[Alpha]
+    tracers: list[TracerSummary]
+    fits: list[Fit]
+    models: list[ModelScore]
+    spectra: list[CutoffSpectra]
+    warnings: list[str]
+    convention: str = CONVENTION
+
+    def fit(self, tracer: str, cutoff: float, scheme: Scheme = "RNL") -> Fit:
+        """The fit of one tracer at one cutoff."""
+        for each in self.fits:
+            if (each.tracer, each.cutoff, each.scheme) == (tracer, cutoff, scheme):
+                return each
+        raise KeyError(f"no {scheme} fit of {tracer!r} at cutoff {cutoff:g}")

@@ -1,0 +1,217 @@
+"""The NR, RNL and RL fits of one tracer at one cutoff.
+
+NR fits the bare spectra. RNL fits P_O - alpha P_mm, which only reparametrises NR, with
+b1R = b1 + sum alpha_O b_O, so the two share one chain. RL fits P_O - alpha P_11, another model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.errors import ConvergenceError
+from engine.fitting.design import Design
+from engine.fitting.jackknife import jackknife
+from engine.fitting.least_squares import goodness_of_fit, linearised_fit
+from engine.fitting.likelihoods import Likelihood, PerRealisation, SuiteMean
+from engine.fitting.posterior import Posterior, quick_posterior, sample_posterior
+from engine.fitting.waic import FOUR_OPERATORS, LARGEST_SAFE_VARIANCE, MODELS, waic
+from engine.renormalisation.counterterms import Counterterms, coefficients, growth, has_scatter
+from engine.renormalisation.curves import linear_spectrum
+from engine.renormalisation.measurement import tracer_field
+from engine.renormalisation.results import Curve, Estimate, Fit, ModelScore, Scheme
+from engine.renormalisation.suite import QUADRATIC, Filtered
+
+_SIGNIFICANT = 2.0  # sigmas
+
+
+def has_enough_data(kind: type[Likelihood], count: int, modes: np.ndarray, parameters: int) -> bool:
+    """Whether a posterior of so many parameters has a variance."""
+    return kind.data_count(count, modes) > parameters + 2
+
+
+def design_of(
+    suite: Filtered, tracer: str, operators: Sequence[str], subtracted: np.ndarray | None = None
+) -> Design:
+    """The data of a fit. Given `subtracted` alphas, it is that of scheme RL.
+
+    The stochastic term is a cross spectrum Upsilon k^2 with no scatter; as a field, k^2 delta/P_mm.
+    """
+    binned = suite.binned
+    alphas = {} if subtracted is None else dict(zip(QUADRATIC, subtracted, strict=True))
+    fields, cross = [], []
+    for name in (tracer_field(tracer), *operators):
+        if name == "stochastic":
+            fields.append({"delta": binned.k**2 / binned["delta", "delta"].mean(axis=0)})
+            cross.append(np.broadcast_to(binned.k**2, (suite.count, len(binned.k))))
+        elif name in alphas:
+            fields.append({name: 1, "linear": -alphas[name] * growth(suite)})
+            cross.append(binned[name, "delta"] - alphas[name] * linear_spectrum(suite))
+        else:
+            fields.append({name: 1})
+            cross.append(binned[name, "delta"])
+    mixing = np.stack([coefficients(binned, field) for field in fields], axis=1)
+    power = mixing @ binned.power.mean(axis=0) @ mixing.swapaxes(1, 2)
+    return Design(tuple(operators), np.stack(cross, axis=-1), power, binned.modes)
+
+
+def _to_renormalised(alphas: np.ndarray) -> np.ndarray:
+    """The matrix that takes (b1, bk2, b2, bs2) to (b1R, bk2, b2, bs2)."""
+    matrix = np.eye(4)
+    matrix[0, 2:] = alphas
+    return matrix
+
+
+@dataclass(frozen=True)
+class TracerFit:
+    """One tracer at one cutoff, with the likelihood to fit it by."""
+
+    suite: Filtered
+    tracer: str
+    counterterms: Counterterms
+    kind: type[Likelihood]
+
+    def _design(self, suite: Filtered, scheme: Scheme, operators: Sequence[str]) -> Design:
+        subtracted = self.counterterms.values(suite) if scheme == "RL" else None
+        return design_of(suite, self.tracer, operators, subtracted)
+
+    def _reported(self, suite: Filtered, scheme: Scheme) -> np.ndarray:
+        """The matrix from the sampled coefficients to the scheme's parameters."""
+        return _to_renormalised(self.counterterms.values(suite)) if scheme == "RNL" else np.eye(4)
+
+    def fits(self, schemes: Sequence[Scheme], rng: np.random.Generator) -> list[Fit]:
+        """The four-operator model in schemes that share a chain: NR and RNL, or RL."""
+        likelihood = self.kind(self._design(self.suite, schemes[0], FOUR_OPERATORS))
+        posterior = sample_posterior(likelihood, rng)
+        jackknives = self._jackknife_errors(schemes, posterior.mean)
+        return [
+            self._fit(scheme, likelihood, posterior, by_jackknife, rng)
+            for scheme, by_jackknife in zip(schemes, jackknives, strict=True)
+        ]
+
+    def _jackknife_errors(self, schemes: Sequence[Scheme], beta: np.ndarray) -> np.ndarray:
+        """(schemes, 4), from linearised fits with the alphas measured afresh; zero if too few."""
+
+        def estimate(kept: np.ndarray) -> np.ndarray:
+            suite = self.suite.subset(kept)
+            likelihood = self.kind(self._design(suite, schemes[0], FOUR_OPERATORS))
+            solution, _ = linearised_fit(likelihood, beta)
+            return np.concatenate([self._reported(suite, scheme) @ solution for scheme in schemes])
+
+        if not has_scatter(self.suite):
+            return np.zeros((len(schemes), 4))
+        return np.sqrt(np.diag(jackknife(estimate, self.suite.count))).reshape(-1, 4)
+
+    def _fit(
+        self,
+        scheme: Scheme,
+        likelihood: Likelihood,
+        sampled: Posterior,
+        by_jackknife: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Fit:
+        suite, beta = self.suite, sampled.mean
+        matrix = self._reported(suite, scheme)
+        posterior = sampled.transformed(matrix)
+        values, widths = posterior.mean, posterior.width
+        errors = np.maximum(widths, by_jackknife)
+        parts = {"posterior": float(widths[0])}
+        if has_scatter(suite):
+            parts["jackknife"] = float(by_jackknife[0])
+        if scheme != "NR":
+            extra = self._further_errors(likelihood, matrix, beta, values[0], widths[0], rng)
+            errors[0] = np.linalg.norm([errors[0], *extra.values()])
+            parts |= extra
+        stretch = errors / np.sqrt(np.diag(posterior.covariance))
+        templates = likelihood.mean[:, 1:] @ np.linalg.inv(matrix)
+        terms = dict(zip(FOUR_OPERATORS, (templates * values).T, strict=True))
+        names = ("b1" if scheme == "NR" else "b1R", "bk2", "b2", "bs2")
+        return Fit(
+            self.tracer,
+            suite.cutoff,
+            scheme,
+            likelihood.method,
+            {
+                n: Estimate(float(v), float(e))
+                for n, v, e in zip(names, values, errors, strict=True)
+            },
+            posterior.covariance * np.outer(stretch, stretch),
+            parts,
+            goodness_of_fit(likelihood, beta),
+            posterior.effective,
+            terms,
+            Curve(likelihood.mean_residual(beta), np.sqrt(likelihood.variance(beta) / suite.count)),
+            self._split_off_uv(terms, beta) if scheme == "NR" and suite.has_initial else None,
+            posterior.samples,
+        )
+
+    def _further_errors(
+        self,
+        likelihood: Likelihood,
+        matrix: np.ndarray,
+        beta: np.ndarray,
+        b1r: float,
+        width: float,
+        rng: np.random.Generator,
+    ) -> dict[str, float]:
+        """What b1R's error must gain in quadrature.
+
+        The alphas' error counts where no jackknife has seen it. And the per-realisation likelihood
+        assumes that the scatter between boxes follows the same coefficients as their mean; where
+        the suite-mean likelihood, which does not, disagrees significantly, their difference counts.
+        """
+        suite, extra = self.suite, {}
+        if self.counterterms.method == "theory" or not has_scatter(suite):
+            variance = beta[2:] @ self.counterterms.covariance(suite) @ beta[2:]
+            extra["alpha"] = float(np.sqrt(max(variance, 0)))
+        if self.kind is PerRealisation and has_enough_data(
+            SuiteMean, suite.count, suite.binned.modes, 4
+        ):
+            other = quick_posterior(SuiteMean(likelihood.design), rng).transformed(matrix)
+            difference = abs(other.mean[0] - b1r)
+            # Both use the same boxes, so their difference scatters less than the noisier one does.
+            scatter = np.sqrt(max(other.width[0] ** 2 - width**2, other.width[0] ** 2 / 4))
+            if difference > _SIGNIFICANT * scatter:
+                extra["likelihood"] = float(difference)
+        return extra
+
+    def _split_off_uv(
+        self, terms: dict[str, np.ndarray], beta: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        linear = linear_spectrum(self.suite).mean(axis=0)
+        pieces = np.outer(beta[2:] * self.counterterms.values(self.suite), linear)
+        rest = {name: terms[name] - piece for name, piece in zip(QUADRATIC, pieces, strict=True)}
+        return terms | rest | {"uv_sensitive": pieces.sum(axis=0)}
+
+    def scores(self, schemes: Sequence[Scheme], rng: np.random.Generator) -> list[ModelScore]:
+        """WAIC of each model that the data can constrain, in schemes that share their fits."""
+        suite = self.suite
+        operators = [name for name in MODELS[-1] if name in (*suite.binned.names, "stochastic")]
+        design = self._design(suite, schemes[0], operators)
+        table = {}
+        for model in MODELS:
+            if set(model) <= set(operators) and has_enough_data(
+                self.kind, suite.count, design.modes, len(model)
+            ):
+                likelihood = self.kind(design.restricted(model))
+                try:
+                    table[model] = waic(likelihood, quick_posterior(likelihood, rng))
+                except ConvergenceError:
+                    continue  # reported, with the other models that are missing, by the caller
+        best = min(score.by_variance for score in table.values())
+        best_by_mean = min(score.by_mean for score in table.values())
+        rows = [
+            ModelScore(
+                self.tracer,
+                suite.cutoff,
+                schemes[0],
+                model,
+                score.by_variance,
+                score.by_variance - best,
+                score.by_mean,
+                score.by_mean - best_by_mean,
+                score.largest_variance <= LARGEST_SAFE_VARIANCE,
+            )
+            for model, score in table.items()
+        ]
+        return [replace(row, scheme=scheme) for scheme in schemes for row in rows]

@@ -1,0 +1,131 @@
+"""The realisations of a suite at one cutoff, reduced to what the fits use."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.renormalisation.consistency import require_independent
+from engine.renormalisation.measurement import Measurement, Tracer
+from engine.spectrum import Spectra, stack
+
+FIRST_BIN = 2.0  # in units of k_f: the 26 modes with |n|^2 <= 3
+QUADRATIC = {"delta2": "linear2", "s2": "linear_s2"}  # each operator, and that of the linear field
+_LOW_K_FIELDS = ("delta", "linear", *QUADRATIC, *QUADRATIC.values())
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """All realisations' spectra at one cutoff: `binned`, and per shell at `low` k for alphas."""
+
+    cutoff: float
+    box: float
+    binned: Spectra
+    low: Spectra
+    gaussian_initial: bool
+
+    @property
+    def count(self) -> int:
+        """The number of realisations."""
+        return len(self.binned.power)
+
+    @property
+    def has_initial(self) -> bool:
+        """Whether initial conditions were measured."""
+        return "linear" in self.low.names
+
+    def subset(self, kept: np.ndarray) -> "Filtered":
+        """Only the realisations marked in `kept`."""
+        binned, low = (replace(s, power=s.power[kept]) for s in (self.binned, self.low))
+        return replace(self, binned=binned, low=low)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A suite at each cutoff, with its tracers' densities averaged over realisations."""
+
+    box: float
+    redshift: float
+    filtered: tuple[Filtered, ...]
+    tracers: tuple[Tracer, ...]
+    notes: tuple[str, ...]
+
+
+def default_bin_width(box: float) -> float:
+    """0.005 h/Mpc, or the fundamental frequency if that is wider."""
+    return max(0.005, 2 * np.pi / box)
+
+
+def gather_suite(
+    measurements: Iterable[tuple[str, Measurement]], bin_width: float | None = None
+) -> Suite:
+    """Combine named measurements, holding only one in full at a time."""
+    summaries: dict[str, Measurement] = {}
+    reduced: dict[float, list[tuple[Spectra, Spectra]]] = {}
+    for name, each in measurements:
+        if summaries:
+            _require_alike(name, each, *next(iter(summaries.items())), list(reduced))
+        for cutoff, shells in each.spectra.items():
+            low = shells.below(max(cutoff / 2, FIRST_BIN * 2 * np.pi / each.box))
+            low = low.among([field for field in _LOW_K_FIELDS if field in low.names])
+            binned = shells.binned(bin_width or default_bin_width(each.box))
+            reduced.setdefault(cutoff, []).append((binned, low))
+        summaries[name] = replace(each, spectra={})
+    if not summaries:
+        raise InputError("there are no realisations to fit")
+    members = list(summaries.values())
+    require_independent([each.signature for each in members], list(summaries))
+    first = members[0]
+    filtered = []
+    for cutoff, pairs in sorted(reduced.items()):
+        binned, low = map(stack, zip(*pairs, strict=True))
+        filtered.append(Filtered(cutoff, first.box, binned, low, first.gaussian_initial))
+    tracers = map(_mean_tracer, zip(*(each.tracers for each in members), strict=True))
+    notes = dict.fromkeys(note for each in members for note in each.notes)
+    return Suite(first.box, first.redshift, tuple(filtered), tuple(tracers), tuple(notes))
+
+
+class _Epoch(Protocol):
+    @property
+    def box(self) -> float: ...
+    @property
+    def redshift(self) -> float: ...
+
+
+def require_same_epoch(name: str, each: _Epoch, first_name: str, first: _Epoch) -> None:
+    """Refuse two realisations of different size or redshift."""
+    if (
+        abs(each.box / first.box - 1) > 1e-6
+        or abs((1 + each.redshift) / (1 + first.redshift) - 1) > 5e-3
+    ):
+        raise InputError(
+            f"realisation {name} is {each.box:g} Mpc/h at z = {each.redshift:.4g}, but "
+            f"{first_name} is {first.box:g} Mpc/h at z = {first.redshift:.4g}; a suite shares one "
+            "box and output"
+        )
+
+
+def _require_alike(
+    name: str, each: Measurement, first_name: str, first: Measurement, cutoffs: list[float]
+) -> None:
+    require_same_epoch(name, each, first_name, first)
+    differences = {
+        "cutoffs": list(each.spectra) != cutoffs,
+        "tracers": [t.name for t in each.tracers] != [t.name for t in first.tracers],
+        "initial conditions": each.gaussian_initial != first.gaussian_initial,
+    }
+    for quantity, differs in differences.items():
+        if differs:
+            raise InputError(f"realisations {first_name} and {name} differ in their {quantity}")
+
+
+def _mean_tracer(versions: Sequence[Tracer]) -> Tracer:
+    densities = [each.density for each in versions if each.density is not None]
+    ranks = [each.rank for each in versions if each.rank is not None]
+    return Tracer(
+        versions[0].name,
+        float(np.mean(densities)) if densities else None,
+        tuple(np.mean(ranks, axis=0).tolist()) if ranks else None,
+    )
