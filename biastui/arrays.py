@@ -1,0 +1,130 @@
+"""The Python API for data in memory. No function here changes its arguments or writes a result."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from engine.cosmology.background import Cosmology
+from engine.cosmology.linear import LinearPower
+from engine.data import Assignment, Field, Halos, Particles
+from engine.errors import InputError
+from engine.fitting.likelihoods import Method
+from engine.renormalisation.analysis import FitOptions, analyse
+from engine.renormalisation.counterterms import AlphaMethod
+from engine.renormalisation.measurement import Measurement
+from engine.renormalisation.results import SuiteResult
+from engine.renormalisation.suite import gather_suite
+from engine.simulation import box as simulation
+from engine.workflows.power import PowerResult, power_of_fields
+from engine.workflows.realisation import Setup, measure_realisation
+from engine.workflows.samples import Sample, select_samples
+from engine.workflows.theory import Theory, require_present_day, theory_of
+
+FieldLike = Field | Halos | np.ndarray
+"""Particles, Halos, a Mesh, or a bare (N, 3) array of positions."""
+
+
+def _field(value: FieldLike) -> Field:
+    if isinstance(value, Halos):
+        return Particles(value.positions)
+    if isinstance(value, np.ndarray) and value.ndim == 3:
+        raise InputError("a mesh must state its window: pass Mesh(values, window=...)")
+    return value if isinstance(value, Field) else Particles(np.asarray(value))
+
+
+def theory_for(cosmology: Cosmology | None, power: LinearPower | None) -> Theory:
+    """The theory that an API call's `cosmology` and `power` arguments stand for."""
+    theory = theory_of(asdict(cosmology) if cosmology else {}, power)
+    require_present_day(theory, "power")
+    return theory
+
+
+def measure(
+    matter: FieldLike,
+    *,
+    box: float,
+    cutoffs: Sequence[float] = (0.05, 0.1, 0.2),
+    halos: Halos | None = None,
+    mass_edges: Sequence[float] | None = None,
+    number_densities: Sequence[float] | None = None,
+    tracers: Mapping[str, FieldLike] | None = None,
+    initial: FieldLike | None = None,
+    redshift: float = 0.0,
+    cosmology: Cosmology | None = None,
+    mesh: int | None = None,
+    assignment: Assignment | None = None,
+    interlace: bool | None = None,
+) -> Measurement:
+    """Every auto and cross spectrum of one realisation's tracers and bias operators.
+
+    The arguments mean what the keys of a study file do. The cosmology only scales velocities.
+    """
+    if halos is None and (mass_edges is not None or number_densities is not None):
+        raise InputError("mass_edges and number_densities need `halos`")
+    omega_m = (cosmology or Cosmology()).omega_m
+    setup = Setup(box, cutoffs, redshift, omega_m, mesh, assignment, interlace)
+    samples = {} if halos is None else select_samples(halos, box, mass_edges, number_densities)
+    if shared := set(samples) & set(tracers or {}):
+        raise InputError(f"two tracers are called {shared.pop()!r}; rename one")
+    samples |= {name: Sample(_field(tracer)) for name, tracer in (tracers or {}).items()}
+    return measure_realisation(
+        _field(matter), samples, None if initial is None else _field(initial), setup
+    )
+
+
+def fit(
+    measurements: Iterable[Measurement] | Measurement,
+    *,
+    cosmology: Cosmology | None = None,
+    power: LinearPower | None = None,
+    likelihood: Method | None = None,
+    alpha: AlphaMethod | None = None,
+    bin_width: float | None = None,
+    k_max: float | None = None,
+    seed: int = 0,
+) -> SuiteResult:
+    """Renormalise and fit a suite. A generator of measurements keeps one box in memory at a time.
+
+    `power` is the linear spectrum at z = 0; the other options are those of a study's [fit] table.
+    """
+    options, theory = (
+        FitOptions(likelihood, alpha, bin_width, k_max, seed),
+        theory_for(cosmology, power),
+    )
+    members = [measurements] if isinstance(measurements, Measurement) else measurements
+    suite = gather_suite(((str(index), each) for index, each in enumerate(members)), bin_width)
+    result = analyse(suite, theory.cosmology, theory.power, options)
+    return replace(result, warnings=theory.notes + result.warnings)
+
+
+def power(
+    field: FieldLike,
+    other: FieldLike | None = None,
+    *,
+    box: float,
+    mesh: int | None = None,
+    assignment: Assignment = "tsc",
+    interlace: bool = True,
+) -> PowerResult:
+    """The power spectrum of a field, or its cross spectrum with another."""
+    fields = [_field(each) for each in (field, other) if each is not None]
+    return power_of_fields(fields, box, mesh, assignment, interlace=interlace)
+
+
+def simulate_box(
+    *,
+    box: float,
+    particles: int,
+    seed: int,
+    realisation: int = 0,
+    steps: int = 10,
+    redshift: float = 0.0,
+    cosmology: Cosmology | None = None,
+    power: LinearPower | None = None,
+) -> simulation.Box:
+    """Simulate `particles`^3 particles: the box that `simulate_suite` makes for this seed and
+    realisation. Pass its `matter`, `halos` and `linear` (as `initial`) to `measure`."""
+    theory = theory_for(cosmology, power)
+    recipe = simulation.Recipe(box, particles, steps, redshift, theory.cosmology)
+    return simulation.simulate_box(recipe, theory.power, seed, realisation)

@@ -1,0 +1,31 @@
+"""The `biastui` command. Each command imports the engine only when it runs."""
+
+from typing import Annotated
+
+import typer
+
+import biastui
+from biastui.cli import demo, power, simulate, study
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for command in (demo.demo, simulate.simulate, study.run, study.measure, study.fit, power.power):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Measure how halos and galaxies trace matter. New here? Try `biastui demo`."""
+    if version:
+        typer.echo(f"biastui {biastui.__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def main() -> None:
+    """Run the command line."""
+    app(prog_name="biastui")

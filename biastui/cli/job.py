@@ -1,0 +1,100 @@
+"""What every command does around its work: progress, errors, warnings and output."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, TypeVar
+
+import typer
+
+from engine.errors import InputError
+from engine.parallel import Progress, use_threads
+
+Result = TypeVar("Result")
+
+_LOG_INTERVAL = 15.0  # seconds between lines of progress in a log
+
+
+def perform(
+    work: Callable[[Progress], Result],
+    show: Callable[[Result], Iterable[Any]],
+    *,
+    as_json: bool,
+    threads: int | None,
+) -> Result:
+    """Do the work, then print its result as JSON or as whatever `show` makes of it."""
+    from rich.console import Console
+
+    from engine.plain import plain
+
+    try:
+        with use_threads(threads), _bars() if sys.stderr.isatty() else _log_lines() as progress:
+            result = work(progress)
+    except InputError as error:
+        _stop(str(error), 2, as_json)
+    except OSError as error:
+        _stop(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2, as_json)
+    except MemoryError:
+        _stop("out of memory; use a smaller mesh, cutoff or simulation", 2, as_json)
+    except KeyboardInterrupt:
+        _stop("interrupted; what had finished is kept, and the same command resumes", 130, as_json)
+    for warning in result.warnings:  # type: ignore[attr-defined]
+        typer.echo(f"Note: {warning}", err=True)
+    if as_json:
+        typer.echo(json.dumps(plain(result), allow_nan=False))
+    else:
+        console = Console(markup=False, highlight=False, emoji=False)
+        for part in show(result):
+            console.print(part, soft_wrap=isinstance(part, str))
+    return result
+
+
+def _stop(message: str, status: int, as_json: bool) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    if as_json:
+        typer.echo(json.dumps({"error": message, "warnings": []}))
+    raise typer.Exit(status)
+
+
+@contextmanager
+def _bars() -> Iterator[Progress]:
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = (
+        rich.TextColumn("{task.description:<10}"),
+        rich.BarColumn(),
+        rich.MofNCompleteColumn(),
+        rich.TimeRemainingColumn(),
+        rich.TextColumn("left"),
+    )
+    tasks: dict[str, rich.TaskID] = {}
+    with rich.Progress(
+        *columns, console=Console(stderr=True), transient=True, speed_estimate_period=600
+    ) as bars:
+
+        def update(stage: str, done: float, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+            bars.update(tasks[stage], completed=done, total=total)
+
+        yield update
+
+
+@contextmanager
+def _log_lines() -> Iterator[Progress]:
+    started: dict[str, float] = {}
+    last = time.monotonic()
+
+    def update(stage: str, done: float, total: int) -> None:
+        nonlocal last
+        now = time.monotonic()
+        elapsed = now - started.setdefault(stage, now)
+        if done and now - last > _LOG_INTERVAL:
+            last = now
+            left = elapsed * (total - done) / done
+            typer.echo(f"{stage} {int(done)}/{total}, about {left:.0f} s left", err=True)
+
+    yield update

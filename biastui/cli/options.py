@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
+Threads = Annotated[
+    int | None, Option(help="Threads to use. Default: the cores given to this job.")
+]
+Box = Annotated[float | None, Option(help="Side of the box, Mpc/h, if the files do not say.")]
+Redshift = Annotated[float | None, Option(help="Redshift of the output, if the files do not say.")]
+OmegaM = Annotated[float | None, Option(help="Matter density today. Default: Planck 2015.")]
+Sigma8 = Annotated[float | None, Option(help="Linear amplitude today. Default: Planck 2015.")]
+Power = Annotated[Path | None, Option(help="Table of linear k and P(k) at z = 0, instead of CAMB.")]

@@ -1,0 +1,67 @@
+"""`biastui simulate`."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from biastui.cli import options
+from biastui.cli.job import perform
+from engine.parallel import Progress
+
+
+def simulate(
+    out: Annotated[Path, Option(help="Directory for the suite and its study.toml.")],
+    box: Annotated[float, Option(help="Side of each box, Mpc/h.")] = 600.0,
+    particles: Annotated[int, Option(help="Particles along one side.")] = 128,
+    realisations: Annotated[int, Option(help="Number of boxes.")] = 8,
+    seed: Annotated[int, Option(help="Seed of the whole suite.")] = 1,
+    steps: Annotated[int, Option(help="Time steps.")] = 10,
+    redshift: Annotated[float, Option(help="Redshift to stop at.")] = 0.0,
+    cutoff: Annotated[
+        list[float] | None, Option(help="A cutoff for the study, h/Mpc. Repeatable.")
+    ] = None,
+    number_density: Annotated[
+        list[float] | None,
+        Option(help="A cumulative halo density for the study, (h/Mpc)^3. Repeatable."),
+    ] = None,
+    snapshots: Annotated[
+        bool, Option("--snapshots", help="Also write Gadget HDF5 snapshots and initial conditions.")
+    ] = False,
+    omega_m: options.OmegaM = None,
+    sigma8: options.Sigma8 = None,
+    power: options.Power = None,
+    threads: options.Threads = None,
+    json: options.Json = False,
+) -> None:
+    """Simulate a suite of boxes with halos, and write the study that analyses it. Resumes."""
+
+    def work(progress: Progress) -> Any:
+        from engine.simulation.box import Recipe
+        from engine.workflows.simulate import simulate_suite
+        from engine.workflows.theory import require_present_day, theory_of
+
+        theory = theory_of({"omega_m": omega_m, "sigma8": sigma8}, power)
+        require_present_day(theory, power)
+        return simulate_suite(
+            out,
+            Recipe(box, particles, steps, redshift, theory.cosmology),
+            theory,
+            realisations,
+            seed,
+            cutoffs=cutoff or (),
+            number_densities=number_density or (),
+            snapshots=snapshots,
+            progress=progress,
+        )
+
+    def show(report: Any) -> Iterator[str]:
+        yield (
+            f"Simulated {len(report.simulated)} box(es); {len(report.skipped)} were already there. "
+            f"Particle mass: {report.particle_mass:.3g} Msun/h."
+        )
+        yield f"Next: biastui run {shlex.quote(str(report.study))}"
+
+    perform(work, show, as_json=json, threads=threads)

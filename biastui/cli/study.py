@@ -1,0 +1,66 @@
+"""`biastui run`, `measure` and `fit`, which take the same options."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import biastui
+from biastui.cli import options
+from biastui.cli.job import perform
+
+
+def _command(name: str, summary: str, show: Callable[[Any], Iterator[Any]]) -> Callable[..., None]:
+    def command(
+        study: Annotated[Path, Argument(help="The study's TOML file.")],
+        cutoff: Annotated[list[float] | None, Option(help="A cutoff, h/Mpc. Repeatable.")] = None,
+        likelihood: Annotated[
+            str | None, Option(help="per-realisation, suite-mean, mode-counting or mode-by-mode.")
+        ] = None,
+        seed: Annotated[int | None, Option(help="Seed of the posterior samples.")] = None,
+        box: options.Box = None,
+        redshift: options.Redshift = None,
+        omega_m: options.OmegaM = None,
+        sigma8: options.Sigma8 = None,
+        power: options.Power = None,
+        threads: options.Threads = None,
+        json: options.Json = False,
+    ) -> None:
+        keys = {
+            "cutoffs": cutoff or None,
+            "box": box,
+            "redshift": redshift,
+            "power": power and str(power.absolute()),
+            "cosmology": {"omega_m": omega_m, "sigma8": sigma8},
+            "fit": {"likelihood": likelihood, "seed": seed},
+        }
+        perform(
+            lambda progress: getattr(biastui, f"{name}_study")(study, progress, **keys),
+            show,
+            as_json=json,
+            threads=threads,
+        )
+
+    command.__name__, command.__doc__ = name, f"{summary}\n\nOptions override the study's keys."
+    return command
+
+
+def _show_result(result: Any) -> Iterator[Any]:
+    from biastui.present.suite import suite_tables
+
+    return suite_tables(result)
+
+
+def _show_report(report: Any) -> Iterator[str]:
+    yield (
+        f"Measured {len(report.measured)} realisation(s); {len(report.skipped)} were up to date. "
+        f"Spectra are in {report.output}."
+    )
+
+
+run = _command("run", "Measure what a study still lacks, then fit it.", _show_result)
+measure = _command(
+    "measure", "Measure and store the spectra of each realisation. Resumes.", _show_report
+)
+fit = _command("fit", "Fit the bias to a study's stored spectra.", _show_result)

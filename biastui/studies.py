@@ -1,0 +1,67 @@
+"""The Python API for studies on disk: what the commands of the same names do.
+
+Keyword arguments beyond those listed override the study's keys, as in
+`run_study("study.toml", cutoffs=[0.1], fit={"likelihood": "suite-mean"})`. `progress` is called
+with (stage, work done, work in all), perhaps from another thread; raising from it cancels the job.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from biastui.arrays import theory_for
+from engine.cosmology.background import Cosmology
+from engine.cosmology.linear import LinearPower
+from engine.parallel import Progress, silent
+from engine.renormalisation.results import SuiteResult
+from engine.simulation.box import Recipe
+from engine.study.file import load_study
+from engine.workflows import simulate, suite
+
+
+def measure_study(
+    study: str | Path, progress: Progress = silent, **keys: Any
+) -> suite.MeasureReport:
+    """Measure and store the realisations that are not up to date."""
+    return suite.measure_study(load_study(Path(study), keys), progress)
+
+
+def fit_study(study: str | Path, progress: Progress = silent, **keys: Any) -> SuiteResult:
+    """Fit the stored realisations."""
+    return suite.fit_study(load_study(Path(study), keys), progress)
+
+
+def run_study(study: str | Path, progress: Progress = silent, **keys: Any) -> SuiteResult:
+    """Measure, then fit."""
+    return suite.run_study(load_study(Path(study), keys), progress)
+
+
+def simulate_suite(
+    out: str | Path,
+    *,
+    box: float,
+    particles: int,
+    realisations: int,
+    seed: int,
+    steps: int = 10,
+    redshift: float = 0.0,
+    cosmology: Cosmology | None = None,
+    power: LinearPower | None = None,
+    cutoffs: Sequence[float] = (),
+    number_densities: Sequence[float] = (),
+    snapshots: bool = False,
+    progress: Progress = silent,
+) -> simulate.SimulationReport:
+    """Simulate a suite into the directory `out`, and write its study."""
+    theory = theory_for(cosmology, power)
+    return simulate.simulate_suite(
+        Path(out),
+        Recipe(float(box), particles, steps, float(redshift), theory.cosmology),
+        theory,
+        realisations,
+        seed,
+        cutoffs=cutoffs,
+        number_densities=number_densities,
+        snapshots=snapshots,
+        progress=progress,
+    )

@@ -1,0 +1,1 @@
+"""The study file, and the store of its results."""

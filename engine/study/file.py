@@ -1,0 +1,133 @@
+"""Reading a study file, and finding its realisations."""
+
+import difflib
+import glob
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from engine.errors import InputError, concerning
+from engine.study import schema
+from engine.study.schema import SourceTable, StudyTable
+
+_ID = re.compile(r"\{id(?::(0\d)d)?\}")
+_SNAPSHOT_ENDING = r"(?:\.\d+)?(?:\.hdf5|\.h5)?"
+_LARGEST_FILE = 1 << 20
+_TABLES: dict[str, type[BaseModel]] = {
+    "": schema.StudyTable,
+    "[suite]": schema.SuiteTable,
+    "[cosmology]": schema.CosmologyTable,
+    "[fit]": schema.FitTable,
+    "a source's table": schema.SourceTable,
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study file's settings, and where it is."""
+
+    path: Path
+    settings: StudyTable
+
+    def resolve(self, path: str) -> Path:
+        """A path in the study, which is relative to it."""
+        return self.path.parent / Path(path).expanduser()
+
+    @property
+    def output(self) -> Path:
+        """The directory of results."""
+        return self.resolve(self.settings.output or f"{self.path.stem}-results")
+
+    @property
+    def power(self) -> Path | None:
+        """The table of the linear spectrum, if one is given."""
+        path = self.settings.power or self.settings.cosmology.power
+        return self.resolve(path) if path else None
+
+    def file_of(self, source: SourceTable, realisation: str) -> Path:
+        """A source's path for one realisation."""
+
+        def spelled(field: re.Match[str]) -> str:
+            return realisation.zfill(int(field[1] or 0))
+
+        return self.resolve(_ID.sub(spelled, source.path))
+
+    def realisations(self) -> list[str]:
+        """Those listed, or else every id that any source has a file for, in natural order."""
+        suite = self.settings.suite
+        if not _ID.search(suite.matter.path):
+            return ["0"]
+        if suite.realisations:
+            return list(dict.fromkeys(map(str, suite.realisations)))
+        found = {name for source in suite.sources.values() for name in self._ids_of(source)}
+        return sorted(found, key=natural_order)
+
+    def _ids_of(self, source: SourceTable) -> set[str]:
+        pattern = str(Path(source.path).expanduser())
+        pieces, widths = _ID.split(pattern)[::2], _ID.findall(pattern)
+        padded = any(widths)
+        # An id that ends a snapshot's name stops at the dot before the part number.
+        first = r"0*(\d+)" if padded else r"([^/.][^/]*?)" if pieces[-1] else r"([^/.]+)"
+        fields = [first, *[r"0*\1" if padded else r"\1"] * (len(widths) - 1), _SNAPSHOT_ENDING]
+        form = re.compile("".join(re.escape(a) + b for a, b in zip(pieces, fields, strict=True)))
+        names = glob.glob("*".join(map(glob.escape, pieces)) + "*", root_dir=self.path.parent)  # noqa: PTH207
+        return {match[1] for name in names if (match := form.fullmatch(name))}
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts 2 before 10."""
+    return [(int(piece) if piece.isdecimal() else -1, piece) for piece in re.split(r"(\d+)", name)]
+
+
+def _overridden(table: Any, overrides: Mapping[str, Any]) -> Any:
+    """The table with each override that is not None put in, table by table."""
+    if not isinstance(table, dict):
+        return table
+    changes = {
+        key: _overridden(table.get(key, {}), value) if isinstance(value, Mapping) else value
+        for key, value in overrides.items()
+        if value is not None
+    }
+    return table | changes
+
+
+def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
+    """Read and check a study file, or the study.toml in a directory, with some keys overridden."""
+    path = path / "study.toml" if path.is_dir() else path
+    with concerning(path):
+        try:
+            if path.stat().st_size > _LARGEST_FILE:
+                raise InputError("is too large to be a study file; give the TOML file")
+            table = tomllib.loads(path.read_text("utf-8-sig"))
+            settings = StudyTable.model_validate(_overridden(table, overrides or {}))
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}") from None
+        except (UnicodeError, tomllib.TOMLDecodeError) as error:
+            raise InputError(f"is not valid UTF-8 TOML: {error}") from None
+        except ValidationError as error:
+            faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+            raise InputError(_explain(faults[0])) from None
+    return Study(path, settings)
+
+
+def _explain(fault: Any) -> str:
+    place = [part for part in fault["loc"] if isinstance(part, str) and "[" not in part]
+    key = ".".join(place)
+    if fault["type"] == "missing":
+        return f"`{key}` is missing"
+    if fault["type"] != "extra_forbidden":
+        reason = fault["msg"].removeprefix("Value error, ")
+        return f"`{key}` = {fault['input']!r}: {reason[0].lower()}{reason[1:]}" if key else reason
+    homes = {name: title for title, table in _TABLES.items() for name in table.model_fields}
+    if place[-1] in homes:
+        home = homes[place[-1]]
+        return (
+            f"unknown key `{key}`; it belongs {f'in {home}' if home else 'above the first table'}"
+        )
+    close = difflib.get_close_matches(place[-1].lower(), homes, 1)
+    return f"unknown key `{key}`" + (f"; did you mean `{close[0]}`?" if close else "")

@@ -1,0 +1,174 @@
+"""The result store: one small HDF5 file for each realisation. docs/results.md gives the layout."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import h5py
+import numpy as np
+
+from engine.atomic import discard_drafts, replacing, write_text
+from engine.errors import InputError
+from engine.plain import plain
+from engine.renormalisation.measurement import Measurement, Tracer
+from engine.spectrum import Spectra
+
+FORMAT_VERSION = 1
+_HASHED_WHOLE = 8 << 20
+_HASHED_ENDS = 64 << 10
+
+
+@dataclass(frozen=True)
+class Record:
+    """A measurement, with the settings that made it and a fingerprint of its inputs.
+
+    `cosmology` holds the parameters that the inputs stated.
+    """
+
+    measurement: Measurement
+    settings: dict[str, Any]
+    fingerprint: str
+    cosmology: dict[str, float]
+
+
+def fingerprint(files: Iterable[Path]) -> str:
+    """A digest that changes when any of the files does, but not when they move.
+
+    Small files count by their bytes. Large ones count by their size, time of change and two ends.
+    """
+    digest = hashlib.sha256()
+    for path in files:
+        status = path.stat()
+        digest.update(f"{status.st_size};".encode())
+        with path.open("rb") as file:
+            if status.st_size > _HASHED_WHOLE:
+                digest.update(f"{status.st_mtime_ns};".encode() + file.read(_HASHED_ENDS))
+                file.seek(-_HASHED_ENDS, 2)
+            digest.update(file.read())
+    return digest.hexdigest()
+
+
+@contextmanager
+def exclusive(directory: Path) -> Iterator[None]:
+    """Be the only process writing to a directory. The lock dies with the process."""
+    from filelock import FileLock, Timeout
+
+    directory.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(directory / ".lock")
+    try:
+        # Where the file system has no locks, atomic writes still keep every file whole.
+        with suppress(NotImplementedError):
+            lock.acquire(timeout=0)
+            discard_drafts(directory)
+    except Timeout:
+        raise InputError(f"{directory}: another run is writing here; wait for it to end") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass(frozen=True)
+class Store:
+    """A study's directory of results."""
+
+    directory: Path
+
+    @property
+    def result_path(self) -> Path:
+        """The JSON of the last fit."""
+        return self.directory / "result.json"
+
+    def path_of(self, realisation: str) -> Path:
+        """One realisation's file."""
+        return self.directory / "realisations" / f"{quote(realisation, safe='')}.hdf5"
+
+    def realisations(self) -> list[str]:
+        """Those that have a file."""
+        return [unquote(path.stem) for path in self.directory.glob("realisations/[!.]*.hdf5")]
+
+    def save_result(self, result: Any) -> None:
+        """Replace the stored fit."""
+        stamp = {"format_version": FORMAT_VERSION, "biastui": version("biastui")}
+        write_text(self.result_path, json.dumps(stamp | plain(result)))
+
+    def save(self, realisation: str, record: Record) -> None:
+        """Replace one realisation's file in one step."""
+        each = record.measurement
+        description = {
+            "box": each.box,
+            "redshift": each.redshift,
+            "tracers": plain(each.tracers),
+            "gaussian_initial": each.gaussian_initial,
+            "notes": each.notes,
+            "cosmology": record.cosmology,
+        }
+        with (
+            replacing(self.path_of(realisation)) as draft,
+            h5py.File(draft, "w", locking=False) as file,
+        ):
+            file.attrs.update(
+                format_version=FORMAT_VERSION,
+                biastui=version("biastui"),
+                settings=json.dumps(record.settings),
+                fingerprint=record.fingerprint,
+                description=json.dumps(description),
+            )
+            file["signature"] = each.signature
+            for cutoff, spectra in each.spectra.items():
+                group = file.create_group(f"cutoffs/{cutoff!r}")
+                group.attrs["fields"] = json.dumps(spectra.names)
+                rows, columns = np.triu_indices(len(spectra.names))
+                arrays = {
+                    "k": spectra.k,
+                    "modes": spectra.modes,
+                    "power": spectra.power[:, rows, columns],
+                }
+                for name, values in arrays.items():
+                    group.create_dataset(name, data=values, chunks=values.shape, fletcher32=True)
+
+    def load(self, realisation: str) -> Record | None:
+        """One realisation, or None if its file is missing or damaged."""
+        path = self.path_of(realisation)
+        try:
+            with h5py.File(path, "r", locking=False) as file:
+                if file.attrs["format_version"] <= FORMAT_VERSION:
+                    return _record(file)
+        except (OSError, KeyError, ValueError, RuntimeError):
+            return None
+        raise InputError(
+            f"{path}: was written by a newer biastui; upgrade, or set another `output`"
+        )
+
+
+def _record(file: Any) -> Record:
+    stated = json.loads(file.attrs["description"])
+    spectra = {float(cutoff): _spectra(group) for cutoff, group in file["cutoffs"].items()}
+    tracers = (
+        Tracer(t["name"], t["density"], t["rank"] and tuple(t["rank"])) for t in stated["tracers"]
+    )
+    measurement = Measurement(
+        stated["box"],
+        stated["redshift"],
+        dict(sorted(spectra.items())),
+        tuple(tracers),
+        stated["gaussian_initial"],
+        file["signature"][()],
+        tuple(stated["notes"]),
+    )
+    settings = json.loads(file.attrs["settings"])
+    return Record(measurement, settings, file.attrs["fingerprint"], stated["cosmology"])
+
+
+def _spectra(group: Any) -> Spectra:
+    names, k = tuple(json.loads(group.attrs["fields"])), group["k"][()]
+    rows, columns = np.triu_indices(len(names))
+    power = np.empty((len(k), len(names), len(names)))
+    power[:, rows, columns] = power[:, columns, rows] = group["power"][()]
+    return Spectra(names, k, np.stack([k, k], axis=1), group["modes"][()], power)

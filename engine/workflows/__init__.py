@@ -1,0 +1,1 @@
+"""Whole jobs: the only code that chains files, measurements and fits together."""

@@ -1,0 +1,185 @@
+"""One realisation of a study: its files opened, checked against each other, and loaded."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.cosmology.background import Cosmology
+from engine.data import Halos, Particles
+from engine.errors import InputError, concerning
+from engine.field.canvas import canvas_bytes
+from engine.field.modes import Extent, require_resolved, require_stored
+from engine.formats.detect import open_source
+from engine.formats.source import Hints, Source
+from engine.parallel import require_memory
+from engine.study.file import Study
+from engine.study.store import fingerprint
+from engine.workflows.realisation import Setup
+from engine.workflows.samples import Sample, select_samples
+
+
+def measured_settings(study: Study) -> dict[str, Any]:
+    """The settings that a measurement depends on. Paths are not among them: contents are."""
+    settings = study.settings
+    unrelated = {"kind", "output", "power", "cosmology", "fit", "suite"}
+    sources = settings.suite.sources
+    return {
+        **settings.model_dump(exclude=unrelated, exclude_none=True),
+        **settings.cosmology.model_dump(include={"omega_m", "h"}, exclude_none=True),
+        "sources": [
+            [key, table.model_dump(exclude={"path"}, exclude_defaults=True)]
+            for key, table in sources.items()
+        ],
+    }
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A realisation's sources, by their keys within [suite], and the cosmology that they state."""
+
+    study: Study
+    name: str
+    sources: dict[str, Source]
+    setup: Setup
+    cosmology: dict[str, float]
+    notes: tuple[str, ...]
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of all its files."""
+        return fingerprint(file for source in self.sources.values() for file in source.files)
+
+    @property
+    def bytes_needed(self) -> float:
+        """Roughly, the memory that measuring it takes."""
+        matter = self.sources["matter"]
+        canvas = canvas_bytes(self.setup.painting(matter.species).side, bool(matter.species))
+        mesh = 8.0 * max(source.side or 0 for source in self.sources.values()) ** 3
+        chunks = 28.0 * min(sum(matter.species), 2**23)
+        return max(canvas + chunks, mesh) + 800 * self.setup.radius**3
+
+    def label(self, key: str) -> Path:
+        """The file to name in an error about a source, or about a sample of the halos."""
+        return self.sources[key if key in self.sources else "halos"].files[0]
+
+    def point_samples(self) -> tuple[dict[str, Sample], tuple[str, ...]]:
+        """The tracers that are tables, loaded and checked, and any notes on them."""
+        settings, box = self.study.settings, self.setup.box
+        samples: dict[str, Sample] = {}
+        notes: tuple[str, ...] = ()
+        if "halos" in self.sources:
+            halos = self.sources["halos"].load()
+            with concerning(self.label("halos")):
+                if not isinstance(halos, Halos):
+                    raise InputError("is not a table of halos; list it under [suite.tracers]")
+                _require_filling(halos.positions, box)
+                samples = select_samples(halos, box, settings.mass_edges, settings.number_densities)
+            if halos.subhalos_dropped:
+                share = halos.subhalos_dropped / (halos.subhalos_dropped + len(halos.masses))
+                notes = (
+                    f"Subhalos were dropped: about {float(f'{100 * share:.1g}'):g}% of the rows.",
+                )
+        for name in settings.suite.tracers:
+            source = self.sources[key := f"tracers.{name}"]
+            if name in samples:
+                raise InputError(f"{self.study.path}: two tracers are called {name!r}; rename one")
+            if source.format.endswith("table") and isinstance(points := source.load(), Particles):
+                with concerning(self.label(key)):
+                    _require_filling(points.positions, box)
+                samples[name] = Sample(points)
+        return samples, notes
+
+    def all_samples(self, points: dict[str, Sample]) -> dict[str, Sample]:
+        """Every tracer in the study's order, given the `point_samples`."""
+        named = self.study.settings.suite.tracers
+        halos = {name: sample for name, sample in points.items() if name not in named}
+        return halos | {
+            name: points.get(name) or Sample(self.sources[f"tracers.{name}"].field())
+            for name in named
+        }
+
+
+def _require_filling(positions: np.ndarray, box: float) -> None:
+    extent = Extent()
+    extent.include(positions)
+    if shortfall := extent.shortfall(box):
+        raise InputError(shortfall)
+
+
+def open_inputs(study: Study, name: str) -> Inputs:
+    """Open a realisation's files, reading headers only. The matter file fills in for the rest."""
+    settings = study.settings
+    stated = settings.cosmology.stated
+    known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)
+    sources: dict[str, Source] = {}
+    for key, table in settings.suite.sources.items():
+        hints = replace(known, **table.model_dump(exclude={"path"}), needs_masses=key == "halos")
+        source = sources[key] = open_source(study.file_of(table, name), hints)
+        with concerning(source.files[0]):
+            known = _combined(known, source, same_epoch=key != "initial")
+    matter = sources["matter"]
+    if known.box is None:
+        raise InputError(
+            f"{matter.files[0]}: no box size is stated; add `box`, in Mpc/h, to the study"
+        )
+    cosmology = {
+        key: value
+        for source in reversed(sources.values())
+        for key, value in source.cosmology.items()
+    }
+    notes = [note for source in sources.values() for note in source.notes]
+    if known.redshift is None:
+        notes.append("Neither the study nor its files state a redshift, so z = 0 is assumed.")
+    with concerning(study.path):
+        setup = Setup(
+            known.box,
+            settings.cutoffs,
+            known.redshift or 0.0,
+            known.omega_m or Cosmology().omega_m,
+            settings.mesh,
+            settings.assignment,
+            settings.interlace,
+        )
+        require_resolved(setup.painting(matter.species).side, setup.box, setup.radius)
+    inputs = Inputs(study, name, sources, setup, cosmology, tuple(notes))
+    for source in sources.values():
+        with concerning(source.files[0]):
+            _require_reach(source, setup)
+    require_memory(inputs.bytes_needed, f"{study.path}: measuring", "lower the cutoff or the mesh")
+    return inputs
+
+
+def _combined(known: Hints, source: Source, *, same_epoch: bool) -> Hints:
+    """What is known once one more file has spoken, unless it contradicts the rest."""
+    redshift = source.redshift if same_epoch else None
+    omega_m = source.cosmology.get("omega_m")
+    if (
+        redshift is not None
+        and known.redshift is not None
+        and abs((1 + redshift) / (1 + known.redshift) - 1) > 0.01
+    ):
+        raise InputError(
+            f"is at z = {redshift:.4g}, but the study or its matter file is at z = "
+            f"{known.redshift:.4g}; use files of one output"
+        )
+    if omega_m and known.omega_m and abs(omega_m / known.omega_m - 1) > 0.02:
+        raise InputError(
+            f"has omega_m = {omega_m:g}, but the study or its matter file has {known.omega_m:g}; "
+            "correct whichever is wrong"
+        )
+    return replace(
+        known,
+        box=known.box or source.box,
+        redshift=redshift if known.redshift is None else known.redshift,
+        omega_m=known.omega_m or omega_m,
+        h=known.h or source.cosmology.get("h"),
+    )
+
+
+def _require_reach(source: Source, setup: Setup) -> None:
+    if source.side:
+        require_resolved(source.side, setup.box, setup.radius)
+    if source.radius:
+        require_stored(source.radius, setup.box, setup.radius)

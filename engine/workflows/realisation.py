@@ -1,0 +1,152 @@
+"""Measuring one realisation: from its fields, in memory or streamed, to its spectra."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.cosmology.background import flow_rate, scale_factor
+from engine.data import Assignment, Field, Modes, Particles, Snapshot
+from engine.errors import InputError, concerning
+from engine.field.modes import Painting, modes_of
+from engine.field.resolution import choose_painting
+from engine.renormalisation import consistency
+from engine.renormalisation.measurement import (
+    SIGNATURE_MODES,
+    Measurement,
+    Tracer,
+    operator_spectra,
+)
+from engine.renormalisation.suite import FIRST_BIN
+from engine.workflows.samples import Sample
+
+_LARGEST_RADIUS = 512
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The box in Mpc/h, its epoch, the cutoffs in h/Mpc, and any choices about painting."""
+
+    box: float
+    cutoffs: Sequence[float]
+    redshift: float
+    omega_m: float
+    mesh: int | None = None
+    assignment: Assignment | None = None
+    interlace: bool | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.box < np.inf:
+            raise InputError(f"the box must be a positive length in Mpc/h, not {self.box}")
+        if len(self.cutoffs) == 0 or not np.isfinite(self.cutoffs).all():
+            raise InputError("give one or more finite cutoffs, in h/Mpc")
+        k_f = 2 * np.pi / self.box
+        if min(self.cutoffs) < FIRST_BIN * k_f:
+            raise InputError(
+                f"the cutoff {min(self.cutoffs):g} h/Mpc is below the first modes of a box of "
+                f"{self.box:g} Mpc/h, which lie at {k_f:.3g} to {FIRST_BIN * k_f:.3g}; use cutoffs "
+                f"of about {4 * k_f:.2g} or more"
+            )
+        if self.radius > _LARGEST_RADIUS:
+            raise InputError(
+                f"the cutoff {max(self.cutoffs):g} h/Mpc is over {_LARGEST_RADIUS} times the "
+                f"fundamental frequency of a box of {self.box:g} Mpc/h; check the units of both"
+            )
+
+    @property
+    def radius(self) -> float:
+        """The largest cutoff in units of the fundamental frequency."""
+        return max(self.cutoffs) * self.box / (2 * np.pi)
+
+    def painting(self, species: Sequence[int]) -> Painting:
+        """How to paint the matter, which has these particles if any, and its tracers."""
+        return choose_painting(
+            self.box,
+            self.radius,
+            species,
+            self.redshift,
+            side=self.mesh,
+            assignment=self.assignment,
+            interlace=self.interlace,
+        )
+
+    def initial_painting(self, species: Sequence[int]) -> Painting:
+        """How to paint initial particles, whose tiny displacements need the most careful way."""
+        return choose_painting(
+            self.box, self.radius, species, np.inf, assignment="tsc", interlace=True
+        )
+
+
+def species_of(field: Field) -> tuple[int, ...]:
+    """The numbers of particles of each type in a field; none for a mesh or modes."""
+    if isinstance(field, Snapshot):
+        return field.species
+    return (field.count,) if isinstance(field, Particles) else ()
+
+
+def matter_modes(
+    matter: Field,
+    setup: Setup,
+    radius: float,
+    advance: Callable[[float], None] = lambda fraction: None,
+) -> Modes:
+    """The matter's density and velocity divergence for |n| < radius."""
+    rate = flow_rate(scale_factor(setup.redshift), setup.omega_m)
+    painting = setup.painting(species_of(matter))
+    return modes_of(matter, setup.box, radius, painting, flow_rate=rate, advance=advance)
+
+
+def measure_realisation(
+    matter: Field,
+    samples: Mapping[str, Sample],
+    initial: Field | None,
+    setup: Setup,
+    labels: Mapping[str, object] | None = None,
+    advance: Callable[[float], None] = lambda fraction: None,
+) -> Measurement:
+    """Every spectrum of one realisation, after checking that its fields belong together.
+
+    `labels` gives what errors should call "matter", "initial" and "tracers.NAME".
+    """
+    box, radius = setup.box, setup.radius
+    painting = setup.painting(species_of(matter))
+    share = 0.9 if initial is None else 0.45
+
+    def named(key: str) -> object:
+        return (labels or {}).get(key, key)
+
+    tracers = {}
+    for name, sample in samples.items():  # first, since they are quick and may be refused
+        with concerning(named(f"tracers.{name}")):
+            tracers[name] = modes_of(sample.field, box, radius, painting)
+            consistency.require_structure(tracers[name])
+    with concerning(named("matter")):
+        modes = matter_modes(matter, setup, radius, lambda done: advance(share * done))
+        consistency.require_structure(modes)
+        modes = consistency.with_trusted_velocities(modes)
+    for name, tracer in tracers.items():
+        with concerning(named(f"tracers.{name}")):
+            consistency.require_tracer_of(tracer, modes)
+            consistency.require_same_origin(tracer, modes, box)
+    linear = None
+    if initial is not None:
+        with concerning(named("initial")):
+            careful = setup.initial_painting(species_of(initial))
+            linear = modes_of(
+                initial, box, radius, careful, advance=lambda done: advance(share * (1 + done))
+            )
+            consistency.require_structure(linear)
+            consistency.require_initial_of(linear, modes)
+            consistency.require_same_origin(linear, modes, box)
+    return Measurement(
+        float(box),
+        float(setup.redshift),
+        operator_spectra(modes, tracers, linear, box, sorted({float(c) for c in setup.cutoffs})),
+        tuple(
+            Tracer(name, each.shot_noise and 1 / (each.shot_noise * box**3), samples[name].rank)
+            for name, each in tracers.items()
+        ),
+        linear is not None and linear.gaussian,
+        modes.delta[:SIGNATURE_MODES].copy(),
+        modes.notes,
+    )

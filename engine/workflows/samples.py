@@ -1,0 +1,82 @@
+"""Samples of halos, by mass or by abundance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from engine.data import Field, Halos, Particles
+from engine.errors import InputError
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A tracer's field. `rank` is the pair of cumulative densities that bound a sample of halos."""
+
+    field: Field
+    rank: tuple[float, float] | None = None
+
+
+def select_samples(
+    halos: Halos,
+    box: float,
+    mass_edges: Sequence[float] | None = None,
+    number_densities: Sequence[float] | None = None,
+) -> dict[str, Sample]:
+    """Named samples, lightest first: between mass edges, between cumulative densities, or all.
+
+    Catalogues come in spatial order, so ties in mass are broken at random, with a fixed seed.
+    """
+    if not (np.isfinite(halos.masses).all() and np.isfinite(halos.positions).all()):
+        raise InputError("the halos hold NaN or infinity; remove those rows")
+    if len(halos.masses) == 0:
+        raise InputError("there are no host halos")
+    if mass_edges is not None and number_densities is not None:
+        raise InputError("give mass_edges or number_densities, not both")
+    shuffle = np.random.default_rng(0).permutation(len(halos.masses))
+    order = shuffle[np.argsort(-halos.masses[shuffle], kind="stable")]
+    if mass_edges is not None:
+        ranks = _by_mass(halos.masses[order], mass_edges)
+    elif number_densities is not None:
+        ranks = _by_density(len(order), box, number_densities)
+    else:
+        ranks = {"halos": (0, len(order))}
+    return {
+        name: Sample(Particles(halos.positions[order[first:end]]), (first / box**3, end / box**3))
+        for name, (first, end) in ranks.items()
+    }
+
+
+def _label(value: float) -> str:
+    return np.format_float_scientific(value, 5, trim="-", exp_digits=1).replace("+", "")
+
+
+def _by_mass(descending: np.ndarray, edges: Sequence[float]) -> dict[str, tuple[int, int]]:
+    ranks = {}
+    for low, high in pairwise(edges):
+        name = f"M > {_label(low)}" if np.isinf(high) else f"M {_label(low)} to {_label(high)}"
+        first, end = np.searchsorted(-descending, [-high, -low], side="right").tolist()
+        if first >= end:
+            raise InputError(
+                f"the mass bin {name} is empty: masses run from {descending[-1]:.3g} to "
+                f"{descending[0]:.3g} Msun/h; change mass_edges, or state `mass_unit`"
+            )
+        ranks[name] = first, end
+    return ranks
+
+
+def _by_density(count: int, box: float, densities: Sequence[float]) -> dict[str, tuple[int, int]]:
+    ranks = {}
+    for rare, common in reversed(list(pairwise([0.0, *sorted(densities)]))):
+        name = f"n {_label(rare)} to {_label(common)}" if rare else f"top {_label(common)}"
+        first, end = round(rare * box**3), round(common * box**3)
+        if end > count:
+            raise InputError(
+                f"a number density of {common:g} (h/Mpc)^3 needs {end} host halos, and there are "
+                f"{count}; use densities up to {count / box**3:.3g}"
+            )
+        if first >= end:
+            raise InputError(f"the sample {name} is empty in this box; change number_densities")
+        ranks[name] = first, end
+    return ranks

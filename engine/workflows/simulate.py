@@ -1,0 +1,197 @@
+"""Simulating a suite into a directory, with the study that analyses it."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engine.atomic import write_text
+from engine.data import Halos
+from engine.errors import InputError
+from engine.field.modes import Painting, modes_of
+from engine.formats.catalogue import write_halos
+from engine.formats.detect import open_source
+from engine.formats.gadget_hdf5 import write_snapshot
+from engine.formats.meshes import write_modes
+from engine.formats.source import Hints
+from engine.formats.spectra import write_linear_power
+from engine.parallel import Progress, Tally, silent, stream
+from engine.simulation.box import INITIAL_REDSHIFT, Recipe, simulate_box
+from engine.study.store import exclusive
+from engine.workflows.realisation import Setup, matter_modes
+from engine.workflows.theory import Theory
+
+_MODES = {"matter": "matter-modes.hdf5", "initial": "initial-modes.hdf5"}
+_SNAPSHOTS = {"matter": "snapshot.hdf5", "initial": "ics.hdf5"}
+_HALOS = "halos.txt"
+_SIDE_BY_SIDE = 3e9  # bytes that boxes simulated at the same time may take together
+_RESOLVED = 20  # particles in the lightest halo of a default sample
+_LEAST_SAMPLE = 100
+
+
+@dataclass(frozen=True)
+class SimulationReport:
+    """The study that was written, and which realisations were simulated or already there."""
+
+    study: Path
+    simulated: list[int]
+    skipped: list[int]
+    particle_mass: float
+    warnings: list[str]
+
+
+def default_cutoffs(recipe: Recipe) -> list[float]:
+    """Up to three of 0.05, 0.1, 0.2, ... h/Mpc that hold four bins and the lattice resolves."""
+    k_f = 2 * np.pi / recipe.box
+    ladder = [0.05 * 2**rung for rung in range(12)]
+    usable = [cutoff for cutoff in ladder if 4 * k_f < cutoff <= k_f * recipe.particles / 3]
+    return usable[:3] or [float(f"{k_f * min(4.5, 0.45 * recipe.particles):.2g}")]
+
+
+def simulate_suite(
+    directory: Path,
+    recipe: Recipe,
+    theory: Theory,
+    realisations: int,
+    seed: int,
+    *,
+    cutoffs: Sequence[float] = (),
+    number_densities: Sequence[float] = (),
+    snapshots: bool = False,
+    progress: Progress = silent,
+) -> SimulationReport:
+    """Simulate the realisations that `directory` lacks. An existing study file is left as it is.
+
+    Each keeps its halos and its modes to 1.5 times the largest cutoff; with `snapshots`, also its
+    particles and initial conditions, and snapshots.toml is the same study on those.
+    """
+    if not 1 <= realisations <= 100_000 or seed < 0:
+        raise InputError("give 1 to 100000 realisations, and a seed that is not negative")
+    cosmology = recipe.cosmology
+    setup = Setup(
+        recipe.box, sorted(cutoffs or default_cutoffs(recipe)), recipe.redshift, cosmology.omega_m
+    )
+    if setup.radius > recipe.particles / 2:
+        raise InputError(
+            f"{recipe.particles}^3 particles resolve k < "
+            f"{np.pi * recipe.particles / recipe.box:.3g} h/Mpc, short of the cutoff "
+            f"{max(setup.cutoffs):g}; lower it or use more particles"
+        )
+    radius = min(
+        1.5 * setup.radius, recipe.particles / 2, setup.painting([recipe.particles**3]).side / 2
+    )
+    power = theory.power
+    power.require_range(2 * np.pi / recipe.box, np.pi * recipe.particles / recipe.box)
+    files = [*_MODES.values(), _HALOS, *(_SNAPSHOTS.values() if snapshots else ())]
+
+    def folder(index: int) -> Path:
+        return directory / "boxes" / str(index)
+
+    def simulate(task: int) -> None:
+        box = simulate_box(
+            recipe,
+            power,
+            seed,
+            pending[task],
+            keep_initial=snapshots,
+            advance=lambda fraction: tally.advance(task, 0.85 * fraction),
+        )
+        out, length, z = folder(pending[task]), recipe.box, recipe.redshift
+        linear = modes_of(box.linear, length, radius, Painting(recipe.particles))
+        write_modes(out / _MODES["initial"], linear, length, INITIAL_REDSHIFT)
+        write_modes(out / _MODES["matter"], matter_modes(box.matter, setup, radius), length, z)
+        write_halos(out / _HALOS, box.halos, length, z)
+        if box.initial is not None:
+            write_snapshot(
+                out / _SNAPSHOTS["initial"], box.initial, length, INITIAL_REDSHIFT, cosmology
+            )
+            write_snapshot(out / _SNAPSHOTS["matter"], box.matter, length, z, cosmology)
+        tally.advance(task, 1)
+
+    table = theory.table and hashlib.sha256(np.array([power.k, power.power]).tobytes()).hexdigest()
+    _require_unclaimed(
+        directory,
+        claim := asdict(recipe) | {"seed": seed, "cutoffs": setup.cutoffs, "power": table},
+    )
+    with exclusive(directory):
+        _require_unclaimed(directory, claim)
+        write_text(directory / "simulation.json", json.dumps(claim, indent=1))
+        everything = range(realisations)
+        pending = [i for i in everything if not all((folder(i) / name).exists() for name in files)]
+        tally = Tally(progress, "Simulating", len(pending))
+        list(
+            stream(simulate, range(len(pending)), max(1, int(_SIDE_BY_SIDE / recipe.bytes_needed)))
+        )
+        densities = number_densities or _default_densities(
+            [folder(i) / _HALOS for i in everything], recipe
+        )
+        if theory.table:
+            write_linear_power(directory / "linear-power.txt", power)
+        for name, sources in (
+            {"study": _MODES} | ({"snapshots": _SNAPSHOTS} if snapshots else {})
+        ).items():
+            if not (path := directory / f"{name}.toml").exists():
+                write_text(path, _study_text(setup, densities, theory, sources))
+    notes = theory.notes
+    if not densities:
+        notes.append("Too few halos are resolved for a sample, so the study has only the matter.")
+    skipped = sorted(set(everything) - set(pending))
+    return SimulationReport(directory / "study.toml", pending, skipped, recipe.particle_mass, notes)
+
+
+def _require_unclaimed(directory: Path, claim: dict) -> None:
+    """Refuse a directory that holds a different suite, or someone else's files of our names."""
+    path = directory / "simulation.json"
+    if not path.exists():
+        if taken := [
+            name
+            for name in ("boxes", "study.toml", "linear-power.txt")
+            if (directory / name).exists()
+        ]:
+            raise InputError(f"{directory}: already holds {taken[0]}; choose another --out")
+        return
+    try:
+        earlier = json.loads(path.read_text())
+    except ValueError:
+        raise InputError(f"{path}: is damaged; choose another --out") from None
+    if differing := [key for key, value in claim.items() if earlier.get(key) != value]:
+        raise InputError(
+            f"{directory}: already holds a suite with another {differing[0]} "
+            f"({earlier.get(differing[0])}); choose another --out, or delete it"
+        )
+
+
+def _default_densities(tables: Sequence[Path], recipe: Recipe) -> list[float]:
+    """Up to three rungs of 1, 3, 10, ... that every box can fill with well-resolved halos."""
+
+    def resolved(path: Path) -> int:
+        try:
+            halos = open_source(path, Hints(needs_masses=True)).load()
+        except InputError:  # a table with no rows
+            return 0
+        assert isinstance(halos, Halos)
+        return int((halos.masses > (_RESOLVED - 0.5) * recipe.particle_mass).sum())
+
+    most = 0.9 * min(map(resolved, tables[:16]))
+    ladder = [float(f"{digit}e{power}") for power in range(4, -12, -1) for digit in (3, 1)]
+    usable = [density for density in ladder if density * recipe.box**3 <= most]
+    return [d for d in usable[:3] if d * recipe.box**3 >= (_LEAST_SAMPLE if d != usable[0] else 10)]
+
+
+def _study_text(
+    setup: Setup, densities: Sequence[float], theory: Theory, sources: dict[str, str]
+) -> str:
+    lines = [f"cutoffs = {list(setup.cutoffs)}  # h/Mpc"]
+    if densities:
+        lines.append(f"number_densities = {list(densities)}  # cumulative, (h/Mpc)^3")
+        sources = sources | {"halos": _HALOS}
+    parameters = asdict(theory.cosmology)
+    if theory.table:
+        lines.append('power = "linear-power.txt"')
+        del parameters["sigma8"]
+    lines += ["", "[cosmology]", *(f"{name} = {value!r}" for name, value in parameters.items())]
+    lines += ["", "[suite]", *(f'{key} = "boxes/{{id}}/{name}"' for key, name in sources.items())]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,190 @@
+"""The main job on a study's files: measure what is not yet stored, then fit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from engine.data import Particles
+from engine.errors import InputError, concerning
+from engine.field.sphere import sphere_of
+from engine.formats.detect import locate
+from engine.parallel import Progress, Tally, silent, stream
+from engine.renormalisation.analysis import FitOptions, analyse, choose_likelihood
+from engine.renormalisation.measurement import Measurement
+from engine.renormalisation.results import SuiteResult
+from engine.renormalisation.suite import default_bin_width, gather_suite, require_same_epoch
+from engine.spectrum import Spectra, shells_of
+from engine.study.file import Study, natural_order
+from engine.study.store import Record, Store, exclusive
+from engine.workflows.inputs import Inputs, measured_settings, open_inputs
+from engine.workflows.realisation import measure_realisation
+from engine.workflows.samples import Sample
+from engine.workflows.theory import Theory, require_present_day, theory_of
+
+_KEPT_POINTS = 10_000_000  # tracers held between checking and measuring; the rest are read again
+_SMALL_JOB = 250e6  # bytes; realisations this small do better side by side than one at a time
+
+
+@dataclass(frozen=True)
+class MeasureReport:
+    """Which realisations were measured, which were already stored, and where."""
+
+    measured: list[str]
+    skipped: list[str]
+    output: Path
+    warnings: list[str]
+
+
+def _theory(study: Study, from_files: dict[str, float]) -> Theory:
+    with concerning(study.path):
+        theory = theory_of(from_files | study.settings.cosmology.stated, study.power)
+    require_present_day(theory, study.power)
+    return theory
+
+
+def _require_fittable(study: Study, inputs: Inputs, count: int) -> None:
+    """Refuse now what the fit would refuse after the measuring."""
+    fit, suite, box = study.settings.fit, study.settings.suite, inputs.setup.box
+    table = _theory(study, inputs.cosmology).table
+    with concerning(study.path):
+        if table:
+            table.require_range(2 * np.pi / box, max(inputs.setup.cutoffs))
+        if fit.alpha not in (None, "theory") and not suite.initial:
+            raise InputError(f'alpha = "{fit.alpha}" needs `initial` under [suite]')
+        for cutoff in inputs.setup.cutoffs if suite.halos or suite.tracers else ():
+            k, modes = shells_of(sphere_of(cutoff * box / (2 * np.pi)), box)
+            shells = Spectra((), k, k, modes, np.empty((len(k), 0, 0)))
+            bins = shells.binned(fit.bin_width or default_bin_width(box)).below(fit.k_max or np.inf)
+            choose_likelihood(fit.likelihood, count, cutoff, bins.modes)
+
+
+def _no_realisations(study: Study) -> InputError:
+    pattern = study.resolve(study.settings.suite.matter.path)
+    return InputError(f"{study.path}: no file matches {pattern}; paths are relative to the study")
+
+
+def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
+    """Measure each realisation that is not stored with these settings and inputs.
+
+    Every header and every table of points is checked before any is measured.
+    """
+    store, settings = Store(study.output), measured_settings(study)
+    names = study.realisations()
+    if not names:
+        raise _no_realisations(study)
+    pending: list[tuple[Inputs, str]] = []
+    checked: dict[str, tuple[dict[str, Sample], tuple[str, ...]]] = {}
+    notes: list[str] = []
+    kept_points = 0
+    for done, name in enumerate(names):
+        progress("Checking", done, len(names))
+        inputs = open_inputs(study, name)
+        if done == 0:
+            first = inputs.setup
+            _require_fittable(study, inputs, len(names))
+        with concerning(inputs.label("matter")):
+            require_same_epoch(name, inputs.setup, names[0], first)
+        record, digest = store.load(name), inputs.fingerprint
+        if record and (record.settings, record.fingerprint) == (settings, digest):
+            notes += record.measurement.notes
+            continue
+        pending.append((inputs, digest))
+        samples, _ = points = inputs.point_samples()
+        kept_points += sum(
+            s.field.count for s in samples.values() if isinstance(s.field, Particles)
+        )
+        if kept_points < _KEPT_POINTS:
+            checked[name] = points
+    progress("Checking", len(names), len(names))
+
+    def measure(task: int) -> tuple[str, ...]:
+        inputs, digest = pending[task]
+        points, point_notes = checked.get(inputs.name) or inputs.point_samples()
+        samples = inputs.all_samples(points)
+        keys = [*inputs.sources, *(f"tracers.{name}" for name in samples)]
+        measurement = measure_realisation(
+            inputs.sources["matter"].field(),
+            samples,
+            inputs.sources["initial"].field() if "initial" in inputs.sources else None,
+            inputs.setup,
+            {key: inputs.label(key) for key in keys},
+            lambda fraction: tally.advance(task, fraction),
+        )
+        measurement = replace(measurement, notes=(*inputs.notes, *point_notes, *measurement.notes))
+        store.save(inputs.name, Record(measurement, settings, digest, inputs.cosmology))
+        tally.advance(task, 1)
+        return measurement.notes
+
+    if pending:
+        with exclusive(study.output):
+            tally = Tally(progress, "Measuring", len(pending))
+            at_once = max(1, int(2 * _SMALL_JOB / pending[0][0].bytes_needed))
+            notes += chain.from_iterable(stream(measure, range(len(pending)), at_once))
+    measured = [inputs.name for inputs, _ in pending]
+    skipped = sorted(set(names) - set(measured), key=natural_order)
+    return MeasureReport(measured, skipped, study.output, list(dict.fromkeys(notes)))
+
+
+def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
+    """Fit the stored realisations, which must all be up to date, and store the result.
+
+    Inputs that have since been deleted do not matter: a stored realisation stands in for them.
+    """
+    store, settings = Store(study.output), measured_settings(study)
+    names = study.realisations() or sorted(store.realisations(), key=natural_order)
+    if not names:
+        raise _no_realisations(study)
+    faults: dict[str, list[str]] = {}
+    unverified: list[str] = []
+    from_files: dict[str, float] = {}
+
+    def measurements() -> Iterator[tuple[str, Measurement]]:
+        for done, name in enumerate(names, 1):
+            record = store.load(name)
+            paths = [
+                study.file_of(source, name) for source in study.settings.suite.sources.values()
+            ]
+            present = all(map(locate, paths))
+            if record is None:
+                faults.setdefault("not measured, or damaged", []).append(name)
+            elif record.settings != settings:
+                faults.setdefault("measured with other settings", []).append(name)
+            elif present and record.fingerprint != open_inputs(study, name).fingerprint:
+                faults.setdefault("measured from files that have since changed", []).append(name)
+            else:
+                unverified.extend([] if present else [name])
+                from_files.update(record.cosmology)
+                yield name, record.measurement
+            progress("Reading", done, len(names))
+        if faults:
+            listed = "; ".join(f"{cause}: {_some(which)}" for cause, which in faults.items())
+            raise InputError(f"some realisations are {listed}. Run `biastui measure` first")
+
+    options = FitOptions(**study.settings.fit.model_dump())
+    with concerning(study.path):
+        suite = gather_suite(measurements(), options.bin_width)
+    theory = _theory(study, from_files)
+    with concerning(study.path):
+        result = analyse(suite, theory.cosmology, theory.power, options, progress)
+    notes = theory.notes
+    if unverified:
+        notes.append(f"Inputs are gone, so stored spectra were trusted, for: {_some(unverified)}.")
+    if unused := sorted(set(store.realisations()) - set(names), key=natural_order):
+        notes.append(f"Stored but no longer in the study, so not fitted: {_some(unused)}.")
+    result = replace(result, warnings=notes + result.warnings)
+    with exclusive(study.output):
+        store.save_result(result)
+    return result
+
+
+def run_study(study: Study, progress: Progress = silent) -> SuiteResult:
+    """Measure, then fit."""
+    measure_study(study, progress)
+    return fit_study(study, progress)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
