@@ -10,7 +10,7 @@ from engine.parallel import require_memory, shares, spread, thread_count
 
 _CHUNK = 1 << 23  # particles between chances to interrupt
 _BAND = 4  # consecutive planes that one thread owns; no narrower than a stencil
-_FULL = 4096  # typical particles in a cell before its sum moves to double precision
+_FULL = 1024  # typical particles in a cell before its sum moves to double precision
 
 
 def canvas_bytes(side: int, velocities: bool, sheets: int = 2) -> float:
@@ -23,7 +23,8 @@ class Canvas:
 
     A canvas has at most two sheets. With interlacing the second holds the particles moved by half
     a cell on every axis. Otherwise, when `expected` particles make it worthwhile, each sheet takes
-    half of them. Further threads share a sheet by owning bands of its planes.
+    half of them. Further threads share a sheet by owning bands of its planes. All particles are
+    painted `shift` cells further along each axis.
     """
 
     def __init__(
@@ -35,8 +36,10 @@ class Canvas:
         interlace: bool = False,
         velocities: bool = False,
         expected: int = 0,
+        shift: float = 0.0,
     ) -> None:
         self.box, self.side, self.interlace = box, side, interlace
+        self.shift = shift
         self.order = WINDOW_ORDER[assignment]
         sheets = 2 if interlace or (thread_count() > 1 and expected > side**3 / 2) else 1
         needed = canvas_bytes(side, velocities, sheets)
@@ -83,7 +86,7 @@ class Canvas:
                 None if velocities is None else velocities[mine],
                 weights if len(weights) == 1 else weights[mine],
                 real(self.side / self.box),
-                real((2 - self.order + sheet * self.interlace) / 2),
+                real(self.shift + (2 - self.order + sheet * self.interlace) / 2),
                 full,
                 spilled,
             )
@@ -104,10 +107,10 @@ class Canvas:
         )
 
     def _keep(self, sheet: int, spilled: np.ndarray) -> None:
-        """Hold spilled sums, merging those of one cell once they outnumber the cells."""
+        """Hold spilled sums, merging those of one cell when there are many."""
         kept = self._spilled[sheet]
         kept.append(spilled)
-        if sum(map(len, kept)) > 2 * self.side**3 + (1 << 16):
+        if sum(map(len, kept)) > 2 * len(kept[0]) + (1 << 20):
             kept[:] = [_merged(kept)]
 
     def _finish(self) -> None:

@@ -143,8 +143,8 @@ def _canvas_modes(canvas: Canvas, radius: float, flow_rate: float | None) -> Mod
     if flow_rate is None:
         return modes
     if canvas.empty_fraction > _MOST_EMPTY_CELLS:
-        reason = f"over {_MOST_EMPTY_CELLS:.0%} of the mesh's cells are empty; use a coarser mesh"
-        return replace(modes, notes=(f"The velocity field is not measured: {reason}.",))
+        reason = f"over {_MOST_EMPTY_CELLS:.0%} of the mesh's cells are empty and have no velocity"
+        return replace(modes, notes=(reason,))
     return replace(modes, theta=velocity_divergence(values[1:], sphere, canvas.box, flow_rate))
 
 

@@ -15,10 +15,10 @@ def read_linear_power(path: Path) -> LinearPower:
     """A table of k in h/Mpc and P in (Mpc/h)^3, in any order of rows."""
     with reading(path):
         table = open_table(path, 2)
-        if table.width != 2:
+        if table.filled != 2:
             raise InputError(
-                f"has {table.width} columns, but a linear spectrum has two, k and P(k); a transfer "
-                "function will not do"
+                f"has {table.filled} columns, but a linear spectrum has two, k and P(k); a "
+                "transfer function will not do"
             )
         return LinearPower(*np.unique(table.read([0, 1]), axis=0).T)
 

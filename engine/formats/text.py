@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -15,18 +14,23 @@ from engine.errors import InputError
 _SEPARATORS = (";", "|", ",", "\t")
 _MOST_HEADER_LINES = 10_000
 _LONGEST_LINE = 1 << 16
+_BATCH = 1 << 15
 _COMMENT = ("#", "%", "!", "//")
 _FILLER = ' \t\r\n,;|"-=+\x1a'  # a row of nothing but these is empty, or a ruled line
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table's layout: the lines above its first row, and its separator (None for spaces)."""
+    """A table's layout: the lines above its first row, and its separator (None for spaces).
+
+    Every row has `width` cells. In the first, those past the first `filled` are empty.
+    """
 
     path: Path
     header: tuple[str, ...]
     separator: str | None
     width: int
+    filled: int
     decimal_comma: bool
 
     def headings(self) -> Iterator[list[str]]:
@@ -34,53 +38,47 @@ class Table:
         for line in reversed(self.header):
             line = re.sub(r"(?i)^\W*(columns?|fields?|format)\s*[:=]", "", line).lstrip("#%!/ ")
             if self.separator and self.separator in line:
-                yield _cells(line, self.separator)[: self.width]
+                names = _trimmed(_cells(line, self.separator))
             else:  # a unit in brackets stays with its name
-                yield re.findall(r"[^\s,]+(?:\s+[\[(][^\])]*[\])])?", line)
+                names = re.findall(r"[^\s,\[(]+(?:\s*[\[(][^\])]*[\])])*[^\s,]*|[^\s,]+", line)
+            yield names + [""] * (self.width - len(names)) * (len(names) >= self.filled)
 
     def read(self, columns: Sequence[int]) -> np.ndarray:
         """The numbers (rows, len(columns)) in these columns, which must all be finite."""
-        # Asking for the last column as well, as text, catches rows that are too short.
-        layout = np.dtype([("values", "f8", (len(columns),)), ("last", "U1")])
-        tail: deque[str] = deque(maxlen=500)
-
-        def lines() -> Iterator[str]:
-            for _, line in self._rows():
-                tail.append(line)
-                yield line
-
-        try:
-            values = np.loadtxt(
-                lines(),
-                layout,
-                delimiter=self.separator,
-                usecols=[*columns, self.width - 1],
-                quotechar='"',
-                ndmin=1,
-            )["values"]
-        except ValueError:
-            raise InputError(self._first_fault(columns)) from None
-        if not np.isfinite(values).all():
-            raise InputError(self._first_fault(columns))
-        lengths = [len(_cells(line, self.separator)[self.width - 1]) for line in tail]
-        if not tail[-1].endswith("\n") and len(tail) > 50 and lengths[-1] < min(lengths[:-1]):
-            raise InputError("ends in the middle of a number, so it is truncated; copy it again")
-        return values
+        # The other columns are read too, as one letter each, so that ragged rows are noticed.
+        layout = [(f"c{i}", "f8" if i in columns else "U1") for i in range(self.width)]
+        rows, parts, tail = self._rows(), [], list[str]()
+        while batch := list(islice(rows, _BATCH)):
+            lines = [line for _, line in batch]
+            try:
+                cells = np.loadtxt(lines, layout, delimiter=self.separator, quotechar='"', ndmin=1)
+            except ValueError:
+                raise InputError(self._first_fault(batch, columns)) from None
+            parts.append(np.stack([cells[f"c{i}"] for i in columns], axis=1))
+            if not np.isfinite(parts[-1]).all():
+                raise InputError(self._first_fault(batch, columns))
+            tail = (tail + lines[-500:])[-500:]
+        if len(tail) > 50 and not tail[-1].endswith("\n"):
+            *earlier, last = (len(_cells(line, self.separator)[-1]) for line in tail)
+            if last < min(earlier):
+                raise InputError(
+                    "ends in the middle of a number, so it is truncated; copy it again"
+                )
+        return np.concatenate(parts)
 
     def _rows(self) -> Iterator[tuple[int, str]]:
         with self.path.open(encoding="utf-8-sig", errors="replace") as file:
             for number, line in islice(enumerate(file, 1), len(self.header), None):
-                start = line.lstrip(_FILLER)
-                if start and not start.startswith(_COMMENT):
+                if _has_content(line):
                     yield number, line.replace(",", ".") if self.decimal_comma else line
 
-    def _first_fault(self, columns: Sequence[int]) -> str:
-        for number, line in self._rows():
-            cells = _cells(line, self.separator)
-            if len(cells) < self.width:
+    def _first_fault(self, rows: list[tuple[int, str]], columns: Sequence[int]) -> str:
+        for number, line in rows:
+            cells = _cells(line.partition("#")[0], self.separator)
+            if len(cells) != self.width:
                 return (
-                    f"line {number} has {len(cells)} of {self.width} columns; the file is "
-                    "truncated, or the line is not a row of the table"
+                    f"line {number} has {len(cells)} columns and the first row has {self.width}; "
+                    "the file is truncated, or the line is not a row of the table"
                 )
             for column in columns:
                 if not _is_number(cells[column]) or not np.isfinite(float(cells[column])):
@@ -88,7 +86,12 @@ class Table:
                         f"line {number} has {cells[column][:40]!r} in column {column + 1}, where a "
                         "finite number belongs (not NaN or a blank); mend or remove the line"
                     )
-        return "holds something other than plain numbers"
+        return f"holds something other than plain numbers after line {rows[0][0]}"
+
+
+def _has_content(line: str) -> bool:
+    start = line.lstrip(_FILLER)
+    return bool(start) and not start.startswith(_COMMENT)
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
@@ -99,6 +102,10 @@ def _cells(line: str, separator: str | None) -> list[str]:
     ]
 
 
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
+
+
 def _is_number(cell: str) -> bool:
     try:
         float(cell)
@@ -107,20 +114,17 @@ def _is_number(cell: str) -> bool:
     return cell.isascii() and "_" not in cell
 
 
-def _as_row(line: str, least: int) -> tuple[str | None, int, bool] | None:
-    """The separator, width and decimal mark of a line that is mostly numbers."""
+def _as_row(line: str, least: int) -> tuple[str | None, int, int, bool] | None:
+    """The separator, widths and decimal mark of a line that is mostly numbers."""
     for separator in (*(each for each in _SEPARATORS if each in line), None):
         cells = _cells(line, separator)
-        while cells and not cells[-1]:
-            cells.pop()
+        if separator == "\t" and '"' not in line and all(map(_is_number, line.split())):
+            separator, cells = None, line.split()  # tabs and spaces may both be padding
+        filled = _trimmed(cells)
         comma = separator in (";", "\t") and "," in line and "." not in line
-        numbers = sum(_is_number(cell.replace(",", ".") if comma else cell) for cell in cells)
-        if numbers >= least and numbers >= len(cells) / 2:
-            if separator == "\t" and any(
-                " " in cell and _is_number(cell.split()[0]) for cell in cells
-            ):
-                continue
-            return separator, len(cells), comma
+        numbers = sum(_is_number(cell.replace(",", ".") if comma else cell) for cell in filled)
+        if numbers >= least and numbers >= len(filled) / 2:
+            return separator, len(cells), len(filled), comma
     return None
 
 
@@ -131,8 +135,18 @@ def open_table(path: Path, least: int) -> Table:
         while (line := file.readline(_LONGEST_LINE)) and len(header) < _MOST_HEADER_LINES:
             if "\0" in line or len(line) == _LONGEST_LINE:
                 raise InputError("is not a Gadget snapshot, HDF5, .npy or a UTF-8 text table")
-            bare = line.partition("#")[0].strip("\r\n")
-            if not bare.lstrip().startswith(_COMMENT) and (layout := _as_row(bare, least)):
+            line = line.strip("\r\n")
+            if _has_content(line) and (layout := _as_row(line.partition("#")[0], least)):
+                # Broken rows just below the names are rows still, and must not pass for a title.
+                while len(header) > 1 and _is_broken_row(header[-1], *layout[:2]):
+                    header.pop()
                 return Table(path, tuple(header), *layout)
-            header.append(line.strip("\r\n"))
-    raise InputError(f"holds no rows of {least} or more numbers" if header else "is empty")
+            header.append(line)
+    if not header:
+        raise InputError("is empty")
+    raise InputError(f"holds no rows of {least} or more numbers; write them with decimal points")
+
+
+def _is_broken_row(line: str, separator: str | None, width: int) -> bool:
+    cells = _cells(line, separator)
+    return _has_content(line) and len(cells) == width and any(map(_is_number, cells))

@@ -21,7 +21,13 @@ from engine.fitting.likelihoods import (
 )
 from engine.fitting.waic import LARGEST_SAFE_VARIANCE, MODELS
 from engine.parallel import Progress, silent
-from engine.renormalisation.counterterms import AlphaMethod, Counterterms, growth, growth_error
+from engine.renormalisation.counterterms import (
+    THEORY_ERROR,
+    AlphaMethod,
+    Counterterms,
+    growth,
+    growth_error,
+)
 from engine.renormalisation.curves import cutoff_spectra, matter_variance
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import (
@@ -29,7 +35,6 @@ from engine.renormalisation.results import (
     Estimate,
     Fit,
     ModelScore,
-    Scheme,
     SuiteResult,
     TracerSummary,
 )
@@ -170,9 +175,8 @@ def _fit_all(
         binned = binned.below(options.k_max or np.inf)
         kind = choose_likelihood(options.likelihood, filtered.count, filtered.cutoff, binned.modes)
         job = TracerFit(replace(filtered, binned=binned), tracer, counterterms, kind)
-        groups: list[list[Scheme]] = [["NR", "RNL"], ["RL"]]
         with concerning(f"{tracer} at cutoff {filtered.cutoff:g}"):
-            for schemes in groups[: 1 + filtered.has_initial]:
+            for schemes in job.chains:
                 rng = np.random.default_rng(options.seed)
                 fits += job.fits(schemes, rng)
                 models += job.scores(schemes, rng)
@@ -188,12 +192,10 @@ def _warnings(suite: Suite, result: SuiteResult, excess: float) -> Iterator[str]
     widest = suite.filtered[-1]
     moving = "gamma3" in widest.binned.names
     yield from suite.notes
-    if not moving:
-        yield "Without velocities, Gamma3 and the models that hold it are left out."
     if not widest.has_initial:
         yield (
             "Without initial conditions there is no growth factor and no scheme RL, and the alphas "
-            "are windowed one-loop theory at k -> 0, given an error of 10%."
+            f"are windowed one-loop theory at k -> 0, given an error of {THEORY_ERROR:.0%}."
         )
     if excess != 1:
         yield (
@@ -211,6 +213,11 @@ def _warnings(suite: Suite, result: SuiteResult, excess: float) -> Iterator[str]
         yield (
             f"At cutoff {_cutoffs(widened)} the per-realisation and suite-mean likelihoods "
             "disagree on some b1R; its error includes their difference."
+        )
+    if drifting := [fit for fit in result.fits if "drift" in fit.error_parts]:
+        yield (
+            f"At cutoff {_cutoffs(drifting)} the field is too nonlinear for a fit mode by mode: "
+            "b1R's error includes the expected drift, and scheme RL is left out."
         )
     if poor := [fit for fit in result.fits if fit.scheme == "RNL" and fit.goodness.p_value < 1e-3]:
         yield f"At cutoff {_cutoffs(poor)} four operators fit some tracer poorly (p < 0.001)."

@@ -59,8 +59,9 @@ def require_initial_of(initial: Modes, matter: Modes) -> None:
         )
 
 
-def require_tracer_of(tracer: Modes, matter: Modes) -> None:
-    """Refuse a tracer that is clustered, but not with this matter field.
+def require_tracer_of(tracer: Modes, matter: Modes, side: int) -> None:
+    """Refuse a tracer, measured on a side^3 mesh, that is clustered, but not with this matter
+    field.
 
     Clustering beyond the shot noise says how well the two should correlate. A sample that is all
     shot noise passes: its fit has errors to match.
@@ -71,9 +72,11 @@ def require_tracer_of(tracer: Modes, matter: Modes) -> None:
     if tracer.shot_noise is None:
         wrong = correlation < min(4 * chance, 0.25)
     else:
-        noise = tracer.shot_noise * len(values) / _dot(values, values)
+        # Dividing out a window raises the shot noise, by no more than it does for NGP.
+        raised = np.prod(np.sinc(sphere_of(tracer.radius).n[:, :_LONG_MODES] / side), axis=0) ** -2
+        noise = tracer.shot_noise * raised.sum() / _dot(values, values)
         expected = np.sqrt(max(0, 1 - noise * (1 + 6 * chance)))
-        wrong = correlation < 0.4 * expected and expected > 4 * chance
+        wrong = correlation < 0.4 * expected and expected > 4 * chance and tracer.shot_noise < 0.01
     if wrong:
         raise InputError(
             f"its long modes correlate with the matter's at only {correlation:.2f}; {_MISMATCH}"
@@ -83,18 +86,17 @@ def require_tracer_of(tracer: Modes, matter: Modes) -> None:
 def with_trusted_velocities(matter: Modes) -> Modes:
     """The matter field, less its velocities unless theta follows delta on the largest scales."""
     if matter.theta is None:
-        if matter.notes:
-            return matter
-        return replace(matter, notes=("The matter field has no velocities.",))
+        reason = "; ".join(matter.notes) or "the matter field has no velocities"
+        return replace(matter, notes=(f"Gamma3 is left out: {reason}.",))
     delta, theta = matter.delta[:13], matter.theta[:13]
     ratio = _dot(theta, delta) / _dot(delta, delta)
     if 0.75 < ratio < 1.2:
         return matter
-    note = (
-        "The velocity field is not used: on the largest scales theta/delta is far from 1, so "
-        "either the box is nonlinear or the velocity unit, redshift or omega_m is wrong."
+    reason = (
+        "on the largest scales theta/delta is far from 1, so either the box is nonlinear or the "
+        "velocity unit, redshift or omega_m is wrong"
     )
-    return replace(matter, theta=None, notes=(*matter.notes, note))
+    return with_trusted_velocities(replace(matter, theta=None, notes=(reason,)))
 
 
 def require_independent(signatures: Sequence[np.ndarray], names: Sequence[str]) -> None:

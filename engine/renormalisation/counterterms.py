@@ -17,6 +17,12 @@ from engine.perturbation.loops import low_k_response, responses
 from engine.renormalisation.suite import FIRST_BIN, QUADRATIC, Filtered
 from engine.spectrum import Spectra
 
+THEORY_ERROR = 0.05  # one-loop alphas lie 3-4% above those of simulated suites
+
+# Mode counting takes the long modes to be independent. On simulated boxes their coupling makes the
+# growth factor and the alphas scatter this much more.
+_COUPLING = 1.5
+
 AlphaMethod = Literal["extrapolated", "lowest-bin", "theory"]
 
 Combination = Mapping[str, np.ndarray | float]
@@ -75,7 +81,7 @@ class _Ratios:
         residuals = self.tops - self.values[:, None, None] * self.bottoms
         residuals /= self._sum(self.bottoms)[:, None, None]
         per_bin = mode_covariance(self.spectra, residuals, "linear")
-        return np.einsum("bac,b->ac", per_bin, self.spectra.modes**2.0)
+        return _COUPLING**2 * np.einsum("bac,b->ac", per_bin, self.spectra.modes**2.0)
 
 
 def _first_bin(suite: Filtered) -> Spectra:
@@ -139,9 +145,13 @@ class Counterterms:
         return self._ratios(suite).values
 
     def covariance(self, suite: Filtered) -> np.ndarray:
-        """(2, 2). Theory is given an error of 10%, about what it misses simulations by."""
+        """(2, 2). In a small suite it includes the sample variance of sigma^2, which scales
+        both."""
+        squares = np.outer(self.values(suite), self.values(suite))
         if self.method == "theory":
-            return 0.1**2 * np.outer(self.values(suite), self.values(suite))
+            return THEORY_ERROR**2 * squares
         if has_scatter(suite):
             return jackknife(lambda kept: self.values(suite.subset(kept)), suite.count)
-        return self._ratios(suite).covariance
+        modes, power = suite.binned.modes, suite.binned["delta", "delta"].mean(axis=0)
+        sample_variance = 2 * (modes @ power**2) / (modes @ power) ** 2 / suite.count
+        return self._ratios(suite).covariance + _COUPLING**2 * sample_variance * squares

@@ -55,8 +55,8 @@ def linear_spectrum(suite: Filtered) -> np.ndarray:
 def matter_variance(suite: Filtered) -> Estimate:
     """The variance of the filtered matter field."""
     weights = suite.binned.modes / suite.box**3
-    counting = np.linalg.norm(weights * _counting_error(suite, {"delta": 1}))[None]
-    curve = _curve(_only(suite), lambda s: (weights @ _mean(s, "delta"))[None], counting)
+    counting = np.atleast_1d(np.linalg.norm(weights * _counting_error(suite, {"delta": 1})))
+    curve = _curve(_only(suite), lambda s: np.array([s.variance]), counting)
     return Estimate(float(curve.value[0]), float(curve.error[0]))
 
 

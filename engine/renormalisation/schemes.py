@@ -13,7 +13,7 @@ from engine.errors import ConvergenceError
 from engine.fitting.design import Design
 from engine.fitting.jackknife import jackknife
 from engine.fitting.least_squares import goodness_of_fit, linearised_fit
-from engine.fitting.likelihoods import Likelihood, PerRealisation, SuiteMean
+from engine.fitting.likelihoods import Likelihood, ModeByMode, PerRealisation, SuiteMean
 from engine.fitting.posterior import Posterior, quick_posterior, sample_posterior
 from engine.fitting.waic import FOUR_OPERATORS, LARGEST_SAFE_VARIANCE, MODELS, waic
 from engine.renormalisation.counterterms import Counterterms, coefficients, growth, has_scatter
@@ -23,6 +23,10 @@ from engine.renormalisation.results import Curve, Estimate, Fit, ModelScore, Sch
 from engine.renormalisation.suite import QUADRATIC, Filtered
 
 _SIGNIFICANT = 2.0  # sigmas
+
+# Regression on modes picks up higher orders once the filtered field's variance passes this, and
+# b1R then drifts by about so much per unit of variance (5% at a cutoff of 0.2 h/Mpc today).
+_NONLINEAR_VARIANCE, _DRIFT = 0.25, 0.1
 
 
 def has_enough_data(kind: type[Likelihood], count: int, modes: np.ndarray, parameters: int) -> bool:
@@ -70,6 +74,18 @@ class TracerFit:
     tracer: str
     counterterms: Counterterms
     kind: type[Likelihood]
+
+    @property
+    def drifts(self) -> bool:
+        """Whether this is a regression on modes too nonlinear for it."""
+        return self.kind is ModeByMode and self.suite.variance > _NONLINEAR_VARIANCE
+
+    @property
+    def chains(self) -> list[list[Scheme]]:
+        """The schemes that can be fitted, grouped by the chain that they share."""
+        if self.suite.has_initial and not self.drifts:
+            return [["NR", "RNL"], ["RL"]]
+        return [["NR", "RNL"]]
 
     def _design(self, suite: Filtered, scheme: Scheme, operators: Sequence[str]) -> Design:
         subtracted = self.counterterms.values(suite) if scheme == "RL" else None
@@ -164,6 +180,8 @@ class TracerFit:
         if self.counterterms.method == "theory" or not has_scatter(suite):
             variance = beta[2:] @ self.counterterms.covariance(suite) @ beta[2:]
             extra["alpha"] = float(np.sqrt(max(variance, 0)))
+        if self.drifts:
+            extra["drift"] = _DRIFT * suite.variance * abs(float(b1r))
         if self.kind is PerRealisation and has_enough_data(
             SuiteMean, suite.count, suite.binned.modes, 4
         ):

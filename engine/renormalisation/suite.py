@@ -36,6 +36,11 @@ class Filtered:
         """Whether initial conditions were measured."""
         return "linear" in self.low.names
 
+    @property
+    def variance(self) -> float:
+        """The mean variance of the matter field in the bins."""
+        return float(self.binned["delta", "delta"].mean(axis=0) @ self.binned.modes) / self.box**3
+
     def subset(self, kept: np.ndarray) -> "Filtered":
         """Only the realisations marked in `kept`."""
         binned, low = (replace(s, power=s.power[kept]) for s in (self.binned, self.low))

@@ -16,6 +16,9 @@ from engine.field.deposit import BLOCK, locate
 from engine.parallel import shares, spread
 from engine.simd import kernel
 
+# CIC responds to the absolute displacement of a particle on a node, so the mesh is moved to keep
+# the lattice off its nodes. That cuts the random error of the density's long modes about threefold.
+_SHIFT = np.float32(0.5)
 _GHOSTS = 2, 3  # cells below and above the mesh that a gradient at a CIC corner can reach
 
 
@@ -65,7 +68,7 @@ def _sharpening(spacing: float) -> float:
 def _solve_potential(positions: np.ndarray, box: float, padded: np.ndarray) -> None:
     """Fill `padded` with psi, where -laplacian psi = delta: in linear theory grad psi displaces."""
     side = len(padded) - sum(_GHOSTS)
-    canvas = Canvas(box, side)
+    canvas = Canvas(box, side, shift=float(_SHIFT))
     canvas.add(Particles(positions))
     (cube,) = canvas.cubes(side // 2)
     del canvas
@@ -153,7 +156,7 @@ def _kick_and_drift(
 
     for start in range(0, len(x), 3 * BLOCK):
         block, pushed = x[start : start + 3 * BLOCK], p[start : start + 3 * BLOCK]
-        locate(block, scale, np.float32(0), side, cells, fractions)
+        locate(block, scale, _SHIFT, side, cells, fractions)
         for particle in range(len(block) // 3):
             i = 3 * particle
             corner = (cells[i] + 2) * plane + (cells[i + 1] + 2) * row + cells[i + 2] + 2

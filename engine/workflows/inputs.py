@@ -1,7 +1,6 @@
 """One realisation of a study: its files opened, checked against each other, and loaded."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,9 +59,11 @@ class Inputs:
         chunks = 28.0 * min(sum(matter.species), 2**23)
         return max(canvas + chunks, mesh) + 800 * self.setup.radius**3
 
-    def label(self, key: str) -> Path:
-        """The file to name in an error about a source, or about a sample of the halos."""
-        return self.sources[key if key in self.sources else "halos"].files[0]
+    def label(self, key: str) -> str:
+        """What to name in an error about a source, or about a sample of the halos."""
+        path = self.sources[key if key in self.sources else "halos"].files[0]
+        _, _, tracer = key.partition(".")
+        return f"{path} (tracer {tracer})" if tracer else str(path)
 
     def point_samples(self) -> tuple[dict[str, Sample], tuple[str, ...]]:
         """The tracers that are tables, loaded and checked, and any notes on them."""

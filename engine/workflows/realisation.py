@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.cosmology.background import flow_rate, scale_factor
-from engine.data import Assignment, Field, Modes, Particles, Snapshot
+from engine.data import Assignment, Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.modes import Painting, modes_of
 from engine.field.resolution import choose_painting
@@ -126,7 +126,9 @@ def measure_realisation(
         modes = consistency.with_trusted_velocities(modes)
     for name, tracer in tracers.items():
         with concerning(named(f"tracers.{name}")):
-            consistency.require_tracer_of(tracer, modes)
+            field = samples[name].field
+            side = len(field.values) if isinstance(field, Mesh) else painting.side
+            consistency.require_tracer_of(tracer, modes, side)
             consistency.require_same_origin(tracer, modes, box)
     linear = None
     if initial is not None:

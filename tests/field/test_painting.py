@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+
+from engine.data import Particles, Snapshot
+from engine.errors import InputError
+from engine.field import fft
+from engine.field.canvas import Canvas
+from engine.field.modes import Painting, modes_of
+from engine.field.resolution import choose_painting
+from engine.field.sphere import sphere_of
+from engine.parallel import use_threads
+from tests.support import brute_force
+
+
+def painted(particles, box, side, scheme="cic"):
+    canvas = Canvas(box, side, scheme, expected=particles.count)
+    canvas.add(particles)
+    return fft.meshes_of(canvas.cubes(side // 2)[0])[0]
+
+
+def test_one_particle_shares_itself_as_worked_out_by_hand():
+    point = Particles(np.array([[1.25, 2.0, 7.5]]))
+    expected = np.zeros((8, 8, 8))
+    expected[1, 2, [7, 0]], expected[2, 2, [7, 0]] = 0.375, 0.125
+    np.testing.assert_allclose(painted(point, 8, 8), expected, atol=1e-6)
+    along_x = painted(point, 8, 8, "tsc").sum(axis=(1, 2))
+    np.testing.assert_allclose(along_x[:3], [1 / 32, 22 / 32, 9 / 32], atol=1e-6)
+
+
+@pytest.mark.parametrize("scheme", ["cic", "tsc"])
+@pytest.mark.parametrize(("side", "real", "threads"), [(15, "f4", 1), (16, "f8", 2), (17, "f4", 7)])
+def test_painting_equals_brute_force(rng, scheme, side, real, threads):
+    positions, weights = rng.uniform(-50, 50, (70_000, 3)).astype(real), rng.random(70_000)
+    with use_threads(threads):
+        mesh = painted(Particles(positions, weights=weights), 100, side, scheme)
+    expected = brute_force.paint(positions, 100, side, scheme, weights)
+    np.testing.assert_allclose(mesh, expected, rtol=2e-5)
+
+
+@pytest.mark.parametrize("scheme", ["cic", "tsc"])
+def test_points_on_the_edge_conserve_mass(scheme):
+    edges = np.float32([0, 100, -1e-7, np.nextafter(np.float32(100), np.float32(0)), -0.0])
+    positions = np.array(np.meshgrid(edges, edges, edges)).reshape(3, -1).T
+    mesh = painted(Particles(positions), 100, 12, scheme)
+    assert mesh.sum() == pytest.approx(125, rel=1e-5)
+    assert mesh.argmax() == 0
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_more_particles_in_one_cell_than_single_precision_can_count(threads):
+    count = 2**24 + 1000
+    with use_threads(threads):
+        mesh = painted(Particles(np.full((count, 3), np.float32(2))), 8, 8)
+    assert mesh[2, 2, 2] == pytest.approx(count, abs=8)
+
+
+def test_equal_fractions_drift_no_more_than_one_short_single_precision_sum_can():
+    count = 2**24
+    mesh = painted(Particles(np.full((count, 3), np.float32([2, 2, 2.1]))), 8, 8)
+    bound = 10 * 1024 * np.finfo("f4").eps / 4
+    np.testing.assert_allclose(mesh[2, 2, 2:4], [0.9 * count, 0.1 * count], rtol=bound)
+
+
+@pytest.mark.parametrize(
+    ("position", "weight", "cause"),
+    [(np.nan, 1, "NaN"), (1e5, 1, "far outside"), (1, np.nan, "NaN"), (1, -1e6, "add up to")],
+)
+def test_bad_points_are_refused(rng, position, weight, cause):
+    positions, weights = rng.uniform(0, 100, (5000, 3)), np.ones(5000)
+    positions[4321, 1], weights[17] = position, weight
+    with pytest.raises(InputError, match=cause):
+        modes_of(Particles(positions, weights=weights), 100, 4, Painting(8))
+
+
+def test_points_that_do_not_match_the_box_are_refused(rng):
+    positions = rng.uniform(0, 100, (5000, 3))
+    for box in (60, 200):
+        with pytest.raises(InputError, match="check the box size"):
+            modes_of(Particles(positions), box, 4, Painting(8))
+
+
+@pytest.mark.parametrize(
+    ("painting", "tolerance"),
+    [(Painting(48), 0.03), (Painting(48, "tsc"), 4e-3), (Painting(47, "tsc", True), 5e-4)],
+)
+def test_modes_approach_the_exact_fourier_sum(rng, painting, tolerance):
+    positions = rng.uniform(0, 250, (400, 3))
+    modes = modes_of(Particles(positions), 250, 6, painting)
+    exact = brute_force.direct_modes(positions, 250, sphere_of(6).n)
+    assert np.std(modes.delta - exact) < tolerance * np.std(exact)
+
+
+def test_chunks_and_threads_change_nothing_and_leave_the_input_alone(rng):
+    positions = rng.uniform(-20, 80, (200_000, 3)).astype("f4")
+    whole = Particles(positions.copy(), rng.standard_normal(positions.shape))
+    parts = [whole[:7], whole[7:7], whole[7:150_000], whole[150_000:]]
+    streamed = Snapshot(lambda _: iter(parts), (whole.count,), True)
+    with use_threads(1):
+        one = modes_of(whole, 100, 6, Painting(20), flow_rate=1)
+    with use_threads(6):
+        other = modes_of(streamed, 100, 6, Painting(20), flow_rate=1)
+    np.testing.assert_allclose(other.delta, one.delta, atol=1e-7)
+    np.testing.assert_allclose(other.theta, one.theta, atol=1e-7)
+    np.testing.assert_array_equal(whole.positions, positions)
+
+
+@pytest.mark.parametrize("interlace", [False, True])
+def test_theta_is_plus_delta_for_an_infalling_wave(interlace):
+    q = (np.indices((32,) * 3).reshape(3, -1).T + 0.3) * 10
+    psi = np.zeros_like(q)
+    psi[:, 1] = -0.5 * np.sin(2 * np.pi * q[:, 1] / 320)
+    modes = modes_of(
+        Particles(q + psi, 52 * psi), 320, 2, Painting(32, "tsc", interlace), flow_rate=52
+    )
+    wave = abs(modes.delta).argmax()
+    assert modes.delta[wave] == pytest.approx(0.25 * 2 * np.pi / 320, rel=0.01)
+    assert modes.theta[wave] == pytest.approx(modes.delta[wave], rel=0.01)
+
+
+def test_velocities_are_dropped_where_many_cells_are_empty(rng):
+    points = Particles(rng.uniform(0, 1, (300, 3)), np.ones((300, 3)))
+    modes = modes_of(points, 1, 3, Painting(16), flow_rate=1)
+    assert modes.theta is None
+    assert "empty" in modes.notes[0]
+
+
+def test_the_default_painting_respects_the_particle_lattice():
+    assert choose_painting(1200, 38.2, [512**3], 0) == Painting(240)
+    assert choose_painting(1200, 38.2, [512**3], 49) == Painting(256, "tsc", True)
+    assert choose_painting(300, 19.1, [64**3], 0) == Painting(64, "tsc", True)
+    assert choose_painting(1200, 38.2, [512**3], 0, side=256) == Painting(256)

@@ -1,0 +1,126 @@
+import h5py
+import numpy as np
+import pytest
+
+from engine.data import Halos
+from engine.errors import InputError
+from engine.formats.catalogue import write_halos
+from engine.formats.detect import open_source
+from engine.formats.source import Hints
+from engine.formats.spectra import read_linear_power
+
+EXPECTED = [[1.5, 2.5, 3.5, 1e13], [4.5, 5.5, 6.5, 2e13]]
+
+
+def halos_in(path, **hints):
+    halos = open_source(path, Hints(needs_masses=True, **hints)).load()
+    return np.c_[halos.positions, halos.masses]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text):
+        (path := tmp_path / "halos.txt").write_bytes(text.encode())
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# x y z mass\n1.5 2.5 3.5 1e13\n4.5 5.5 6.5 2e13\n",
+        "\ufeffX,Y,Z,Mass\r\n1.5,2.5,3.5,1E+13\r\n,,,\r\n4.5, 5.5, 6.5, 2E+13",
+        "Halos of run 7, 2 May\n\nmass;x;y;z\n1e13;1,5;2,5;3,5\n\n2e13;4,5;5,5;6,5\n",
+        '"name"\t"x"\t"y"\t"z"\t"mass"\n"a b"\t1.5\t2.5\t3.5\t1e13\n""\t4.5\t5.5\t6.5\t2e13\n',
+        ",x,y,z,mass,note\n0,1.5,2.5,3.5,1e13,\n1,4.5,5.5,6.5,2e13,merger\n",
+        "x,y,z,mass,\n1.5,2.5,3.5,1e13,\n4.5,5.5,6.5,2e13,\n",
+        "# columns: x y z m\n1.5 2.5 3.5 1e13  # the first\n# between\n4.5 5.5 6.5 2e13\n",
+        "pos_x [kpc/h] pos_y [kpc/h] pos_z [kpc/h] M (1e10 Msun/h)\n1500 2500 3500 1e3\n4500 5500 "
+        "6500 2e3\n",
+        "x,y,z,mass\nkpc/h,kpc/h,kpc/h,Msun/h\n1500,2500,3500,1e13\n4500,5500,6500,2e13\n",
+        "| x | y | z | mass |\n|---|---|---|---|\n| 1.5 | 2.5 | 3.5 | 1e13 |\n| 4.5 | 5.5 | 6.5 | "
+        "2e13 |\n",
+        "#ID Mvir X Y Z PID\n1 1e13 1.5 2.5 3.5 -1\n2 5e11 1.6 2.5 3.5 1\n3 2e13 4.5 5.5 6.5 -1\n",
+        "#ID(1) hostHalo(2) Mvir(3) Xc(4) Yc(5) Zc(6)\n"
+        "9 0 1e13 1500 2500 3500\n8 9 5e11 1600 2500 3500\n7 0 2e13 4500 5500 6500\n",
+    ],
+)
+def test_tables_as_people_and_codes_save_them(table, text):
+    np.testing.assert_allclose(halos_in(table(text)), EXPECTED)
+
+
+def test_columns_can_be_named_in_order_or_mapped(table):
+    bare = table("7 1e13 1.5 2.5 3.5\n8 2e13 4.5 5.5 6.5\n")
+    for columns in (["id", "mass", "x", "y", "z"], {"mass": 1, "x": 2, "y": 3, "z": 4}):
+        np.testing.assert_allclose(halos_in(bare, columns=columns), EXPECTED)
+    named = table("x y z Mvir M200b\n1.5 2.5 3.5 9e12 1e13\n4.5 5.5 6.5 1e13 2e13\n")
+    np.testing.assert_allclose(halos_in(named, columns={"mass": "m200B"}), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("# x y z mass\n", "no rows"),
+        ("1 2 3 1e13\n", "4 unnamed"),
+        ("x y z vmax\n1 2 3 200\n", "no column for mass"),
+        ("x y z mass\n1 2 3 1e13\n1 nan 3 1e13\n", "line 3 has 'nan' in column 2"),
+        ("x,y,z,mass\n1,,3,1e13\n1,2,3,1e13\n", "line 2 has '' in column 2"),
+        ("x,y,z,mass\nn/a,n/a,n/a,1e13\n1,2,3,1e13\n", "line 2 has 'n/a' in column 1"),
+        ("x y z mass vmax\n1 2 3 1e13 200\n1 3 1e13 200\n", "line 3 has 4 columns"),
+        ("x,y,z,mass\n1.5,2.5,3.5,1e13\n1,5,2.5,3.5,1e13\n", "line 3 has 5 columns"),
+        ("x,y,z,mass\n1,5,2,5,3,5,1e13\n", "names 4 columns but the first row has 7"),
+        ("x y z mass\n1 2 3 13.2\n", "logarithms"),
+        ("x y z x mass\n1 2 3 4 1e13\n", "several columns"),
+        ("x y z mass[Msun]\n1 2 3 1e13\n", "needs h"),
+        ("x y z mass\n" + "1 2 3 1.25e+13\n" * 80 + "1 2 3 1.25e+1", "truncated"),
+        ("\0\1\2", "not a Gadget snapshot"),
+    ],
+)
+def test_ambiguous_or_broken_tables_are_refused(table, text, cause):
+    with pytest.raises(InputError, match=f"halos.txt: .*{cause}"):
+        halos_in(table(text))
+
+
+def test_our_halo_tables_state_their_box_time_and_length(tmp_path):
+    rows = np.array(EXPECTED)
+    write_halos(path := tmp_path / "halos.txt", Halos(rows[:, :3], rows[:, 3]), 250.0, 1.5)
+    source = open_source(path, Hints(needs_masses=True))
+    assert (source.box, source.redshift, source.notes) == (250, 1.5, ())
+    np.testing.assert_allclose(halos_in(path), EXPECTED)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    with pytest.raises(InputError, match="promises 2"):
+        halos_in(path)
+
+
+def test_arrays_of_points_and_meshes(tmp_path, rng):
+    np.save(path := tmp_path / "halos.npy", np.array(EXPECTED, ">f8"))
+    np.testing.assert_allclose(halos_in(path, columns=["x", "y", "z", "mass"]), EXPECTED)
+    np.save(path, mesh := rng.random((6, 6, 6)))
+    with pytest.raises(InputError, match="must state the `window`"):
+        open_source(path, Hints())
+    np.testing.assert_array_equal(open_source(path, Hints(window="cic")).load().values, mesh)
+    path.write_bytes(path.read_bytes()[:-8])
+    with pytest.raises(InputError, match="truncated"):
+        open_source(path, Hints(window="cic"))
+
+
+def test_a_mesh_in_hdf5_is_chosen_by_name(tmp_path):
+    with h5py.File(path := tmp_path / "meshes.h5", "w") as file:
+        file["a"], file["group/b"] = np.zeros((4, 4, 4)), np.ones((4, 4, 4))
+        file.attrs["BoxSize"] = 500_000
+    for hints, cause in [({}, "one of a, group/b"), ({"dataset": "a", "box": 300}, "BoxSize")]:
+        with pytest.raises(InputError, match=cause):
+            open_source(path, Hints(window="ngp", **hints))
+    source = open_source(path, Hints(window="ngp", dataset="group/b", length_unit="kpc/h"))
+    assert (source.box, source.load().values.sum()) == (500, 64)
+    assert open_source(path, Hints(window="ngp", dataset="a")).box is None
+
+
+def test_a_spectrum_table_may_have_a_title_and_any_order(table):
+    k = np.geomspace(10, 1e-3, 12)
+    power = read_linear_power(table("Run 3\nk,P\n" + "".join(f"{x},{5 / x}\n" for x in k)))
+    assert power(0.25) == pytest.approx(20)
+    with pytest.raises(InputError, match="transfer function"):
+        read_linear_power(table("1 2 3 4 5 6 7\n"))
