@@ -9,6 +9,9 @@ from typing import Any
 
 _HOMES = {
     "biastui.arrays": ("fit", "measure", "power", "simulate_box"),
+    "biastui.harness": ("compare", "verify"),
+    "biastui.theory": ("loop_integrals", "published_bias"),
+    "engine.perturbation.halo_matter": ("Bias",),
     "biastui.studies": ("fit_study", "measure_study", "run_study", "simulate_suite"),
     "engine.cosmology.background": ("Cosmology",),
     "engine.cosmology.linear": ("LinearPower", "linear_power"),

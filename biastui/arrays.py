@@ -1,10 +1,11 @@
 """The Python API for data in memory. No function here changes its arguments or writes a result."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
+from biastui.theory import theory_for
 from engine.cosmology.background import Cosmology
 from engine.cosmology.linear import LinearPower
 from engine.data import Assignment, Field, Halos, Particles
@@ -19,7 +20,6 @@ from engine.simulation import box as simulation
 from engine.workflows.power import PowerResult, power_of_fields
 from engine.workflows.realisation import Setup, measure_realisation
 from engine.workflows.samples import Sample, select_samples
-from engine.workflows.theory import Theory, require_present_day, theory_of
 
 FieldLike = Field | Halos | np.ndarray
 """Particles, Halos, a Mesh, or a bare (N, 3) array of positions."""
@@ -31,13 +31,6 @@ def _field(value: FieldLike) -> Field:
     if isinstance(value, np.ndarray) and value.ndim == 3:
         raise InputError("a mesh must state its window: pass Mesh(values, window=...)")
     return value if isinstance(value, Field) else Particles(np.asarray(value))
-
-
-def theory_for(cosmology: Cosmology | None, power: LinearPower | None) -> Theory:
-    """The theory that an API call's `cosmology` and `power` arguments stand for."""
-    theory = theory_of(asdict(cosmology) if cosmology else {}, power)
-    require_present_day(theory, "power")
-    return theory
 
 
 def measure(

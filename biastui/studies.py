@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from biastui.arrays import theory_for
+from biastui.theory import theory_for
 from engine.cosmology.background import Cosmology
 from engine.cosmology.linear import LinearPower
 from engine.parallel import Progress, silent

@@ -58,19 +58,20 @@ def bin_index(k: np.ndarray, width: float) -> np.ndarray:
     return np.floor(k / width + _ON_EDGE).astype(int)
 
 
-def shells_of(sphere: Sphere, box: float) -> tuple[np.ndarray, np.ndarray]:
-    """k and the number of modes, counting both k and -k, of each shell that has any."""
+def shells_of(sphere: Sphere, box: float) -> Spectra:
+    """The shells of a sphere that hold any modes, with no fields yet."""
     sizes = np.diff(sphere.starts)
-    return 2 * np.pi / box * np.sqrt(np.flatnonzero(sizes)), 2 * sizes[sizes > 0]
+    k = 2 * np.pi / box * np.sqrt(np.flatnonzero(sizes))
+    return Spectra((), k, np.stack([k, k], axis=1), 2 * sizes[sizes > 0], np.empty((len(k), 0, 0)))
 
 
 def shell_spectra(fields: dict[str, np.ndarray], sphere: Sphere, box: float) -> Spectra:
     """P_ab = L^3 <Re a b*> in each shell, from each field's modes on the sphere or a larger one."""
     values = np.stack([modes[: len(sphere)] for modes in fields.values()], dtype=np.complex64)
-    k, modes = shells_of(sphere, box)
+    shells = shells_of(sphere, box)
     sums = _shell_sums(values.view(np.float32), 2 * np.unique(sphere.starts))
-    power = sums * (2 * box**3 / modes)[:, None, None]
-    return Spectra(tuple(fields), k, np.stack([k, k], axis=1), modes, power)
+    power = sums * (2 * box**3 / shells.modes)[:, None, None]
+    return replace(shells, names=tuple(fields), power=power)
 
 
 def stack(realisations: Sequence[Spectra]) -> Spectra:

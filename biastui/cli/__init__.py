@@ -5,11 +5,14 @@ from typing import Annotated
 import typer
 
 import biastui
-from biastui.cli import demo, power, simulate, study
+from biastui.cli import demo, harness, power, simulate, study, theory
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for command in (demo.demo, simulate.simulate, study.run, study.measure, study.fit, power.power):
+    app.command()(command)
+app.add_typer(theory.app, name="theory")
+for command in (harness.verify, harness.compare):
     app.command()(command)
 
 

@@ -22,9 +22,12 @@ def perform(
     show: Callable[[Result], Iterable[Any]],
     *,
     as_json: bool,
-    threads: int | None,
-) -> Result:
-    """Do the work, then print its result as JSON or as whatever `show` makes of it."""
+    threads: int | None = None,
+) -> None:
+    """Do the work, then print its result as JSON or as whatever `show` makes of it.
+
+    A result that says it has not `passed` ends the command with status 1.
+    """
     from rich.console import Console
 
     from engine.plain import plain
@@ -48,7 +51,8 @@ def perform(
         console = Console(markup=False, highlight=False, emoji=False)
         for part in show(result):
             console.print(part, soft_wrap=isinstance(part, str))
-    return result
+    if not getattr(result, "passed", True):
+        raise typer.Exit(1)
 
 
 def _stop(message: str, status: int, as_json: bool) -> NoReturn:

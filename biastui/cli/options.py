@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,4 +13,14 @@ Box = Annotated[float | None, Option(help="Side of the box, Mpc/h, if the files 
 Redshift = Annotated[float | None, Option(help="Redshift of the output, if the files do not say.")]
 OmegaM = Annotated[float | None, Option(help="Matter density today. Default: Planck 2015.")]
 Sigma8 = Annotated[float | None, Option(help="Linear amplitude today. Default: Planck 2015.")]
+OmegaB = Annotated[float | None, Option(help="Baryon density today.")]
+Hubble = Annotated[float | None, Option("--h", help="H0 in 100 km/s/Mpc.")]
+Tilt = Annotated[float | None, Option(help="Primordial spectral index.")]
 Power = Annotated[Path | None, Option(help="Table of linear k and P(k) at z = 0, instead of CAMB.")]
+
+
+def theory(power: Path | None, **parameters: float | None) -> Any:
+    """The theory that the cosmological options stand for."""
+    from engine.workflows.theory import theory_of
+
+    return theory_of(parameters, power)

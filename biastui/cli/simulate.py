@@ -32,6 +32,9 @@ def simulate(
     ] = False,
     omega_m: options.OmegaM = None,
     sigma8: options.Sigma8 = None,
+    omega_b: options.OmegaB = None,
+    h: options.Hubble = None,
+    n_s: options.Tilt = None,
     power: options.Power = None,
     threads: options.Threads = None,
     json: options.Json = False,
@@ -41,9 +44,11 @@ def simulate(
     def work(progress: Progress) -> Any:
         from engine.simulation.box import Recipe
         from engine.workflows.simulate import simulate_suite
-        from engine.workflows.theory import require_present_day, theory_of
+        from engine.workflows.theory import require_present_day
 
-        theory = theory_of({"omega_m": omega_m, "sigma8": sigma8}, power)
+        theory = options.theory(
+            power, omega_m=omega_m, sigma8=sigma8, omega_b=omega_b, h=h, n_s=n_s
+        )
         require_present_day(theory, power)
         return simulate_suite(
             out,

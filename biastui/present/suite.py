@@ -21,7 +21,8 @@ def suite_tables(result: SuiteResult) -> Iterator[RenderableType]:
     """The growth and counterterms, then each tracer's fits and comparison of models."""
     yield f"{result.realisations} box(es) of {result.box:g} Mpc/h at z = {result.redshift:.3g}"
     if result.growth:
-        yield f"Growth since the initial conditions: {with_error(result.growth)}"
+        linear = f" (linear theory: {result.growth_theory:.5g})" if result.growth_theory else ""
+        yield f"Growth since the initial conditions: {with_error(result.growth)}{linear}"
     yield ""
     yield _alphas(result)
     for tracer in result.tracers:
@@ -33,11 +34,14 @@ def suite_tables(result: SuiteResult) -> Iterator[RenderableType]:
 
 def _alphas(result: SuiteResult) -> Table:
     title = f"Counterterms ({_ALPHA_SOURCES[result.alpha[0].method]})"
-    rows = table(title, "cutoff [h/Mpc]", "matter variance", "alpha_delta2", "alpha_s2")
+    rows = table(
+        title, "cutoff", "variance", "linear", "alpha_delta2", "theory", "alpha_s2", "theory"
+    )
     for alpha in result.alpha:
-        rows.add_row(
-            f"{alpha.cutoff:g}", *map(with_error, (alpha.variance, alpha.delta2, alpha.s2))
-        )
+        cells = [f"{alpha.cutoff:g}"]
+        for name in ("variance", "delta2", "s2"):
+            cells += [with_error(getattr(alpha, name), "±"), f"{alpha.theory[name]:#.3g}"]
+        rows.add_row(*cells)
     return rows
 
 

@@ -53,10 +53,9 @@ class LinearPower:
                 f"{k_min:.3g} to {k_max:.3g} is needed; give a longer table"
             )
 
-    def variance_below(self, cutoff: float) -> float:
-        """sigma1^2 = int_0^cutoff k^2 P dk/(2 pi^2)."""
-        k, weights = log_quadrature(np.geomspace(self.k[0], min(cutoff, self.k[-1]), 129))
-        return float(weights @ (k**2 * self(k))) / (2 * np.pi**2)
+    def slope(self, k: float) -> float:
+        """dlnP/dlnk."""
+        return float(self._spline(np.log(k), 1))
 
     def tophat_variance(self, radius: np.ndarray | float) -> np.ndarray:
         """sigma^2 in spheres of the given radii, Mpc/h."""

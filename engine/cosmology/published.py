@@ -45,6 +45,7 @@ def mass_sigma(
 ) -> np.ndarray:
     """The rms linear overdensity in spheres holding `mass` (Msun/h); `power` is at z = 0."""
     radius = np.cbrt(3 * mass / (4 * np.pi * CRITICAL_DENSITY * cosmology.omega_m))
+    power.require_range(min(0.01, 0.1 / radius.max()), 5 / radius.min())
     growth = growth_factor(scale_factor(redshift), cosmology.omega_m)
     return growth * np.sqrt(power.tophat_variance(radius))
 
@@ -57,18 +58,31 @@ def tinker_bias(peak_height: np.ndarray, cosmology: Cosmology, redshift: float) 
         return bias.modelTinker10(peak_height, redshift, "vir")
 
 
+def second_order_bias(b1: float) -> dict[str, float]:
+    """Published relations for b2 and bs2 at a given b1, as coefficients of delta^2 and s^2.
+
+    Lazeyras et al. 2016 and Hoffmann et al. 2017 expand in delta^2/2, so theirs are halved here.
+    """
+    return {
+        "b2_lazeyras2016": (0.412 - 2.143 * b1 + 0.929 * b1**2 + 0.008 * b1**3) / 2,
+        "b2_hoffmann2017": (0.77 - 2.43 * b1 + b1**2) / 2,
+        "bs2_local_lagrangian": -2 / 7 * (b1 - 1),
+    }
+
+
 def tinker_sample_bias(
     densities: np.ndarray, power: LinearPower, cosmology: Cosmology, redshift: float
 ) -> np.ndarray:
     """Mean Tinker 2010 bias of the halos between pairs of cumulative densities (..., 2), (h/Mpc)^3.
 
     The average runs over the virial mass function of Tinker et al. 2008, so the answer does not
-    depend on how a catalogue defines mass. It is NaN for halos lighter than 1e9 Msun/h.
+    depend on how a catalogue defines mass. It is NaN for halos too small for the spectrum's table.
     """
     from colossus.lss import mass_function
     from scipy.integrate import cumulative_trapezoid
 
-    mass = np.geomspace(3e16, 1e9, 400)
+    lightest = 4.2 * CRITICAL_DENSITY * cosmology.omega_m * (5 / power.k[-1]) ** 3
+    mass = np.geomspace(3e16, max(lightest, 1e7), 400)
     sigma = mass_sigma(mass, power, cosmology, redshift)
     with _colossus(cosmology):
         multiplicity = mass_function.modelTinker08(sigma, redshift, "vir")

@@ -9,15 +9,26 @@ from engine.simd import kernel
 AXIS_PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
 
+def product_side(sphere: Sphere) -> int:
+    """A mesh on which a product of two fields has no aliases inside their sphere.
+
+    The product reaches twice as far as its factors, so the mesh must exceed three times the reach.
+    """
+    return fft.fast_size(3 * sphere.reach + 1)
+
+
 def squares(values: np.ndarray, sphere: Sphere, side: int | None = None) -> np.ndarray:
     """Modes (2, M) of delta^2 and s^2 on the sphere, from the modes (M,) of delta.
 
-    s_ij(k) = (k_i k_j/k^2 - I_ij/3) delta(k) and s^2 = s_ij s_ij. The field is filtered first and
-    multiplied afterwards; the sphere has no n = 0, so the means are dropped. A product reaches
-    twice as far as its factors, so by default it is formed on the smallest fast mesh of more than
-    three times the reach, whose aliases all land outside the sphere.
+    The field is filtered first and multiplied afterwards. The sphere has no n = 0, so the means are
+    dropped.
     """
-    side = side or fft.fast_size(3 * sphere.reach + 1)
+    return sphere.gather(fft.cube_of(square_meshes(values, sphere, side), sphere.reach))
+
+
+def square_meshes(values: np.ndarray, sphere: Sphere, side: int | None = None) -> np.ndarray:
+    """delta^2 and s^2 = s_ij s_ij, (2, side, side, side); s_ij = (k_i k_j/k^2 - I_ij/3) delta."""
+    side = side or product_side(sphere)
     n = sphere.n.astype(np.float32)
     potential = values / sphere.n_sq
     cube = sphere.scatter(np.stack([n[i] * n[j] * potential for i, j in AXIS_PAIRS]), side)
@@ -27,7 +38,7 @@ def squares(values: np.ndarray, sphere: Sphere, side: int | None = None) -> np.n
         _invariants(tensor.reshape(len(tensor), 6, -1), products.reshape(2, side, -1), planes.start)
 
     fft.backward(cube, multiply)
-    return sphere.gather(fft.cube_of(products, sphere.reach))
+    return products
 
 
 def gamma3(of_delta: np.ndarray, of_theta: np.ndarray) -> np.ndarray:

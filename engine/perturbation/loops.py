@@ -1,33 +1,96 @@
-"""One-loop spectra of the bias operators with the matter field, under a sharp-k filter."""
+"""One-loop spectra of the bias operators with the matter field, by quadrature.
+
+With p = |k - q|, Int = int d^3q/(2 pi)^3 = int q dq int p dp/(4 pi^2 k). A filter puts
+W(k) W(q) W(p) in each integrand. Both integrals are Gauss-Legendre in the logarithm, on panels
+that end wherever the integrand has a kink. P is zero outside its table.
+"""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from engine.cosmology.linear import LinearPower, log_quadrature
-from engine.perturbation.kernels import f2, s2
+from engine.perturbation import kernels
+from engine.perturbation.windows import Filter
+
+UNFILTERED = Filter()
+_PANELS_PER_DECADE = 24  # enough for the baryon wiggles
 
 
-def low_k_response(power: LinearPower, cutoff: float) -> dict[str, float]:
-    """The k -> 0 limit of the windowed P31/P: the counterterm alpha of delta^2 and of s^2.
+def radial_nodes(
+    power: LinearPower, top: float, kinks: Sequence[float] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes q and weights P(q) dq, from the start of the table to `top` or its end."""
+    low, high = power.k[0], max(power.k[0], min(top, power.k[-1]))
+    panels = np.geomspace(low, high, 2 + int(_PANELS_PER_DECADE * np.log10(high / low)))
+    q, dq = log_quadrature(np.sort(np.append(panels, np.clip(kinks, low, high))))
+    return q, dq * power(q)
 
-    alpha_delta2 = (68/21) sigma1^2 - Lambda^3 P(Lambda)/(6 pi^2), and alpha_s2 is 2/3 of it. The
-    second term comes from the modes that a long wave moves across the filter's edge.
-    """
-    surface = cutoff**3 * float(power(cutoff)) / (6 * np.pi**2)
-    alpha = 68 / 21 * power.variance_below(cutoff) - surface
-    return {"delta2": alpha, "s2": 2 / 3 * alpha}
+
+def around(k: float) -> list[float]:
+    """Panel edges that close in on the logarithmic singularity at q = k."""
+    return [k * (1 + offset) for offset in (-0.02, -0.002, 0, 0.002, 0.02)]
 
 
-def responses(power: LinearPower, cutoff: float, k: np.ndarray) -> dict[str, np.ndarray]:
-    """P31/P = 4 Int F2(-q, k) K P(q) over q and p = |k - q| below the cutoff, at each k (K,)."""
-    k = k[:, None]
-    panels = np.broadcast_to(
-        np.geomspace(min(1e-3 * cutoff, k.min() / 4), cutoff, 25), (len(k), 25)
+def variance(power: LinearPower, window: Filter = UNFILTERED) -> float:
+    """sigma1^2 = int q^2 P W^2 dq/(2 pi^2)."""
+    q, weights = radial_nodes(power, window.edge)
+    return float(weights @ (q * window(q)) ** 2) / (2 * np.pi**2)
+
+
+def _integrate(
+    integrands: Callable[..., dict[str, np.ndarray]],
+    k: float,
+    radial: tuple[np.ndarray, np.ndarray],
+    p_range: tuple[np.ndarray, np.ndarray],
+    of_p: Callable[[np.ndarray], np.ndarray],
+) -> dict[str, float]:
+    q, weights = radial
+    low, high = p_range
+    low = np.maximum(low, 1e-9 * k)
+    p, dp = log_quadrature(
+        low[:, None] * np.maximum(high / low, 1)[:, None] ** np.linspace(0, 1, 7)
     )
-    q, dq = log_quadrature(np.sort(np.hstack([panels, k, cutoff - k])), 6)
-    limits = np.stack([np.maximum(abs(k - q), 1e-9 * k), np.minimum(k + q, cutoff)], axis=-1)
-    p, dp = log_quadrature(limits, 12)
-    radial = dq * q * power(q) / k / np.pi**2
-    k, q = k[..., None], q[..., None]
-    weights = radial[..., None] * p * dp * f2(q, k, (p**2 - k**2 - q**2) / (2 * k * q))
-    tidal = s2((k**2 - q**2 - p**2) / (2 * q * p))
-    return {"delta2": weights.sum(axis=(1, 2)), "s2": (weights * tidal).sum(axis=(1, 2))}
+    measure = (weights * q)[:, None] * p * dp * of_p(p) / (4 * np.pi**2 * k)
+    return {
+        name: float(np.vdot(measure, values))
+        for name, values in integrands(k, q[:, None], p).items()
+    }
+
+
+def responses(
+    power: LinearPower, k: float, window: Filter = UNFILTERED, *, linear_only: bool = False
+) -> dict[str, float]:
+    """P31/P(k) of delta2, s2 and gamma3.
+
+    With `linear_only` the filter acts on the linear field alone (on q), not on the evolved one.
+    """
+    evolved = UNFILTERED if linear_only else window
+    q, weights = radial_nodes(power, window.edge, [*around(k), abs(evolved.edge - k)])
+    weights *= window(q) * (window(q) if linear_only else window(k))
+    p_range = abs(k - q), np.minimum(k + q, evolved.edge)
+    return _integrate(kernels.p31_integrands, k, (q, weights), p_range, evolved)
+
+
+def couplings(power: LinearPower, k: float, window: Filter = UNFILTERED) -> dict[str, float]:
+    """P22 of delta2, s2 and the matter itself, (Mpc/h)^3. By symmetry, twice the half with p >
+    q."""
+    top = min(window.edge, power.k[-1])
+    q, weights = radial_nodes(power, top, [k / 2, abs(top - k)])
+    weights *= 2 * window(k) * window(q)
+    p_range = np.maximum(q, k - q), np.minimum(k + q, top)
+    return _integrate(
+        kernels.p22_integrands, k, (q, weights), p_range, lambda p: power(p) * window(p)
+    )
+
+
+def tabulated(
+    loop: Callable[[float], dict[str, float]], k: np.ndarray, nodes: int = 24
+) -> dict[str, np.ndarray]:
+    """A loop at many rising k, from a spline through a few."""
+    from scipy.interpolate import CubicSpline
+
+    at = k if len(k) <= nodes else np.linspace(np.sqrt(k[0]), np.sqrt(k[-1]), nodes) ** 2
+    rows = [loop(each) for each in np.clip(at, k[0], k[-1])]
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return columns if at is k else {name: CubicSpline(at, y)(k) for name, y in columns.items()}

@@ -29,6 +29,7 @@ from engine.renormalisation.counterterms import (
     growth_error,
 )
 from engine.renormalisation.curves import cutoff_spectra, matter_variance
+from engine.renormalisation.expectations import expected_alphas
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import (
     Alpha,
@@ -103,7 +104,11 @@ def analyse(
     method = options.alpha or ("extrapolated" if widest.has_initial else "theory")
     if method != "theory" and not widest.has_initial:
         raise InputError(f'alpha = "{method}" needs initial conditions; give them or leave it out')
-    grown = growth_factor(scale_factor(suite.redshift), cosmology.omega_m) ** 2
+
+    def grown_to(redshift: float) -> float:
+        return growth_factor(scale_factor(redshift), cosmology.omega_m)
+
+    grown = grown_to(suite.redshift) ** 2
     excess = _excess_power(widest, power.scaled(grown))
     power = power.scaled(excess)
     with threadpool_limits(1):  # the matrices are tiny
@@ -117,7 +122,12 @@ def analyse(
             widest.count,
             cosmology,
             options.seed,
+            excess,
+            suite.theta_over_delta,
             Estimate(growth(widest), growth_error(widest)) if widest.has_initial else None,
+            None
+            if suite.initial_redshift is None
+            else grown_to(suite.redshift) / grown_to(suite.initial_redshift),
             [_alpha(*pair) for pair in pairs],
             _summaries(suite, cosmology, power),
             fits,
@@ -125,7 +135,7 @@ def analyse(
             [cutoff_spectra(*pair, names) for pair in pairs],
             [],
         )
-    return replace(result, warnings=list(_warnings(suite, result, excess)))
+    return replace(result, warnings=list(_warnings(suite, result)))
 
 
 def _excess_power(suite: Filtered, power: LinearPower) -> float:
@@ -144,12 +154,19 @@ def _excess_power(suite: Filtered, power: LinearPower) -> float:
 def _alpha(suite: Filtered, counterterms: Counterterms) -> Alpha:
     errors = np.sqrt(abs(np.diag(counterterms.covariance(suite))))
     delta2, s2 = map(Estimate, counterterms.values(suite).tolist(), errors.tolist())
-    return Alpha(suite.cutoff, delta2, s2, counterterms.method, matter_variance(suite))
+    return Alpha(
+        suite.cutoff,
+        delta2,
+        s2,
+        counterterms.method,
+        matter_variance(suite),
+        expected_alphas(suite, counterterms),
+    )
 
 
 def _summaries(suite: Suite, cosmology: Cosmology, power: LinearPower) -> list[TracerSummary]:
     def expected(rank: tuple[float, float] | None) -> float | None:
-        if rank is None or power.k[-1] < 5:
+        if rank is None or power.k[-1] < 1 or power.k[0] > 2e-3:
             return None
         bias = float(tinker_sample_bias(np.array(rank), power, cosmology, suite.redshift))
         return bias if np.isfinite(bias) else None
@@ -188,7 +205,7 @@ def _cutoffs(rows: list[Fit] | list[ModelScore]) -> str:
     return ", ".join(f"{cutoff:g}" for cutoff in sorted({row.cutoff for row in rows}))
 
 
-def _warnings(suite: Suite, result: SuiteResult, excess: float) -> Iterator[str]:
+def _warnings(suite: Suite, result: SuiteResult) -> Iterator[str]:
     widest = suite.filtered[-1]
     moving = "gamma3" in widest.binned.names
     yield from suite.notes
@@ -197,11 +214,11 @@ def _warnings(suite: Suite, result: SuiteResult, excess: float) -> Iterator[str]
             "Without initial conditions there is no growth factor and no scheme RL, and the alphas "
             f"are windowed one-loop theory at k -> 0, given an error of {THEORY_ERROR:.0%}."
         )
-    if excess != 1:
+    if result.amplitude != 1:
         yield (
-            f"The matter has {excess:.3g} times the linear power at k < 0.1 h/Mpc that the "
-            "cosmology and redshift imply, so theory uses the measured amplitude. Check sigma8 and "
-            "the redshift."
+            f"The matter has {result.amplitude:.3g} times the linear power at k < 0.1 h/Mpc that "
+            "the cosmology and redshift imply, so theory uses the measured amplitude. Check sigma8 "
+            "and the redshift."
         )
     for kind in (ModeCounting, ModeByMode):
         if used := [fit for fit in result.fits if fit.likelihood == kind.method]:

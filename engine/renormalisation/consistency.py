@@ -83,13 +83,20 @@ def require_tracer_of(tracer: Modes, matter: Modes, side: int) -> None:
         )
 
 
+def theta_over_delta(matter: Modes) -> float | None:
+    """The regression of theta on delta over |n|^2 <= 3, where linear theory makes it 1."""
+    if matter.theta is None:
+        return None
+    delta, theta = matter.delta[:13], matter.theta[:13]
+    return _dot(theta, delta) / _dot(delta, delta)
+
+
 def with_trusted_velocities(matter: Modes) -> Modes:
     """The matter field, less its velocities unless theta follows delta on the largest scales."""
-    if matter.theta is None:
+    ratio = theta_over_delta(matter)
+    if ratio is None:
         reason = "; ".join(matter.notes) or "the matter field has no velocities"
         return replace(matter, notes=(f"Gamma3 is left out: {reason}.",))
-    delta, theta = matter.delta[:13], matter.theta[:13]
-    ratio = _dot(theta, delta) / _dot(delta, delta)
     if 0.75 < ratio < 1.2:
         return matter
     reason = (

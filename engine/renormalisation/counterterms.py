@@ -13,7 +13,9 @@ import numpy as np
 from engine.cosmology.linear import LinearPower
 from engine.fitting.jackknife import jackknife
 from engine.fitting.likelihoods import PerRealisation
-from engine.perturbation.loops import low_k_response, responses
+from engine.perturbation.closed_forms import low_k_response
+from engine.perturbation.loops import responses, tabulated
+from engine.perturbation.windows import Filter
 from engine.renormalisation.suite import FIRST_BIN, QUADRATIC, Filtered
 from engine.spectrum import Spectra
 
@@ -116,10 +118,10 @@ class Counterterms:
     """
 
     def __init__(self, suite: Filtered, power: LinearPower, method: AlphaMethod) -> None:
-        self.method = method
+        self.method, self.power = method, power
         self.theory = low_k_response(power, suite.cutoff)
         if method == "extrapolated":
-            response = responses(power, suite.cutoff, suite.low.k)
+            response = tabulated(lambda k: responses(power, k, Filter(suite.cutoff)), suite.low.k)
             self._shapes = {name: response[name] / self.theory[name] for name in QUADRATIC}
 
     def _ratios(self, suite: Filtered) -> _Ratios:

@@ -14,6 +14,7 @@ from engine.renormalisation.counterterms import (
     has_scatter,
     mode_covariance,
 )
+from engine.renormalisation.expectations import expected_spectra
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import Curve, CutoffSpectra, Estimate
 from engine.renormalisation.suite import QUADRATIC, Filtered
@@ -113,4 +114,5 @@ def cutoff_spectra(
         growth_curve,
         uv_sensitive,
         renormalised_linear,
+        expected_spectra(suite, counterterms),
     )

@@ -32,7 +32,8 @@ class Measurement:
     conditions, linear, linear2 and linear_s2, at the amplitude that they were given in.
 
     `gaussian_initial` says that those are a linear field, not particles already evolved a little.
-    `signature` holds the matter's longest modes, which identify the realisation.
+    `signature` holds the matter's longest modes, which identify the realisation, and
+    `theta_over_delta` is measured on those with |n|^2 <= 3.
     """
 
     box: float
@@ -42,6 +43,8 @@ class Measurement:
     gaussian_initial: bool
     signature: np.ndarray
     notes: tuple[str, ...] = ()
+    theta_over_delta: float | None = None
+    initial_redshift: float | None = None
 
 
 def tracer_field(name: str) -> str:

@@ -37,13 +37,17 @@ class Curve:
 
 @dataclass(frozen=True)
 class Alpha:
-    """The counterterms at one cutoff, and the variance of the filtered matter field."""
+    """The counterterms at one cutoff, and the variance of the filtered matter field.
+
+    `theory` holds what windowed one-loop theory expects of "delta2", "s2" and "variance".
+    """
 
     cutoff: float
     delta2: Estimate
     s2: Estimate
     method: AlphaMethod
     variance: Estimate
+    theory: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class CutoffSpectra:
 
     `renormalised` is P_O - alpha P_mm. With initial conditions there are also P_11 (`linear`),
     D_eff(k), and the split of each bare spectrum into alpha P_11 (`uv_sensitive`) and the rest.
+    `theory` is windowed one-loop theory for the renormalised spectra, "gamma3" and "linear".
     """
 
     cutoff: float
@@ -65,6 +70,7 @@ class CutoffSpectra:
     effective_growth: Curve | None
     uv_sensitive: dict[str, Curve] | None
     renormalised_linear: dict[str, Curve] | None
+    theory: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -122,14 +128,21 @@ class TracerSummary:
 
 @dataclass(frozen=True)
 class SuiteResult:
-    """Growth, counterterms, fits and model comparison of a suite."""
+    """Growth, counterterms, fits and model comparison of a suite.
+
+    `amplitude` is the factor that the cosmology's linear spectrum was scaled by to match the
+    matter's: 1 unless the two clearly differ.
+    """
 
     box: float
     redshift: float
     realisations: int
     cosmology: Cosmology
     seed: int
+    amplitude: float
+    theta_over_delta: float | None
     growth: Estimate | None
+    growth_theory: float | None
     alpha: list[Alpha]
     tracers: list[TracerSummary]
     fits: list[Fit]

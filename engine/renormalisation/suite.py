@@ -56,6 +56,8 @@ class Suite:
     filtered: tuple[Filtered, ...]
     tracers: tuple[Tracer, ...]
     notes: tuple[str, ...]
+    theta_over_delta: float | None
+    initial_redshift: float | None
 
 
 def default_bin_width(box: float) -> float:
@@ -89,7 +91,16 @@ def gather_suite(
         filtered.append(Filtered(cutoff, first.box, binned, low, first.gaussian_initial))
     tracers = map(_mean_tracer, zip(*(each.tracers for each in members), strict=True))
     notes = dict.fromkeys(note for each in members for note in each.notes)
-    return Suite(first.box, first.redshift, tuple(filtered), tuple(tracers), tuple(notes))
+    ratios = [each.theta_over_delta for each in members if each.theta_over_delta is not None]
+    return Suite(
+        first.box,
+        first.redshift,
+        tuple(filtered),
+        tuple(tracers),
+        tuple(notes),
+        float(np.mean(ratios)) if ratios else None,
+        first.initial_redshift,
+    )
 
 
 class _Epoch(Protocol):
@@ -119,7 +130,8 @@ def _require_alike(
     differences = {
         "cutoffs": list(each.spectra) != cutoffs,
         "tracers": [t.name for t in each.tracers] != [t.name for t in first.tracers],
-        "initial conditions": each.gaussian_initial != first.gaussian_initial,
+        "initial conditions": each.gaussian_initial != first.gaussian_initial
+        or not np.isclose(each.initial_redshift or 0, first.initial_redshift or 0, rtol=1e-3),
     }
     for quantity, differs in differences.items():
         if differs:

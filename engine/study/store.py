@@ -107,6 +107,8 @@ class Store:
             "tracers": plain(each.tracers),
             "gaussian_initial": each.gaussian_initial,
             "notes": each.notes,
+            "theta_over_delta": each.theta_over_delta,
+            "initial_redshift": each.initial_redshift,
             "cosmology": record.cosmology,
         }
         with (
@@ -161,6 +163,8 @@ def _record(file: Any) -> Record:
         stated["gaussian_initial"],
         file["signature"][()],
         tuple(stated["notes"]),
+        stated["theta_over_delta"],
+        stated["initial_redshift"],
     )
     settings = json.loads(file.attrs["settings"])
     return Record(measurement, settings, file.attrs["fingerprint"], stated["cosmology"])

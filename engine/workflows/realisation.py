@@ -123,6 +123,7 @@ def measure_realisation(
     with concerning(named("matter")):
         modes = matter_modes(matter, setup, radius, lambda done: advance(share * done))
         consistency.require_structure(modes)
+        ratio = consistency.theta_over_delta(modes)
         modes = consistency.with_trusted_velocities(modes)
     for name, tracer in tracers.items():
         with concerning(named(f"tracers.{name}")):
@@ -151,4 +152,5 @@ def measure_realisation(
         linear is not None and linear.gaussian,
         modes.delta[:SIGNATURE_MODES].copy(),
         modes.notes,
+        ratio,
     )

@@ -16,7 +16,7 @@ from engine.renormalisation.analysis import FitOptions, analyse, choose_likeliho
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
 from engine.renormalisation.suite import default_bin_width, gather_suite, require_same_epoch
-from engine.spectrum import Spectra, shells_of
+from engine.spectrum import shells_of
 from engine.study.file import Study, natural_order
 from engine.study.store import Record, Store, exclusive
 from engine.workflows.inputs import Inputs, measured_settings, open_inputs
@@ -55,8 +55,7 @@ def _require_fittable(study: Study, inputs: Inputs, count: int) -> None:
         if fit.alpha not in (None, "theory") and not suite.initial:
             raise InputError(f'alpha = "{fit.alpha}" needs `initial` under [suite]')
         for cutoff in inputs.setup.cutoffs if suite.halos or suite.tracers else ():
-            k, modes = shells_of(sphere_of(cutoff * box / (2 * np.pi)), box)
-            shells = Spectra((), k, k, modes, np.empty((len(k), 0, 0)))
+            shells = shells_of(sphere_of(cutoff * box / (2 * np.pi)), box)
             bins = shells.binned(fit.bin_width or default_bin_width(box)).below(fit.k_max or np.inf)
             choose_likelihood(fit.likelihood, count, cutoff, bins.modes)
 
@@ -113,7 +112,12 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
             {key: inputs.label(key) for key in keys},
             lambda fraction: tally.advance(task, fraction),
         )
-        measurement = replace(measurement, notes=(*inputs.notes, *point_notes, *measurement.notes))
+        initial = inputs.sources.get("initial")
+        measurement = replace(
+            measurement,
+            initial_redshift=initial.redshift if initial else None,
+            notes=(*inputs.notes, *point_notes, *measurement.notes),
+        )
         store.save(inputs.name, Record(measurement, settings, digest, inputs.cosmology))
         tally.advance(task, 1)
         return measurement.notes
@@ -144,10 +148,7 @@ def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
     def measurements() -> Iterator[tuple[str, Measurement]]:
         for done, name in enumerate(names, 1):
             record = store.load(name)
-            paths = [
-                study.file_of(source, name) for source in study.settings.suite.sources.values()
-            ]
-            present = all(map(locate, paths))
+            present = _has_inputs(study, name)
             if record is None:
                 faults.setdefault("not measured, or damaged", []).append(name)
             elif record.settings != settings:
@@ -178,6 +179,17 @@ def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
     with exclusive(study.output):
         store.save_result(result)
     return result
+
+
+def inputs_exist(study: Study) -> bool:
+    """Whether every realisation still has its files."""
+    names = study.realisations()
+    return bool(names) and all(_has_inputs(study, name) for name in names)
+
+
+def _has_inputs(study: Study, name: str) -> bool:
+    sources = study.settings.suite.sources.values()
+    return all(locate(study.file_of(source, name)) for source in sources)
 
 
 def run_study(study: Study, progress: Progress = silent) -> SuiteResult:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.cosmology.background import Cosmology
+from engine.cosmology.background import Cosmology, growth_factor, scale_factor
 from engine.cosmology.linear import LinearPower, linear_power
 from engine.errors import InputError
 from engine.formats.spectra import read_linear_power
@@ -26,6 +26,10 @@ class Theory:
         """The linear spectrum at z = 0."""
         return self.table or linear_power(self.cosmology)
 
+    def power_at(self, redshift: float) -> LinearPower:
+        """The linear spectrum at a redshift."""
+        return self.power.scaled(growth_factor(scale_factor(redshift), self.cosmology.omega_m) ** 2)
+
     @property
     def notes(self) -> list[str]:
         """What was assumed, if it matters."""
@@ -40,6 +44,8 @@ def theory_of(given: Mapping[str, float | None], power: Path | LinearPower | Non
     stated = {name: value for name, value in given.items() if value is not None}
     baryons = {"omega_b": stated.get("omega_m", planck.omega_m) / planck.omega_m * planck.omega_b}
     cosmology = replace(planck, **(baryons | stated))
+    if isinstance(power, Path) and "sigma8" in stated:
+        raise InputError("a table of the linear spectrum fixes the amplitude, so leave out sigma8")
     table = read_linear_power(power) if isinstance(power, Path) else power
     return Theory(cosmology, tuple(name for name in asdict(planck) if name not in stated), table)
 

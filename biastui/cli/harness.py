@@ -1,0 +1,92 @@
+"""`biastui verify` and `biastui compare`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import biastui
+from biastui.cli import options
+from biastui.cli.job import perform
+from engine.errors import InputError
+from engine.parallel import Progress
+
+
+def verify(
+    study: Annotated[
+        Path | None, Argument(help="A study to check, instead of the product.")
+    ] = None,
+    check: Annotated[
+        list[str] | None,
+        Option(
+            "--check", "--only", help="A check's name, or a pattern such as 'field-*'. Repeatable."
+        ),
+    ] = None,
+    list_only: Annotated[bool, Option("--list", help="Name the checks and run none.")] = False,
+    junit: Annotated[Path | None, Option(help="Also write a JUnit XML report here.")] = None,
+    seed: Annotated[int | None, Option(help="Seed of the random fields and chains.")] = None,
+    omega_m: options.OmegaM = None,
+    sigma8: options.Sigma8 = None,
+    omega_b: options.OmegaB = None,
+    h: options.Hubble = None,
+    n_s: options.Tilt = None,
+    power: options.Power = None,
+    threads: options.Threads = None,
+    json: options.Json = False,
+) -> None:
+    """Run the physics checks. Exits with 1 if any fails."""
+    cosmology = {"omega_m": omega_m, "sigma8": sigma8, "omega_b": omega_b, "h": h, "n_s": n_s}
+
+    def work(progress: Progress) -> Any:
+        from biastui.present.harness import junit_report
+        from engine.atomic import write_text
+        from engine.checks import verify as checks
+        from engine.checks.outcome import Catalogue
+        from engine.study.file import load_study
+
+        if list_only:
+            return Catalogue(checks.PRODUCT_CHECKS, checks.STUDY_CHECKS, [])
+        if study is None:
+            result = checks.verify_product(
+                options.theory(power, **cosmology), check or (), seed or 0, progress
+            )
+        elif str(study) in checks.PRODUCT_CHECKS and not study.exists():
+            raise InputError(f"to run one check, write --check {study}")
+        else:
+            keys = {
+                "cosmology": cosmology,
+                "power": power and str(power.absolute()),
+                "fit": {"seed": seed},
+            }
+            result = checks.verify_study(load_study(study, keys), check or (), progress)
+        if junit:
+            write_text(junit, junit_report(result))
+        return result
+
+    def show(result: Any) -> Iterator[Any]:
+        from biastui.present.harness import catalogue_tables, verification_tables
+
+        return catalogue_tables(result) if list_only else verification_tables(result)
+
+    perform(work, show, as_json=json, threads=threads)
+
+
+def compare(
+    a: Annotated[Path, Argument(help="A command's JSON, a directory of results, or a study.")],
+    b: Annotated[Path, Argument(help="The one to compare with it.")],
+    sigma: Annotated[float | None, Option(help="Allowed move, in errors. Default: 1.")] = None,
+    rtol: Annotated[
+        float | None,
+        Option(help="Allowed relative move. Default: 1e-5. Given alone, errors are ignored."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Name what moved between two results. Exits with 1 if anything did."""
+
+    def show(result: Any) -> Iterator[Any]:
+        from biastui.present.harness import comparison_tables
+
+        return comparison_tables(result)
+
+    perform(lambda _: biastui.compare(a, b, sigma=sigma, rtol=rtol), show, as_json=json)

@@ -1,0 +1,119 @@
+"""`biastui theory`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
+
+from typer import Option, Typer
+
+from biastui.cli import options
+from biastui.cli.job import perform
+from engine.errors import InputError
+
+app = Typer(
+    help="Loop integrals, and published fits for bias.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+def _bias(assignments: Sequence[str]) -> Any:
+    from dataclasses import asdict
+    from math import isfinite
+
+    from engine.perturbation.halo_matter import Bias
+
+    try:
+        values = {
+            name.strip(): float(value) for name, value in (each.split("=") for each in assignments)
+        }
+        if all(map(isfinite, values.values())):
+            return Bias(**values)
+    except (ValueError, TypeError):
+        pass
+    raise InputError(f"--bias takes NAME=NUMBER, with a name from {', '.join(asdict(Bias()))}")
+
+
+@app.command()
+def loops(
+    k: Annotated[list[float] | None, Option(help="A wavenumber, h/Mpc. Repeatable.")] = None,
+    cutoff: Annotated[
+        float | None, Option(help="The filter's cutoff, h/Mpc. Default: no filter.")
+    ] = None,
+    window: Annotated[
+        Literal["sharp", "gaussian", "tophat"],
+        Option(case_sensitive=False, help="The filter's shape."),
+    ] = "sharp",
+    box: Annotated[
+        float | None, Option(help="Sum over the modes of a box of this side, Mpc/h.")
+    ] = None,
+    bias: Annotated[
+        list[str] | None, Option(help="A coefficient, as in b2=0.5, for P_hm or b1R. Repeatable.")
+    ] = None,
+    redshift: Annotated[float, Option(help="Redshift to scale the spectrum to.")] = 0.0,
+    omega_m: options.OmegaM = None,
+    sigma8: options.Sigma8 = None,
+    omega_b: options.OmegaB = None,
+    h: options.Hubble = None,
+    n_s: options.Tilt = None,
+    power: options.Power = None,
+    threads: options.Threads = None,
+    json: options.Json = False,
+) -> None:
+    """One-loop integrals of the bias operators, windowed or not."""
+
+    def work(_: object) -> Any:
+        from engine.workflows.predictions import loop_table
+
+        return loop_table(
+            options.theory(power, omega_m=omega_m, sigma8=sigma8, omega_b=omega_b, h=h, n_s=n_s),
+            k or (),
+            cutoff=cutoff,
+            window=window,
+            box=box,
+            redshift=redshift,
+            bias=_bias(bias) if bias else None,
+        )
+
+    def show(result: Any) -> Iterator[Any]:
+        from biastui.present.theory import loop_tables
+
+        return loop_tables(result)
+
+    perform(work, show, as_json=json, threads=threads)
+
+
+@app.command()
+def bias(
+    mass: Annotated[list[float] | None, Option(help="A virial mass, Msun/h. Repeatable.")] = None,
+    nu: Annotated[
+        list[float] | None, Option(help="A peak height, 1.686/sigma. Repeatable.")
+    ] = None,
+    b1: Annotated[list[float] | None, Option(help="A linear bias. Repeatable.")] = None,
+    redshift: Annotated[float, Option(help="Redshift of the halos.")] = 0.0,
+    omega_m: options.OmegaM = None,
+    sigma8: options.Sigma8 = None,
+    omega_b: options.OmegaB = None,
+    h: options.Hubble = None,
+    n_s: options.Tilt = None,
+    power: options.Power = None,
+    threads: options.Threads = None,
+    json: options.Json = False,
+) -> None:
+    """Published fits for b1, b2 and bs2, in our convention."""
+
+    def work(_: object) -> Any:
+        from engine.workflows.predictions import bias_table
+        from engine.workflows.theory import require_present_day
+
+        theory = options.theory(
+            power, omega_m=omega_m, sigma8=sigma8, omega_b=omega_b, h=h, n_s=n_s
+        )
+        require_present_day(theory, power)
+        return bias_table(
+            theory, masses=mass or (), peak_heights=nu or (), b1=b1 or (), redshift=redshift
+        )
+
+    def show(result: Any) -> Iterator[Any]:
+        from biastui.present.theory import bias_tables
+
+        return bias_tables(result)
+
+    perform(work, show, as_json=json, threads=threads)

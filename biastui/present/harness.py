@@ -1,0 +1,96 @@
+"""Checks and comparisons as tables, and as JUnit XML."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from xml.etree import ElementTree
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from biastui.present.style import table
+
+if TYPE_CHECKING:
+    from engine.checks.compare import Comparison
+    from engine.checks.outcome import Catalogue, Outcome, Verification
+
+_MOST_ROWS = 60
+
+
+def _number(value: float | None, form: str = ".7g") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _numbers(outcome: "Outcome") -> tuple[str, str, str]:
+    return (
+        _number(outcome.measured, ".6g"),
+        _number(outcome.expected, ".6g"),
+        _number(outcome.tolerance, ".2g"),
+    )
+
+
+def verification_tables(result: "Verification") -> Iterator[RenderableType]:
+    """Each check's numbers and verdict, then what the failed ones assert."""
+    rows = table("", "check", "measured", "expected", "tolerance", "verdict")
+    for each in result.checks:
+        verdict = Text("pass", "green") if each.passed else Text("FAIL", "bold red")
+        rows.add_row(Text(each.name), *_numbers(each), verdict)
+    yield rows
+    failed = [each for each in result.checks if not each.passed]
+    for each in failed:
+        yield f"{each.name}: {each.description}"
+    yield f"{len(result.checks) - len(failed)} passed, {len(failed)} failed"
+
+
+def catalogue_tables(catalogue: "Catalogue") -> Iterator[RenderableType]:
+    """Every check's name and what it asserts."""
+    for title, checks in (
+        ("biastui verify", catalogue.product),
+        ("biastui verify STUDY", catalogue.study),
+    ):
+        rows = table(title, "check", "asserts", labels=2)
+        rows.columns[0].no_wrap = True
+        for name, description in checks.items():
+            rows.add_row(name, description)
+        yield rows
+
+
+def junit_report(result: "Verification") -> str:
+    """The report that CI services read."""
+    failures = sum(not each.passed for each in result.checks)
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        root,
+        "testsuite",
+        name="biastui verify",
+        tests=str(len(result.checks)),
+        failures=str(failures),
+        errors="0",
+    )
+    for each in result.checks:
+        name = "".join(letter if letter.isprintable() else " " for letter in each.name)
+        case = ElementTree.SubElement(suite, "testcase", classname="biastui", name=name)
+        facts = "measured {}, expected {}, tolerance {}".format(*_numbers(each))
+        if not each.passed:
+            ElementTree.SubElement(case, "failure", message=facts).text = each.description
+        ElementTree.SubElement(case, "system-out").text = facts
+    return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
+
+
+def comparison_tables(result: "Comparison") -> Iterator[RenderableType]:
+    """What moved, then a count."""
+    if result.moved:
+        rows = table("", "quantity", "A", "B", "sigmas", "relative")
+        for each in result.moved[:_MOST_ROWS]:
+            values = ("missing" if value is None else f"{value:.6g}" for value in (each.a, each.b))
+            rows.add_row(
+                Text(each.name),
+                *values,
+                _number(each.sigmas, "+.1f"),
+                _number(each.relative, "+.2g"),
+            )
+        yield rows
+    if len(result.moved) > _MOST_ROWS:
+        yield f"Only the first {_MOST_ROWS} are shown; --json lists them all."
+    limits = f"{result.sigma:g} sigma and " if result.sigma is not None else ""
+    count = f"{len(result.moved)} of {result.compared} quantities"
+    yield f"{count} moved by more than {limits}{result.rtol:g} of their value."

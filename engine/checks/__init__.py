@@ -1,0 +1,1 @@
+"""The physics checks that `biastui verify` and the tests both run."""

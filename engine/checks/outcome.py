@@ -1,0 +1,115 @@
+"""What a check is, and what it finds."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Generic, NamedTuple, TypeVar
+
+from engine.errors import InputError
+from engine.parallel import Progress
+
+Subject = TypeVar("Subject")
+
+
+class Reading(NamedTuple):
+    """One comparison. The tolerance is absolute; `case` tells apart the readings of one check."""
+
+    measured: float
+    expected: float
+    tolerance: float
+    case: str = ""
+
+
+def relative(measured: float, expected: float, fraction: float, case: str = "") -> Reading:
+    """A reading whose tolerance is a fraction of the expected value."""
+    return Reading(measured, expected, fraction * abs(expected), case)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A check passes if |measured - expected| <= tolerance. The numbers are None if it broke."""
+
+    name: str
+    measured: float | None
+    expected: float | None
+    tolerance: float | None
+    passed: bool
+    description: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The outcome of every check that ran."""
+
+    checks: list[Outcome]
+    passed: bool
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """What each check asserts, by name: those of the product, and those of a study."""
+
+    product: dict[str, str]
+    study: dict[str, str]
+    warnings: list[str]
+
+
+class Checks(Generic[Subject]):
+    """Named checks of one kind of subject.
+
+    A check is a function that yields its readings, or none if it does not apply. Its name is the
+    function's, with hyphens, and its docstring is its description.
+    """
+
+    def __init__(self) -> None:
+        self._functions: dict[str, Callable[[Subject], Iterable[Reading]]] = {}
+
+    def add(
+        self, function: Callable[[Subject], Iterable[Reading]]
+    ) -> Callable[[Subject], Iterable[Reading]]:
+        """Register a check."""
+        self._functions[function.__name__.replace("_", "-")] = function
+        return function
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """What each check asserts, by name."""
+        return {
+            name: (function.__doc__ or name).splitlines()[0]
+            for name, function in self._functions.items()
+        }
+
+    def run(self, subject: Subject, names: Sequence[str], progress: Progress) -> list[Outcome]:
+        """The outcomes of those of `names` that are here."""
+        outcomes = []
+        mine = [name for name in self._functions if name in names]
+        for done, name in enumerate(mine):
+            progress("Verifying", done, len(mine))
+            description = self.descriptions[name]
+            try:
+                readings = list(self._functions[name](subject))
+            except InputError as error:
+                outcomes.append(
+                    Outcome(name, None, None, None, False, f"{description} It broke: {error}")
+                )
+                continue
+            for *numbers, case in readings:
+                measured, expected, tolerance = map(float, numbers)
+                passed = abs(measured - expected) <= tolerance
+                label = f"{name}[{case}]" if case else name
+                outcomes.append(Outcome(label, measured, expected, tolerance, passed, description))
+        return outcomes
+
+
+def select(available: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """The names that match any pattern, or all of them. A case in brackets is ignored."""
+    names = list(available)
+    wanted = {
+        each: [n for n in names if fnmatchcase(n, each.partition("[")[0].lower())]
+        for each in patterns
+    }
+    for pattern, matches in wanted.items():
+        if not matches:
+            raise InputError(f"no check is called {pattern!r}; choose from {', '.join(names)}")
+    return [name for name in names if not patterns or any(name in each for each in wanted.values())]

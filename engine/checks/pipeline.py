@@ -1,0 +1,143 @@
+"""Checks of the whole measurement and fit, on suites whose answers are known."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.checks.outcome import Checks, Reading, relative
+from engine.cosmology.background import Cosmology
+from engine.cosmology.linear import LinearPower
+from engine.data import Modes
+from engine.field import operators
+from engine.field.gaussian import gaussian_modes
+from engine.field.modes import Painting, modes_of
+from engine.field.sphere import sphere_of
+from engine.fitting.likelihoods import PerRealisation
+from engine.fitting.posterior import sample_posterior
+from engine.fitting.waic import FOUR_OPERATORS
+from engine.perturbation import grid, loops
+from engine.perturbation.windows import Filter
+from engine.renormalisation.analysis import FitOptions, analyse
+from engine.renormalisation.measurement import Measurement
+from engine.renormalisation.results import Scheme, SuiteResult
+from engine.renormalisation.schemes import design_of
+from engine.renormalisation.suite import Suite, gather_suite
+from engine.simulation.lpt import displacements
+from engine.workflows.realisation import Setup, measure_realisation
+from engine.workflows.samples import Sample
+
+_BUILT = {"b1": 1.5, "b2": 0.8, "bs2": -0.4}  # at the largest cutoff
+_CUTOFFS = (0.05, 0.1, 0.2)
+_BOXES = 16
+
+
+@dataclass(frozen=True)
+class KnownSuites:
+    """Suites with the shape of one linear spectrum. Each sets the amplitude that it needs."""
+
+    power: LinearPower
+    seed: int
+
+    def _scaled(self, cutoff: float, variance: float) -> LinearPower:
+        return self.power.scaled(variance / loops.variance(self.power, Filter(cutoff)))
+
+    def _analysed(self, boxes: list[Measurement], power: LinearPower) -> tuple[Suite, SuiteResult]:
+        suite = gather_suite((str(index), box) for index, box in enumerate(boxes))
+        return suite, analyse(suite, Cosmology(), power, FitOptions(seed=self.seed))
+
+    @cached_property
+    def weak(self) -> tuple[LinearPower, SuiteResult]:
+        """Second-order fields of fixed amplitude, so weak that one loop is exact."""
+        setup, power = Setup(1200.0, [0.1], 0.0, 1.0), self._scaled(0.1, 0.0015)
+        sphere = sphere_of(radius := 1.5 * setup.radius)
+
+        def box(index: int) -> Measurement:
+            rng = np.random.default_rng([self.seed, index])
+            linear = gaussian_modes(sphere, setup.box, power, rng, fixed_amplitude=True)
+            matter = Modes(radius, linear + grid.second_order(linear, sphere)[0])
+            return measure_realisation(matter, {}, Modes(radius, linear / 50, gaussian=True), setup)
+
+        return power, self._analysed([box(index) for index in range(_BOXES)], power)[1]
+
+    @cached_property
+    def biased(self) -> tuple[Suite, SuiteResult]:
+        """2LPT boxes with today's variance, and a tracer built from their operators."""
+        setup, power = Setup(600.0, _CUTOFFS, 0.0, 1.0), self._scaled(0.2, 0.5)
+        full, filtered = sphere_of(32), sphere_of(setup.radius)
+
+        def box(index: int) -> Measurement:
+            linear = gaussian_modes(
+                full, setup.box, power, np.random.default_rng([self.seed, index])
+            )
+            particles = displacements(linear, full, setup.box, 64).particles(1, 1.0)
+            matter = modes_of(particles, setup.box, setup.radius, Painting(64, "tsc", True))
+            fields = np.vstack([matter.delta, operators.squares(matter.delta, filtered)])
+            tracer = Modes(setup.radius, np.array([*_BUILT.values()], "f4") @ fields)
+            return measure_realisation(
+                matter, {"built": Sample(tracer)}, Modes(32, linear, gaussian=True), setup
+            )
+
+        return self._analysed([box(index) for index in range(_BOXES)], power)
+
+    def fitted(self, name: str, cutoff: float, scheme: Scheme) -> float:
+        """One parameter of the built tracer."""
+        return self.biased[1].fit("built", cutoff, scheme).parameters[name].value
+
+    def absorbed(self, cutoff: float) -> float:
+        """alpha_delta2 b2 + alpha_s2 bs2 for the built coefficients and the measured alphas."""
+        alpha = self.biased[1].alpha[_CUTOFFS.index(cutoff)]
+        return alpha.delta2.value * _BUILT["b2"] + alpha.s2.value * _BUILT["bs2"]
+
+
+CHECKS = Checks[KnownSuites]()
+
+
+@CHECKS.add
+def measured_alpha(suites: KnownSuites) -> Iterator[Reading]:
+    """The growth and counterterms measured on weak fields are those of windowed theory."""
+    power, result = suites.weak
+    assert result.growth is not None
+    yield relative(result.growth.value, 50, 1e-3, "growth")
+    limits = loops.responses(power, 1e-5, Filter(0.1))
+    yield relative(result.alpha[0].delta2.value, limits["delta2"], 0.02, "delta2")
+    yield relative(result.alpha[0].s2.value, limits["s2"], 0.02, "s2")
+
+
+@CHECKS.add
+def known_coefficients(suites: KnownSuites) -> Iterator[Reading]:
+    """A tracer's coefficients come back exactly at the cutoff that it was built at."""
+    for name, value in _BUILT.items():
+        yield Reading(suites.fitted(name, _CUTOFFS[-1], "NR"), value, 1e-5, name)
+
+
+@CHECKS.add
+def b1_runs(suites: KnownSuites) -> Iterator[Reading]:
+    """At a lower cutoff the bare b1 grows by what the counterterms no longer hold."""
+    low, high = _CUTOFFS[0], _CUTOFFS[-1]
+    running = suites.fitted("b1", low, "NR") - suites.fitted("b1", high, "NR")
+    yield Reading(running, suites.absorbed(high) - suites.absorbed(low), 0.07)
+
+
+@CHECKS.add
+def b1r_does_not_run(suites: KnownSuites) -> Iterator[Reading]:
+    """b1R is the same at every cutoff."""
+    expected = _BUILT["b1"] + suites.absorbed(_CUTOFFS[-1])
+    for cutoff in _CUTOFFS[:-1]:
+        yield Reading(suites.fitted("b1R", cutoff, "RNL"), expected, 0.07, f"{cutoff:g}")
+
+
+@CHECKS.add
+def nr_agrees_with_rnl(suites: KnownSuites) -> Iterator[Reading]:
+    """The RNL result, mapped from the NR chain, is that of a fit to the renormalised spectra."""
+    suite, result = suites.biased
+    filtered, alpha = suite.filtered[1], result.alpha[1]
+    bare = design_of(filtered, "built", FOUR_OPERATORS)
+    counterterms = bare.cross[..., 1:2] * [0, 0, 0, alpha.delta2.value, alpha.s2.value]
+    likelihood = PerRealisation(replace(bare, cross=bare.cross - counterterms))
+    direct = sample_posterior(likelihood, np.random.default_rng([suites.seed, 1]))
+    for name, value, width in zip(
+        ("b1R", "bk2", "b2", "bs2"), direct.mean, direct.width, strict=True
+    ):
+        yield Reading(suites.fitted(name, filtered.cutoff, "RNL"), value, 0.1 * width, name)

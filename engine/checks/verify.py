@@ -1,0 +1,54 @@
+"""Running the checks: of the product itself, or of a user's suite."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.checks import fields, integrals, pipeline, study
+from engine.checks.outcome import Outcome, Verification, select
+from engine.errors import InputError
+from engine.parallel import Progress, silent
+from engine.study.file import Study
+from engine.workflows.suite import fit_study, inputs_exist, run_study
+from engine.workflows.theory import Theory
+
+PRODUCT_CHECKS = (
+    integrals.CHECKS.descriptions | fields.CHECKS.descriptions | pipeline.CHECKS.descriptions
+)
+STUDY_CHECKS = study.CHECKS.descriptions
+
+
+def _verification(outcomes: list[Outcome], notes: list[str]) -> Verification:
+    return Verification(outcomes, all(each.passed for each in outcomes), notes)
+
+
+def verify_product(
+    theory: Theory, patterns: Sequence[str] = (), seed: int = 0, progress: Progress = silent
+) -> Verification:
+    """Check the integrals, the operators and the fits, for this linear spectrum."""
+    names, power = select(PRODUCT_CHECKS, patterns), theory.power
+    power.require_range(2 * np.pi / fields.BOX, 0.34)
+    if seed < 0:
+        raise InputError("the seed must not be negative")
+    outcomes = [
+        *integrals.CHECKS.run(power, names, progress),
+        *fields.CHECKS.run(fields.Fields(power, seed), names, progress),
+        *pipeline.CHECKS.run(pipeline.KnownSuites(power, seed), names, progress),
+    ]
+    return _verification(outcomes, [] if theory.table else theory.notes)
+
+
+def verify_study(
+    subject: Study, patterns: Sequence[str] = (), progress: Progress = silent
+) -> Verification:
+    """Bring a study up to date, then run the checks that apply to it."""
+    names = select(STUDY_CHECKS, patterns)
+    result = (run_study if inputs_exist(subject) else fit_study)(subject, progress)
+    outcomes = study.CHECKS.run(result, names, progress)
+    ran = {each.name.partition("[")[0] for each in outcomes}
+    skipped = ", ".join(name for name in names if name not in ran)
+    if not outcomes:
+        raise InputError(f"{subject.path}: none of these checks applies to this study: {skipped}")
+    return _verification(
+        outcomes, result.warnings + [f"Not applicable: {skipped}."] * bool(skipped)
+    )

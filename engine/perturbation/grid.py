@@ -1,0 +1,26 @@
+"""Second-order perturbation theory, mode by mode, for one realisation of the linear field."""
+
+import numpy as np
+
+from engine.field import fft
+from engine.field.operators import product_side, squares
+from engine.field.sphere import Sphere
+
+
+def second_order(linear: np.ndarray, sphere: Sphere) -> tuple[np.ndarray, np.ndarray]:
+    """Modes (M,) of the second-order delta and theta on the sphere, from the linear ones.
+
+    With psi = i k delta/k^2, the density is (17/21) delta^2 - psi.grad delta + (2/7) s^2. For
+    theta the coefficients are 13/21 and 4/7.
+    """
+    side = product_side(sphere)
+    gradient = sphere.n * (1j * linear)
+    psi, slope = (sphere.meshes(each, side) for each in (gradient / sphere.n_sq, gradient))
+    (advection,) = sphere.gather(
+        fft.cube_of(np.einsum("i...,i...->...", psi, slope)[None], sphere.reach)
+    )
+    square, tidal = squares(linear, sphere)
+    return (
+        17 / 21 * square - advection + 2 / 7 * tidal,
+        13 / 21 * square - advection + 4 / 7 * tidal,
+    )
