@@ -8,7 +8,7 @@ import numpy as np
 from biastui.theory import theory_for
 from engine.cosmology.background import Cosmology
 from engine.cosmology.linear import LinearPower
-from engine.data import Assignment, Field, Halos, Particles
+from engine.data import Assignment, Field, Halos, Particles, positive_numbers
 from engine.errors import InputError
 from engine.fitting.likelihoods import Method
 from engine.renormalisation.analysis import FitOptions, analyse
@@ -55,8 +55,12 @@ def measure(
     """
     if halos is None and (mass_edges is not None or number_densities is not None):
         raise InputError("mass_edges and number_densities need `halos`")
+    if not isinstance(halos, Halos | None) or not isinstance(tracers, Mapping | None):
+        raise InputError("`halos` must be Halos(positions, masses), and `tracers` a dict by name")
     omega_m = (cosmology or Cosmology()).omega_m
-    setup = Setup(box, cutoffs, redshift, omega_m, mesh, assignment, interlace)
+    setup = Setup(
+        box, positive_numbers(cutoffs, "cutoffs"), redshift, omega_m, mesh, assignment, interlace
+    )
     samples = {} if halos is None else select_samples(halos, box, mass_edges, number_densities)
     if shared := set(samples) & set(tracers or {}):
         raise InputError(f"two tracers are called {shared.pop()!r}; rename one")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.errors import InputError
 
@@ -21,13 +22,22 @@ def largest_n_sq(radius: float) -> int:
     return max(0, math.ceil(radius**2 * (1 - 1e-12)) - 1)
 
 
+def positive_numbers(values: ArrayLike, name: str) -> list[float]:
+    """One number or several, as a sorted list without repeats."""
+    array = np.ravel(values)
+    if array.dtype.kind not in "fiu" or not (np.isfinite(array) & (array > 0)).all():
+        raise InputError(f"{name} must be positive, finite numbers, not {array.tolist()}")
+    return sorted(set(map(float, array)))
+
+
 def _require_shape(name: str, array: np.ndarray | None, shape: tuple[int, ...]) -> None:
     if array is None:
         return
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "fiu":
         raise InputError(f"{name} must be a NumPy array of real numbers")
     if array.shape != shape:
-        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
+        wanted = "(N, N, N)" if len(shape) == 3 else str(shape).replace(f"({shape[0]},", "(N,")
+        raise InputError(f"{name} must have shape {wanted}, not {array.shape}")
 
 
 @dataclass(frozen=True)
@@ -35,12 +45,13 @@ class Particles:
     """Points in a periodic box.
 
     positions: (N, 3), Mpc/h. velocities: (N, 3), peculiar km/s. weights: (N,), or one number
-    for all, in any unit (such as mass).
+    for all, in any unit (such as mass). `notes`, here and below, is what a user should be told.
     """
 
     positions: np.ndarray
     velocities: np.ndarray | None = None
     weights: np.ndarray | float = 1.0
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _require_shape("positions", self.positions, (self.count, 3))
@@ -85,7 +96,7 @@ class Halos:
 
     positions: np.ndarray
     masses: np.ndarray
-    subhalos_dropped: int = 0
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _require_shape("halo positions", self.positions, (len(self.positions), 3))
@@ -120,7 +131,7 @@ class Modes:
 
     `delta` and `theta` are (M,) complex, normalised so that P = L^3 |delta|^2; theta is the
     velocity divergence over -aHf. `shot_noise` is the Poisson power over L^3, where known.
-    `gaussian` marks a linear field. `notes` holds what a user should hear about the field.
+    `gaussian` marks a linear field. `no_theta` says why velocities were not used.
     """
 
     radius: float
@@ -128,6 +139,7 @@ class Modes:
     theta: np.ndarray | None = None
     shot_noise: float | None = None
     gaussian: bool = False
+    no_theta: str = ""
     notes: tuple[str, ...] = ()
 
 

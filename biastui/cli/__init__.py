@@ -1,5 +1,7 @@
 """The `biastui` command. Each command imports the engine only when it runs."""
 
+import json
+import sys
 from typing import Annotated
 
 import typer
@@ -31,4 +33,11 @@ def root(
 
 def main() -> None:
     """Run the command line."""
-    app(prog_name="biastui")
+    try:
+        app(prog_name="biastui")
+    except SystemExit as stop:
+        # The parser has already explained a usage error on stderr; --json still owes an object.
+        explain = getattr(stop.__context__, "format_message", None)
+        if stop.code == 2 and explain and "--json" in sys.argv:
+            typer.echo(json.dumps({"error": explain(), "warnings": []}))
+        raise

@@ -9,7 +9,6 @@ from rich.text import Text
 from biastui.present.style import table
 from engine.workflows.predictions import BiasTable, LoopTable
 
-
 _MATTER = ("k", "P11", "P22_matter", "P13_matter", "P1loop_matter", "P_hm")
 
 
@@ -27,9 +26,7 @@ def loop_tables(result: LoopTable) -> Iterator[RenderableType]:
     if result.cutoff is None:
         yield _numbers(result.rows, {key: key for key in result.rows[0] if key in _MATTER}, ".5g")
     keys = [key for key in result.rows[0] if key not in ("Lambda", *_MATTER[2:])]
-    headings = {
-        key: key.replace("_over_P11", "/P11").replace("_", " ") for key in keys
-    }
+    headings = {key: key.replace("_over_P11", "/P11").replace("_", " ") for key in keys}
     yield _numbers(result.rows, headings, ".5g")
     yield f"sigma1^2 = {result.sigma1_sq:.6g}"
     if result.alpha:

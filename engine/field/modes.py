@@ -10,6 +10,7 @@ from engine.data import WINDOW_ORDER, Assignment, Field, Mesh, Modes, Particles,
 from engine.errors import InputError
 from engine.field import fft
 from engine.field.canvas import Canvas
+from engine.field.extent import Extent
 from engine.field.sphere import Sphere, sphere_of
 
 _MOST_EMPTY_CELLS = 0.1
@@ -26,32 +27,11 @@ class Painting:
     def __post_init__(self) -> None:
         if self.assignment not in get_args(Assignment):
             raise InputError(f"assignment must be cic or tsc, not {self.assignment!r}")
-        if not 4 <= self.side <= 4096:
-            raise InputError(f"the mesh must have 4 to 4096 cells a side, not {self.side}")
-
-
-class Extent:
-    """The bounding box of a sample of the points seen so far."""
-
-    def __init__(self) -> None:
-        self.low, self.high, self.count = np.full(3, np.inf), np.full(3, -np.inf), 0
-
-    def include(self, positions: np.ndarray) -> None:
-        """Take in more positions (N, 3)."""
-        sample = positions[:: len(positions) // 8192 | 1]
-        self.low = np.minimum(self.low, sample.min(axis=0, initial=np.inf))
-        self.high = np.maximum(self.high, sample.max(axis=0, initial=-np.inf))
-        self.count += len(sample)
-
-    def shortfall(self, box: float) -> str | None:
-        """Why the points seem not to fill the box, if so. Points that overfill it are refused."""
-        span = self.high - self.low
-        facts = f"the points span {' x '.join(f'{s:.4g}' for s in span)} Mpc/h in a box of {box:g}"
-        if span.max() > 1.25 * box:
-            raise InputError(f"{facts}; check the box size and the length unit, or wrap them")
-        if self.count >= 100 and span.min() < 0.8 * box:
-            return f"{facts}; check the box size and the length unit, and that no part is missing"
-        return None
+        if not isinstance(self.side, int | np.integer) or not 4 <= self.side <= 4096:
+            raise InputError(
+                "the mesh must have a whole number of cells a side, from 4 to 4096, not "
+                f"{self.side}"
+            )
 
 
 def deconvolution(side: int, order: int, offset: float = 0.0) -> np.ndarray:
@@ -105,8 +85,9 @@ def modes_of(
     shortfall = _paint(canvas, chunks, lambda done: advance(done / field.count))
     if shortfall and must_fill:
         raise InputError(shortfall)
-    modes = _canvas_modes(canvas, radius, flow_rate)
-    return replace(modes, notes=(*modes.notes, shortfall)) if shortfall else modes
+    notes = field.notes if isinstance(field, Particles) else ()
+    notes += (shortfall,) if shortfall else ()
+    return replace(_canvas_modes(canvas, radius, flow_rate), notes=notes)
 
 
 def _paint(
@@ -116,9 +97,7 @@ def _paint(
     for chunk in chunks:
         if chunk.count:
             canvas.add(chunk)
-            extent.include(
-                chunk.positions.astype(np.result_type(chunk.positions, "f4"), copy=False)
-            )
+            extent.include(chunk.positions)
             advance(done := done + chunk.count)
     if not done:
         raise InputError("there are no points")
@@ -144,7 +123,7 @@ def _canvas_modes(canvas: Canvas, radius: float, flow_rate: float | None) -> Mod
         return modes
     if canvas.empty_fraction > _MOST_EMPTY_CELLS:
         reason = f"over {_MOST_EMPTY_CELLS:.0%} of the mesh's cells are empty and have no velocity"
-        return replace(modes, notes=(reason,))
+        return replace(modes, no_theta=reason)
     return replace(modes, theta=velocity_divergence(values[1:], sphere, canvas.box, flow_rate))
 
 

@@ -1,8 +1,7 @@
-"""Halos and other points in tables: which column is which, their units, and which are hosts."""
+"""Halos and other points in tables: their units, their weights, and which are hosts."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,23 +9,18 @@ import numpy as np
 from engine.atomic import replacing
 from engine.data import Halos, Particles
 from engine.errors import InputError
+from engine.formats.columns import Column, find_columns
 from engine.formats.source import (
     LENGTH_UNITS,
     MASS_UNITS,
     Hints,
     Source,
     reading,
-    unit_name,
     unit_size,
 )
 from engine.formats.text import Table, open_table
 
-_ALIASES = {
-    **{axis: (axis, f"{axis}c", f"pos{axis}", f"{axis}pos", f"position{axis}") for axis in "xyz"},
-    "mass": ("mass", "mvir", "mhalo", "halomass", "m", "m200b", "m200m", "m200c", "mfof"),
-    "parent": ("pid", "upid", "hosthalo", "parent", "parentid"),
-}
-_NUMBER = r"\s*([-+]?\d[\d.]*(?:[eE][-+]?\d+)?)"
+_NUMBER = r"\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)"
 _STATEMENTS = {  # as Rockstar, Consistent-Trees and `write_halos` word them
     "box": rf"box size\s*[:=]{_NUMBER}\s*Mpc\s*/\s*h",
     "a": rf"^#\s*a\s*={_NUMBER}\s*$",
@@ -36,127 +30,77 @@ _STATEMENTS = {  # as Rockstar, Consistent-Trees and `write_halos` word them
 }
 
 
-@dataclass(frozen=True)
-class _Column:
-    index: int
-    label: str
-    unit: str = ""
+def _hosts(parents: np.ndarray) -> np.ndarray | None:
+    """Hosts have parent -1, or 0 in catalogues that have no -1. None if neither marks any."""
+    if (parents < 0).any():
+        return parents < 0
+    return parents == 0 if np.mean(parents == 0) > 0.2 else None
 
 
-def _parse(heading: str) -> tuple[str, str]:
-    """A heading's comparable name, and its unit: "Pos_X [kpc/h]" gives ("posx", "kpc/h")."""
-    name, unit, *_ = *re.split(r"[\[(](.*)[\])]$", heading.strip(" \"'")), ""
-    return re.sub(r"[\s_.]", "", name).lower(), "" if unit.isdigit() else unit
+def _used_columns(columns: dict[str, Column], hints: Hints) -> dict[str, Column]:
+    """The columns to read.
 
-
-def _match(headings: Sequence[str], chosen: Mapping[str, str | int]) -> dict[str, _Column]:
-    """The column for each role: the one chosen by name or from-zero index, else a usual name."""
-    parsed = [_parse(heading) for heading in headings]
-    names = [name for name, _ in parsed]
-    found = {}
-    for role, aliases in _ALIASES.items():
-        choice = chosen.get(role)
-        if isinstance(choice, int):
-            matches = [choice] if 0 <= choice < len(names) else []
-        else:
-            wanted = aliases if choice is None else (_parse(choice)[0],)
-            name = next((alias for alias in wanted if alias in names), None)
-            matches = [index for index, each in enumerate(names) if each == name]
-        if len(matches) > 1:
-            raise InputError(
-                f"several columns are named {name!r}; choose one by index in `columns`"
-            )
-        if matches:
-            found[role] = _Column(matches[0], headings[matches[0]], parsed[matches[0]][1])
-    return found
-
-
-def _find_columns(lines: Sequence[Sequence[str]], width: int, hints: Hints) -> dict[str, _Column]:
-    """Columns by role, from the header line that names them or from the user's `columns`."""
-    chosen = dict(hints.columns) if isinstance(hints.columns, Mapping) else {}
-    if unknown := set(chosen) - set(_ALIASES):
-        raise InputError(f"`columns` may map {', '.join(_ALIASES)}, but not {', '.join(unknown)}")
-    needed = {*"xyz", *chosen, *(["mass"] if hints.needs_masses else [])}
-    candidates = [*(line for line in lines if len(line) == width), [""] * width]
-    if hints.columns and not chosen:
-        if len(hints.columns) > width:
-            raise InputError(f"`columns` has {len(hints.columns)} names for {width} columns")
-        candidates = [list(hints.columns)]
-    elif width == 3 and not any(_match(line, {}) for line in candidates):
-        candidates.append(["x", "y", "z"])
-    matches = [_match(line, chosen) for line in candidates]
-    best = max(range(len(matches)), key=lambda i: len(needed & set(matches[i])))
-    found = matches[best]
-    if missing := sorted(needed - set(found)):
-        if misfit := [line for line in lines if len(line) != width and len(_match(line, {})) >= 3]:
-            raise InputError(
-                f"the header names {len(misfit[0])} columns but the first row has {width}; mend "
-                "the header, or name the columns in order with `columns` (--columns)"
-            )
-        among = ", ".join(filter(None, candidates[best][:12])) or f"{width} unnamed ones"
-        raise InputError(
-            f"no column for {', '.join(str(chosen.get(role, role)) for role in missing)} among "
-            f"{among}; "
-            'say which is which, as in columns = ["x", "y", "z", "mass"] or { mass = "M200b" }'
-        )
-    if best:  # a row of units may sit under the names
-        below = [cell.strip("[]() ") for cell in candidates[best - 1]]
-        if len(below) == width and unit_name(below[found["x"].index], LENGTH_UNITS):
-            found = {
-                r: _Column(c.index, c.label, c.unit or below[c.index]) for r, c in found.items()
-            }
-    return found
-
-
-def _hosts(parents: np.ndarray) -> np.ndarray:
-    """Hosts have parent -1, or 0 in catalogues that have no -1."""
-    return parents < 0 if (parents < 0).any() else parents == 0
+    A table of points counts as a halo finder's, whose subhalos are dropped, only if it has masses
+    and is not a named tracer (whose satellites belong in it), or if the user points at its parents.
+    """
+    named = isinstance(hints.columns, Mapping) and "parent" in hints.columns
+    wanted = {
+        "mass": hints.role == "halos",
+        "parent": named or ("mass" in columns and hints.role != "tracer"),
+        "weight": hints.role != "halos",
+    }
+    return {role: column for role, column in columns.items() if wanted.get(role, True)}
 
 
 def _catalogue(
     name: str,
     path: Path,
-    columns: dict[str, _Column],
+    columns: dict[str, Column],
     read: Callable[[list[int]], np.ndarray],
     stated: Mapping[str, float],
     hints: Hints,
 ) -> Source:
-    h = stated.get("h") or hints.h
-    ahf = "parent" in columns and _parse(columns["parent"].label)[0] == "hosthalo"
+    h, used = stated.get("h") or hints.h, _used_columns(columns, hints)
+    ahf = "parent" in columns and columns["parent"].name == "hosthalo"
     length = hints.length_unit or columns["x"].unit or ("kpc/h" if ahf else "Mpc/h")
-    scale = unit_size(length, LENGTH_UNITS, h)
-    roles = [role for role in columns if role != "mass" or hints.needs_masses]
-    mass_scale = 1.0
-    if hints.needs_masses:
-        mass_scale = unit_size(hints.mass_unit or columns["mass"].unit or "Msun/h", MASS_UNITS, h)
-    notes = []
-    if hints.needs_masses and _parse(columns["mass"].label)[0] not in ("mass", "m", ""):
-        notes.append(f"Halo masses are the column {columns['mass'].label}.")
-    if hints.needs_masses and "parent" not in columns:
-        notes.append(
-            "The halo table has no parent IDs, so any subhalos in it are counted as halos."
-        )
+    scale, mass_scale = unit_size(length, LENGTH_UNITS, h), 1.0
+    notes = [
+        f"The column {columns[role].label} is not used: all rows count{how}."
+        for role, how in (("parent", ""), ("weight", " equally"))
+        if role in columns and role not in used
+    ]
+    if "weight" in used:
+        notes.append(f"Points are weighted by the column {used['weight'].label}.")
+    if "mass" in used:
+        mass_scale = unit_size(hints.mass_unit or used["mass"].unit or "Msun/h", MASS_UNITS, h)
+        if used["mass"].name not in ("mass", "m", ""):
+            notes.append(f"Halo masses are the column {used['mass'].label}.")
 
     def load() -> Halos | Particles:
         with reading(path):
-            values = read([columns[role].index for role in roles])
+            values = read([column.index for column in used.values()])
             if len(values) != stated.get("rows", len(values)):
                 raise InputError(
                     f"holds {len(values)} halos but its header promises {stated['rows']:.0f}; it "
                     "is truncated (if you cut it yourself, delete that header line)"
                 )
-            rows = len(values)
-            if "parent" in roles:
-                values = values[_hosts(values[:, roles.index("parent")])]
-            if not hints.needs_masses:
-                return Particles(values[:, :3] * scale)
-            masses = values[:, 3] * mass_scale
+            place, said = {role: index for index, role in enumerate(used)}, list(notes)
+            hosts = _hosts(values[:, place["parent"]]) if "parent" in used else None
+            if hosts is not None and not hosts.all():
+                said.append(f"Subhalos were dropped: {(~hosts).sum()} of {len(hosts)} rows.")
+                values = values[hosts]
+            elif hosts is None and "mass" in used:
+                said.append("The halo table has no parent IDs, so any subhalos count as halos.")
+            if "mass" not in used:
+                weights = values[:, place["weight"]] if "weight" in used else 1.0
+                return Particles(values[:, :3] * scale, weights=weights, notes=tuple(said))
+            masses = values[:, place["mass"]] * mass_scale
             if len(masses) and not masses.max() > 1e4:
                 raise InputError(
                     f"its largest mass is {masses.max():.3g} Msun/h; give masses rather than their "
                     "logarithms, or state `mass_unit`"
                 )
-            return Halos(values[:, :3] * scale, masses, subhalos_dropped=rows - len(values))
+            return Halos(values[:, :3] * scale, masses, tuple(said))
 
     return Source(
         name,
@@ -165,20 +109,19 @@ def _catalogue(
         stated.get("box"),
         1 / stated["a"] - 1 if stated.get("a") else None,
         {key: stated[key] for key in ("omega_m", "h") if key in stated},
-        notes=tuple(notes),
     )
 
 
 def _stated(table: Table) -> dict[str, float]:
     text = "\n".join(table.header)
     matches = {key: re.search(form, text, re.I | re.M) for key, form in _STATEMENTS.items()}
-    return {key: float(match[1].rstrip(".")) for key, match in matches.items() if match}
+    return {key: float(match[1]) for key, match in matches.items() if match}
 
 
 def open_text_catalogue(path: Path, hints: Hints) -> Source:
     """Points or halos in a text table."""
     table = open_table(path, 3)
-    columns = _find_columns(list(table.headings()), table.width, hints)
+    columns = find_columns(list(table.headings()), table.width, hints)
     return _catalogue("text table", path, columns, table.read, _stated(table), hints)
 
 
@@ -192,7 +135,7 @@ def open_array_catalogue(path: Path, array: np.ndarray, hints: Hints) -> Source:
             raise InputError(f"row {row} holds NaN or infinity; mend or remove it")
         return np.asarray(values, np.result_type(values.dtype, np.float32))
 
-    return _catalogue(".npy table", path, _find_columns([], array.shape[1], hints), read, {}, hints)
+    return _catalogue(".npy table", path, find_columns([], array.shape[1], hints), read, {}, hints)
 
 
 def write_halos(path: Path, halos: Halos, box: float, redshift: float) -> None:

@@ -63,7 +63,8 @@ def open_hdf5_mesh(path: Path, file: Any, hints: Hints) -> Source:
 
     # A BoxSize attribute has no unit, so it counts only when the user supplies one.
     holders = [node for node in (file[name], file.get("Header"), file) if node is not None]
-    sizes = [number(node.attrs["BoxSize"]) for node in holders if "BoxSize" in node.attrs]
+    stated = [node.attrs["BoxSize"] for node in holders if "BoxSize" in node.attrs]
+    sizes = [number(size) for size in stated if not isinstance(size, str | bytes)]
     box = None
     if sizes and hints.length_unit:
         box = sizes[0] * unit_size(hints.length_unit, LENGTH_UNITS, hints.h)
@@ -94,7 +95,7 @@ def open_modes(path: Path, file: Any) -> Source:
                 again["theta"][()] if "theta" in again else None,
                 stated.get("shot_noise"),
                 bool(stated["gaussian"]),
-                tuple(stated["notes"].splitlines()),
+                stated["no_theta"],
             )
 
     box, redshift, radius = (float(stated[key]) for key in ("box", "redshift", "radius"))
@@ -107,9 +108,7 @@ def write_modes(path: Path, modes: Modes, box: float, redshift: float) -> None:
 
     with replacing(path) as draft, h5py.File(draft, "w", locking=False) as file:
         file.attrs.update(format=_MODES_FORMAT, version=_MODES_VERSION, box=box, redshift=redshift)
-        file.attrs.update(
-            radius=modes.radius, gaussian=modes.gaussian, notes="\n".join(modes.notes)
-        )
+        file.attrs.update(radius=modes.radius, gaussian=modes.gaussian, no_theta=modes.no_theta)
         if modes.shot_noise is not None:
             file.attrs["shot_noise"] = modes.shot_noise
         for name, values in (("delta", modes.delta), ("theta", modes.theta)):

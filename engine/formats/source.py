@@ -1,10 +1,11 @@
 """What a user says about a file, and what is known of it once its header has been read."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Hints:
     holds: Holds | None = None
     window: Window | None = None
     centred: bool = False
-    needs_masses: bool = False
+    role: Literal["halos", "tracer", "other"] = "other"
 
 
 @dataclass(frozen=True)
@@ -62,20 +63,25 @@ class Source:
     def field(self) -> Field:
         """Load it, with any halos as plain points."""
         loaded = self.load()
-        return Particles(loaded.positions) if isinstance(loaded, Halos) else loaded
+        return (
+            Particles(loaded.positions, notes=loaded.notes) if isinstance(loaded, Halos) else loaded
+        )
 
 
 def unit_name(name: str, units: Mapping[str, tuple[float, int]]) -> str | None:
-    """The entry of `units` that `name` spells, whatever its case and spacing."""
+    """The entry of `units` that `name` spells, as "h^-1 cMpc" spells Mpc/h."""
     spellings = {unit.lower().replace(" ", ""): unit for unit in units}
-    return spellings.get(name.lower().replace(" ", "").replace("_", "").replace("*", ""))
+    text = re.sub(r"[\s_*^{}()]|comoving", "", name.lower().replace("**", ""))
+    text = re.sub(r"c(?=[mk]pc)", "", re.sub(r"msol(ar)?|solmass|modot", "msun", text))
+    return spellings.get(text.replace("h-1", "") + "/h" * ("h-1" in text))
 
 
 def unit_size(name: str, units: Mapping[str, tuple[float, int]], h: float | None) -> float:
     """The factor that converts from the named unit to ours."""
     unit = unit_name(name, units)
     if unit is None:
-        raise InputError(f"unknown unit {name!r}; use one of {', '.join(units)}")
+        key = "length_unit" if units is LENGTH_UNITS else "mass_unit"
+        raise InputError(f"unknown unit {name!r}; state `{key}` as one of {', '.join(units)}")
     size, needs_h = units[unit]
     if needs_h and h is None:
         raise InputError(f"converting from {unit} needs h; state it in the cosmology")
@@ -103,7 +109,9 @@ def open_hdf5(path: Path) -> Any:
 
 def number(value: Any) -> float:
     """An attribute that writers store as a scalar or as an array of equal values."""
-    values = np.asarray(value, float).ravel()
+    values = np.ravel(value)
+    if values.dtype.kind not in "fiu":
+        raise InputError(f"the header holds {value!r} where a number belongs")
     if len(values) == 0 or not np.allclose(values, values[0], equal_nan=True):
         raise InputError(f"the header holds {values} where one number belongs; is the box a cube?")
     return float(values[0])

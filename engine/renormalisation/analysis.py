@@ -62,6 +62,8 @@ class FitOptions:
                 raise InputError(f"{name} must be one of {', '.join(get_args(choices))}")
         if any(value is not None and not value > 0 for value in (self.bin_width, self.k_max)):
             raise InputError("bin_width and k_max must be positive")
+        if self.seed < 0:
+            raise InputError("the seed must not be negative")
 
 
 def choose_likelihood(
@@ -146,7 +148,8 @@ def _excess_power(suite: Filtered, power: LinearPower) -> float:
     long = suite.binned.below(0.1)
     if len(long.k) == 0:
         return 1.0
-    ratio = np.average(long["delta", "delta"].mean(axis=0) / power(long.k), weights=long.modes)
+    clustered = long["delta", "delta"].mean(axis=0) - suite.matter_noise
+    ratio = max(np.average(clustered / power(long.k), weights=long.modes), 1e-12)
     tolerance = max(0.1, 4 * np.sqrt(2 / (suite.count * long.modes.sum())))
     return float(ratio) if abs(np.log(ratio)) > tolerance else 1.0
 
@@ -230,6 +233,12 @@ def _warnings(suite: Suite, result: SuiteResult) -> Iterator[str]:
         yield (
             f"At cutoff {_cutoffs(widened)} the per-realisation and suite-mean likelihoods "
             "disagree on some b1R; its error includes their difference."
+        )
+    if any("matter_noise" in fit.error_parts for fit in result.fits):
+        yield (
+            f"The matter particles look like a random sample, whose shot noise of "
+            f"{widest.matter_noise:.3g} (Mpc/h)^3 lowers the bias; b1R's error includes that. "
+            "Use more particles."
         )
     if drifting := [fit for fit in result.fits if "drift" in fit.error_parts]:
         yield (

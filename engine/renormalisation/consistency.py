@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 
@@ -50,6 +51,25 @@ def require_same_origin(field: Modes, matter: Modes, box: float) -> None:
         )
 
 
+def require_same_axes(field: Modes, matter: Modes) -> None:
+    """Refuse a field that matches the matter clearly better with its axes in another order.
+
+    The modes that a swap leaves alone still correlate, enough to pass for a weak tracer.
+    """
+    sphere = sphere_of(min(matter.radius, 8))
+    side, count = 2 * sphere.reach + 2, len(sphere)
+    ours, theirs = sphere.meshes(np.stack([field.delta[:count], matter.delta[:count]]), side)
+    scale = np.linalg.norm(ours) * np.linalg.norm(theirs)
+    same, *others = (
+        abs(np.vdot(ours.transpose(axes), theirs)) / scale for axes in permutations(range(3))
+    )
+    if max(others) > max(1.3 * same, 5 / np.sqrt(2 * count)):
+        raise InputError(
+            f"it correlates with the matter at {same:.2f}, but at {max(others):.2f} with its axes "
+            "in another order; index both [x, y, z] (was one saved in Fortran order?)"
+        )
+
+
 def require_initial_of(initial: Modes, matter: Modes) -> None:
     """Refuse initial conditions that did not grow into this matter field."""
     correlation = _correlation(initial.delta[:SIGNATURE_MODES], matter.delta[:SIGNATURE_MODES])
@@ -95,15 +115,14 @@ def with_trusted_velocities(matter: Modes) -> Modes:
     """The matter field, less its velocities unless theta follows delta on the largest scales."""
     ratio = theta_over_delta(matter)
     if ratio is None:
-        reason = "; ".join(matter.notes) or "the matter field has no velocities"
-        return replace(matter, notes=(f"Gamma3 is left out: {reason}.",))
+        return replace(matter, no_theta=matter.no_theta or "the matter field has no velocities")
     if 0.75 < ratio < 1.2:
         return matter
     reason = (
-        "on the largest scales theta/delta is far from 1, so either the box is nonlinear or the "
-        "velocity unit, redshift or omega_m is wrong"
+        f"on the largest scales theta/delta is {ratio:.2g}, not 1, so either the box is nonlinear "
+        "or the velocity unit, redshift or omega_m is wrong"
     )
-    return with_trusted_velocities(replace(matter, theta=None, notes=(reason,)))
+    return replace(matter, theta=None, no_theta=reason)
 
 
 def require_independent(signatures: Sequence[np.ndarray], names: Sequence[str]) -> None:

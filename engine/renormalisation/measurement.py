@@ -33,7 +33,8 @@ class Measurement:
 
     `gaussian_initial` says that those are a linear field, not particles already evolved a little.
     `signature` holds the matter's longest modes, which identify the realisation, and
-    `theta_over_delta` is measured on those with |n|^2 <= 3.
+    `theta_over_delta` is measured on those with |n|^2 <= 3. `matter_noise`, (Mpc/h)^3, is the shot
+    noise of matter particles that are a random sample; a whole lattice of them has none.
     """
 
     box: float
@@ -45,6 +46,7 @@ class Measurement:
     notes: tuple[str, ...] = ()
     theta_over_delta: float | None = None
     initial_redshift: float | None = None
+    matter_noise: float = 0.0
 
 
 def tracer_field(name: str) -> str:

@@ -180,6 +180,10 @@ class TracerFit:
         if self.counterterms.method == "theory" or not has_scatter(suite):
             variance = beta[2:] @ self.counterterms.covariance(suite) @ beta[2:]
             extra["alpha"] = float(np.sqrt(max(variance, 0)))
+        # Noise in the matter field dilutes the bias, by at most its share of the long waves' power.
+        dilution = suite.matter_noise / suite.binned["delta", "delta"].mean(axis=0)[:10].mean()
+        if dilution > 0.002:
+            extra["matter_noise"] = float(dilution * abs(b1r))
         if self.drifts:
             extra["drift"] = _DRIFT * suite.variance * abs(float(b1r))
         if self.kind is PerRealisation and has_enough_data(

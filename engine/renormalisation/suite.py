@@ -1,6 +1,7 @@
 """The realisations of a suite at one cutoff, reduced to what the fits use."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -25,6 +26,7 @@ class Filtered:
     binned: Spectra
     low: Spectra
     gaussian_initial: bool
+    matter_noise: float = 0.0
 
     @property
     def count(self) -> int:
@@ -65,6 +67,19 @@ def default_bin_width(box: float) -> float:
     return max(0.005, 2 * np.pi / box)
 
 
+def merged_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each realisation's notes, with those that differ only in their numbers said once."""
+    kinds: dict[str, dict[str, str]] = {}
+    for name, said in notes.items():
+        for note in said:
+            kinds.setdefault(re.sub(r"(?<=\s)-?\d[\d.]*", "", note), {}).setdefault(note, name)
+    firsts = [(*next(iter(versions.items())), len(versions)) for versions in kinds.values()]
+    return [
+        note + f" (In realisation {name}; others are alike.)" * (count > 1)
+        for note, name, count in firsts
+    ]
+
+
 def gather_suite(
     measurements: Iterable[tuple[str, Measurement]], bin_width: float | None = None
 ) -> Suite:
@@ -88,9 +103,11 @@ def gather_suite(
     filtered = []
     for cutoff, pairs in sorted(reduced.items()):
         binned, low = map(stack, zip(*pairs, strict=True))
-        filtered.append(Filtered(cutoff, first.box, binned, low, first.gaussian_initial))
+        filtered.append(
+            Filtered(cutoff, first.box, binned, low, first.gaussian_initial, first.matter_noise)
+        )
     tracers = map(_mean_tracer, zip(*(each.tracers for each in members), strict=True))
-    notes = dict.fromkeys(note for each in members for note in each.notes)
+    notes = merged_notes({name: each.notes for name, each in summaries.items()})
     ratios = [each.theta_over_delta for each in members if each.theta_over_delta is not None]
     return Suite(
         first.box,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from engine.errors import InputError, concerning
@@ -84,12 +85,23 @@ def natural_order(name: str) -> list[tuple[int, str]]:
     return [(int(piece) if piece.isdecimal() else -1, piece) for piece in re.split(r"(\d+)", name)]
 
 
+def _as_toml(value: Any) -> Any:
+    """Tuples, arrays and paths as the lists and strings that TOML would give."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, tuple | list):
+        return [_as_toml(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
 def _overridden(table: Any, overrides: Mapping[str, Any]) -> Any:
     """The table with each override that is not None put in, table by table."""
     if not isinstance(table, dict):
         return table
     changes = {
-        key: _overridden(table.get(key, {}), value) if isinstance(value, Mapping) else value
+        key: _overridden(table.get(key, {}), value)
+        if isinstance(value, Mapping)
+        else _as_toml(value)
         for key, value in overrides.items()
         if value is not None
     }

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,16 +25,34 @@ _HASHED_ENDS = 64 << 10
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where one source was read from: the study's path, the names of its files, and their
+    digest."""
+
+    path: str
+    files: list[str]
+    digest: str
+
+
+@dataclass(frozen=True)
 class Record:
-    """A measurement, with the settings that made it and a fingerprint of its inputs.
+    """A measurement, with the settings that made it and the origin of each source.
 
     `cosmology` holds the parameters that the inputs stated.
     """
 
     measurement: Measurement
     settings: dict[str, Any]
-    fingerprint: str
+    origins: dict[str, Origin]
     cosmology: dict[str, float]
+
+    def under(self, settings: dict[str, Any]) -> Measurement | None:
+        """The measurement, if it answers these settings. Cutoffs that are not wanted are
+        dropped."""
+        spectra, cutoffs = self.measurement.spectra, settings["cutoffs"]
+        if self.settings | {"cutoffs": cutoffs} != settings or not set(cutoffs) <= set(spectra):
+            return None
+        return replace(self.measurement, spectra={cutoff: spectra[cutoff] for cutoff in cutoffs})
 
 
 def fingerprint(files: Iterable[Path]) -> str:
@@ -55,8 +73,11 @@ def fingerprint(files: Iterable[Path]) -> str:
 
 
 @contextmanager
-def exclusive(directory: Path) -> Iterator[None]:
-    """Be the only process writing to a directory. The lock dies with the process."""
+def exclusive(directory: Path, written: str = "realisations") -> Iterator[None]:
+    """Be the only process writing to a directory. The lock dies with the process.
+
+    Drafts that a killed writer left in the subdirectory `written` are cleared away.
+    """
     from filelock import FileLock, Timeout
 
     directory.mkdir(parents=True, exist_ok=True)
@@ -65,7 +86,7 @@ def exclusive(directory: Path) -> Iterator[None]:
         # Where the file system has no locks, atomic writes still keep every file whole.
         with suppress(NotImplementedError):
             lock.acquire(timeout=0)
-            discard_drafts(directory)
+            discard_drafts(directory / written)
     except Timeout:
         raise InputError(f"{directory}: another run is writing here; wait for it to end") from None
     try:
@@ -109,6 +130,7 @@ class Store:
             "notes": each.notes,
             "theta_over_delta": each.theta_over_delta,
             "initial_redshift": each.initial_redshift,
+            "matter_noise": each.matter_noise,
             "cosmology": record.cosmology,
         }
         with (
@@ -119,7 +141,7 @@ class Store:
                 format_version=FORMAT_VERSION,
                 biastui=version("biastui"),
                 settings=json.dumps(record.settings),
-                fingerprint=record.fingerprint,
+                inputs=json.dumps(plain(record.origins)),
                 description=json.dumps(description),
             )
             file["signature"] = each.signature
@@ -165,9 +187,11 @@ def _record(file: Any) -> Record:
         tuple(stated["notes"]),
         stated["theta_over_delta"],
         stated["initial_redshift"],
+        stated["matter_noise"],
     )
     settings = json.loads(file.attrs["settings"])
-    return Record(measurement, settings, file.attrs["fingerprint"], stated["cosmology"])
+    origins = {key: Origin(**each) for key, each in json.loads(file.attrs["inputs"]).items()}
+    return Record(measurement, settings, origins, stated["cosmology"])
 
 
 def _spectra(group: Any) -> Spectra:

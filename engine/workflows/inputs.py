@@ -1,7 +1,7 @@
 """One realisation of a study: its files opened, checked against each other, and loaded."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,18 +9,21 @@ from engine.cosmology.background import Cosmology
 from engine.data import Halos, Particles
 from engine.errors import InputError, concerning
 from engine.field.canvas import canvas_bytes
-from engine.field.modes import Extent, require_resolved, require_stored
+from engine.field.extent import Extent
+from engine.field.modes import require_resolved, require_stored
 from engine.formats.detect import open_source
 from engine.formats.source import Hints, Source
 from engine.parallel import require_memory
 from engine.study.file import Study
-from engine.study.store import fingerprint
+from engine.study.store import Origin, fingerprint
 from engine.workflows.realisation import Setup
 from engine.workflows.samples import Sample, select_samples
 
+_ROLES: dict[str, Literal["halos", "tracer"]] = {"halos": "halos", "tracers": "tracer"}
+
 
 def measured_settings(study: Study) -> dict[str, Any]:
-    """The settings that a measurement depends on. Paths are not among them: contents are."""
+    """The settings that a measurement depends on. Its files are tracked apart."""
     settings = study.settings
     unrelated = {"kind", "output", "power", "cosmology", "fit", "suite"}
     sources = settings.suite.sources
@@ -46,9 +49,15 @@ class Inputs:
     notes: tuple[str, ...]
 
     @property
-    def fingerprint(self) -> str:
-        """A digest of all its files."""
-        return fingerprint(file for source in self.sources.values() for file in source.files)
+    def origins(self) -> dict[str, Origin]:
+        """What each source is read from."""
+        tables = self.study.settings.suite.sources
+        return {
+            key: Origin(
+                tables[key].path, [file.name for file in source.files], fingerprint(source.files)
+            )
+            for key, source in self.sources.items()
+        }
 
     @property
     def bytes_needed(self) -> float:
@@ -77,11 +86,7 @@ class Inputs:
                     raise InputError("is not a table of halos; list it under [suite.tracers]")
                 _require_filling(halos.positions, box)
                 samples = select_samples(halos, box, settings.mass_edges, settings.number_densities)
-            if halos.subhalos_dropped:
-                share = halos.subhalos_dropped / (halos.subhalos_dropped + len(halos.masses))
-                notes = (
-                    f"Subhalos were dropped: about {float(f'{100 * share:.1g}'):g}% of the rows.",
-                )
+            notes = halos.notes
         for name in settings.suite.tracers:
             source = self.sources[key := f"tracers.{name}"]
             if name in samples:
@@ -103,9 +108,7 @@ class Inputs:
 
 
 def _require_filling(positions: np.ndarray, box: float) -> None:
-    extent = Extent()
-    extent.include(positions)
-    if shortfall := extent.shortfall(box):
+    if shortfall := Extent().include(positions).shortfall(box):
         raise InputError(shortfall)
 
 
@@ -116,7 +119,11 @@ def open_inputs(study: Study, name: str) -> Inputs:
     known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)
     sources: dict[str, Source] = {}
     for key, table in settings.suite.sources.items():
-        hints = replace(known, **table.model_dump(exclude={"path"}), needs_masses=key == "halos")
+        hints = replace(
+            known,
+            **table.model_dump(exclude={"path"}),
+            role=_ROLES.get(key.partition(".")[0], "other"),
+        )
         source = sources[key] = open_source(study.file_of(table, name), hints)
         with concerning(source.files[0]):
             known = _combined(known, source, same_epoch=key != "initial")

@@ -9,7 +9,7 @@ from engine.cosmology.background import flow_rate, scale_factor
 from engine.data import Assignment, Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.modes import Painting, modes_of
-from engine.field.resolution import choose_painting
+from engine.field.resolution import choose_painting, lattice_side
 from engine.renormalisation import consistency
 from engine.renormalisation.measurement import (
     SIGNATURE_MODES,
@@ -38,8 +38,8 @@ class Setup:
     def __post_init__(self) -> None:
         if not 0 < self.box < np.inf:
             raise InputError(f"the box must be a positive length in Mpc/h, not {self.box}")
-        if len(self.cutoffs) == 0 or not np.isfinite(self.cutoffs).all():
-            raise InputError("give one or more finite cutoffs, in h/Mpc")
+        if not self.cutoffs:
+            raise InputError("give one or more cutoffs, in h/Mpc")
         k_f = 2 * np.pi / self.box
         if min(self.cutoffs) < FIRST_BIN * k_f:
             raise InputError(
@@ -129,6 +129,7 @@ def measure_realisation(
         with concerning(named(f"tracers.{name}")):
             field = samples[name].field
             side = len(field.values) if isinstance(field, Mesh) else painting.side
+            consistency.require_same_axes(tracer, modes)
             consistency.require_tracer_of(tracer, modes, side)
             consistency.require_same_origin(tracer, modes, box)
     linear = None
@@ -139,18 +140,23 @@ def measure_realisation(
                 initial, box, radius, careful, advance=lambda done: advance(share * (1 + done))
             )
             consistency.require_structure(linear)
+            consistency.require_same_axes(linear, modes)
             consistency.require_initial_of(linear, modes)
             consistency.require_same_origin(linear, modes, box)
+    notes = [note for each in (modes, *tracers.values()) for note in each.notes]
+    notes += [f"Gamma3 is left out: {modes.no_theta}."] * bool(modes.no_theta)
+    counts = species_of(matter) or (round(1 / (modes.shot_noise or 1)),)
     return Measurement(
         float(box),
         float(setup.redshift),
-        operator_spectra(modes, tracers, linear, box, sorted({float(c) for c in setup.cutoffs})),
+        operator_spectra(modes, tracers, linear, box, setup.cutoffs),
         tuple(
             Tracer(name, each.shot_noise and 1 / (each.shot_noise * box**3), samples[name].rank)
             for name, each in tracers.items()
         ),
         linear is not None and linear.gaussian,
         modes.delta[:SIGNATURE_MODES].copy(),
-        modes.notes,
+        tuple(notes),
         ratio,
+        matter_noise=0.0 if lattice_side(counts) else (modes.shot_noise or 0) * box**3,
     )

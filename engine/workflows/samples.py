@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.data import Field, Halos, Particles
+from engine.data import Field, Halos, Particles, positive_numbers
 from engine.errors import InputError
 
 
@@ -37,11 +37,15 @@ def select_samples(
     shuffle = np.random.default_rng(0).permutation(len(halos.masses))
     order = shuffle[np.argsort(-halos.masses[shuffle], kind="stable")]
     if mass_edges is not None:
-        ranks = _by_mass(halos.masses[order], mass_edges)
+        ranks = _by_mass(halos.masses[order], np.ravel(mass_edges).tolist())
     elif number_densities is not None:
-        ranks = _by_density(len(order), box, number_densities)
+        ranks = _by_density(len(order), box, positive_numbers(number_densities, "number_densities"))
     else:
         ranks = {"halos": (0, len(order))}
+    if not ranks:
+        raise InputError(
+            "give two or more mass edges, such as [1e13, inf], or one or more densities"
+        )
     return {
         name: Sample(Particles(halos.positions[order[first:end]]), (first / box**3, end / box**3))
         for name, (first, end) in ranks.items()
@@ -68,7 +72,7 @@ def _by_mass(descending: np.ndarray, edges: Sequence[float]) -> dict[str, tuple[
 
 def _by_density(count: int, box: float, densities: Sequence[float]) -> dict[str, tuple[int, int]]:
     ranks = {}
-    for rare, common in reversed(list(pairwise([0.0, *sorted(densities)]))):
+    for rare, common in reversed(list(pairwise([0.0, *densities]))):
         name = f"n {_label(rare)} to {_label(common)}" if rare else f"top {_label(common)}"
         first, end = round(rare * box**3), round(common * box**3)
         if end > count:

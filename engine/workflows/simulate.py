@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from engine.atomic import write_text
-from engine.data import Halos
+from engine.data import Halos, positive_numbers
 from engine.errors import InputError
-from engine.field.modes import Painting, modes_of
+from engine.field.modes import modes_of
 from engine.formats.catalogue import write_halos
 from engine.formats.detect import open_source
 from engine.formats.gadget_hdf5 import write_snapshot
@@ -19,7 +19,7 @@ from engine.formats.meshes import write_modes
 from engine.formats.source import Hints
 from engine.formats.spectra import write_linear_power
 from engine.parallel import Progress, Tally, silent, stream
-from engine.simulation.box import INITIAL_REDSHIFT, Recipe, simulate_box
+from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, simulate_box
 from engine.study.store import exclusive
 from engine.workflows.realisation import Setup, matter_modes
 from engine.workflows.theory import Theory
@@ -70,76 +70,77 @@ def simulate_suite(
     """
     if not 1 <= realisations <= 100_000 or seed < 0:
         raise InputError("give 1 to 100000 realisations, and a seed that is not negative")
-    cosmology = recipe.cosmology
-    setup = Setup(
-        recipe.box, sorted(cutoffs or default_cutoffs(recipe)), recipe.redshift, cosmology.omega_m
-    )
+    densities = positive_numbers(number_densities, "number densities")
+    setup = _setup(recipe, positive_numbers(cutoffs, "cutoffs") or default_cutoffs(recipe))
+    power = theory.power
+    power.require_range(2 * np.pi / recipe.box, np.pi * recipe.particles / recipe.box)
+    table = theory.table and hashlib.sha256(np.array([power.k, power.power]).tobytes()).hexdigest()
+    claim = asdict(recipe) | {"seed": seed, "cutoffs": setup.cutoffs, "power": table}
+    folders = [directory / "boxes" / str(index) for index in range(realisations)]
+    studies = {"study.toml": _MODES} | ({"snapshots.toml": _SNAPSHOTS} if snapshots else {})
+    files = [_HALOS, *(name for sources in studies.values() for name in sources.values())]
+    notes = theory.notes
+
+    def simulate(task: int) -> None:
+        def advance(fraction: float) -> None:
+            tally.advance(task, 0.85 * fraction)
+
+        index = pending[task]
+        box = simulate_box(recipe, power, seed, index, keep_initial=snapshots, advance=advance)
+        _write_box(folders[index], box, recipe, setup)
+        tally.advance(task, 1)
+
+    _require_unclaimed(directory, claim)  # before the lock creates anything, and again under it
+    with exclusive(directory, "boxes"):
+        _require_unclaimed(directory, claim)
+        write_text(directory / "simulation.json", json.dumps(claim, indent=1))
+        whole = [all((folder / name).exists() for name in files) for folder in folders]
+        pending, skipped = (
+            [i for i, each in enumerate(whole) if each is done] for done in (False, True)
+        )
+        tally = Tally(progress, "Simulating", len(pending))
+        at_once = max(1, int(_SIDE_BY_SIDE / recipe.bytes_needed))
+        list(stream(simulate, range(len(pending)), at_once))
+        chosen = densities or _default_densities([folder / _HALOS for folder in folders], recipe)
+        if not chosen:
+            notes.append("Too few halos are resolved for a sample, so the study has only matter.")
+        if theory.table:
+            write_linear_power(directory / "linear-power.txt", power)
+        for name, sources in studies.items():
+            path, text = directory / name, _study_text(setup, chosen, theory, sources)
+            if not path.exists():
+                write_text(path, text)
+            elif path.read_bytes() != text.encode():
+                notes.append(f"{path} is kept as it was; delete it to have it written afresh.")
+    return SimulationReport(directory / "study.toml", pending, skipped, recipe.particle_mass, notes)
+
+
+def _setup(recipe: Recipe, cutoffs: list[float]) -> Setup:
+    setup = Setup(recipe.box, cutoffs, recipe.redshift, recipe.cosmology.omega_m)
     if setup.radius > recipe.particles / 2:
         raise InputError(
             f"{recipe.particles}^3 particles resolve k < "
             f"{np.pi * recipe.particles / recipe.box:.3g} h/Mpc, short of the cutoff "
-            f"{max(setup.cutoffs):g}; lower it or use more particles"
+            f"{max(cutoffs):g}; lower it or use more particles"
         )
-    radius = min(
-        1.5 * setup.radius, recipe.particles / 2, setup.painting([recipe.particles**3]).side / 2
+    return setup
+
+
+def _write_box(folder: Path, box: Box, recipe: Recipe, setup: Setup) -> None:
+    painting, length, redshift = setup.painting([box.matter.count]), recipe.box, recipe.redshift
+    radius = min(1.5 * setup.radius, recipe.particles / 2, painting.side / 2)
+    linear = modes_of(box.linear, length, radius, painting)
+    write_modes(folder / _MODES["initial"], linear, length, INITIAL_REDSHIFT)
+    write_modes(
+        folder / _MODES["matter"], matter_modes(box.matter, setup, radius), length, redshift
     )
-    power = theory.power
-    power.require_range(2 * np.pi / recipe.box, np.pi * recipe.particles / recipe.box)
-    files = [*_MODES.values(), _HALOS, *(_SNAPSHOTS.values() if snapshots else ())]
-
-    def folder(index: int) -> Path:
-        return directory / "boxes" / str(index)
-
-    def simulate(task: int) -> None:
-        box = simulate_box(
-            recipe,
-            power,
-            seed,
-            pending[task],
-            keep_initial=snapshots,
-            advance=lambda fraction: tally.advance(task, 0.85 * fraction),
-        )
-        out, length, z = folder(pending[task]), recipe.box, recipe.redshift
-        linear = modes_of(box.linear, length, radius, Painting(recipe.particles))
-        write_modes(out / _MODES["initial"], linear, length, INITIAL_REDSHIFT)
-        write_modes(out / _MODES["matter"], matter_modes(box.matter, setup, radius), length, z)
-        write_halos(out / _HALOS, box.halos, length, z)
-        if box.initial is not None:
-            write_snapshot(
-                out / _SNAPSHOTS["initial"], box.initial, length, INITIAL_REDSHIFT, cosmology
-            )
-            write_snapshot(out / _SNAPSHOTS["matter"], box.matter, length, z, cosmology)
-        tally.advance(task, 1)
-
-    table = theory.table and hashlib.sha256(np.array([power.k, power.power]).tobytes()).hexdigest()
-    _require_unclaimed(
-        directory,
-        claim := asdict(recipe) | {"seed": seed, "cutoffs": setup.cutoffs, "power": table},
-    )
-    with exclusive(directory):
-        _require_unclaimed(directory, claim)
-        write_text(directory / "simulation.json", json.dumps(claim, indent=1))
-        everything = range(realisations)
-        pending = [i for i in everything if not all((folder(i) / name).exists() for name in files)]
-        tally = Tally(progress, "Simulating", len(pending))
-        list(
-            stream(simulate, range(len(pending)), max(1, int(_SIDE_BY_SIDE / recipe.bytes_needed)))
-        )
-        densities = number_densities or _default_densities(
-            [folder(i) / _HALOS for i in everything], recipe
-        )
-        if theory.table:
-            write_linear_power(directory / "linear-power.txt", power)
-        for name, sources in (
-            {"study": _MODES} | ({"snapshots": _SNAPSHOTS} if snapshots else {})
-        ).items():
-            if not (path := directory / f"{name}.toml").exists():
-                write_text(path, _study_text(setup, densities, theory, sources))
-    notes = theory.notes
-    if not densities:
-        notes.append("Too few halos are resolved for a sample, so the study has only the matter.")
-    skipped = sorted(set(everything) - set(pending))
-    return SimulationReport(directory / "study.toml", pending, skipped, recipe.particle_mass, notes)
+    write_halos(folder / _HALOS, box.halos, length, redshift)
+    if box.initial is not None:
+        for key, particles, z in (
+            ("initial", box.initial, INITIAL_REDSHIFT),
+            ("matter", box.matter, redshift),
+        ):
+            write_snapshot(folder / _SNAPSHOTS[key], particles, length, z, recipe.cosmology)
 
 
 def _require_unclaimed(directory: Path, claim: dict) -> None:
@@ -169,7 +170,7 @@ def _default_densities(tables: Sequence[Path], recipe: Recipe) -> list[float]:
 
     def resolved(path: Path) -> int:
         try:
-            halos = open_source(path, Hints(needs_masses=True)).load()
+            halos = open_source(path, Hints(role="halos")).load()
         except InputError:  # a table with no rows
             return 0
         assert isinstance(halos, Halos)

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from engine.data import Particles
 from engine.errors import InputError, concerning
 from engine.field.sphere import sphere_of
 from engine.formats.detect import locate
@@ -15,12 +13,17 @@ from engine.parallel import Progress, Tally, silent, stream
 from engine.renormalisation.analysis import FitOptions, analyse, choose_likelihood
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
-from engine.renormalisation.suite import default_bin_width, gather_suite, require_same_epoch
+from engine.renormalisation.suite import (
+    default_bin_width,
+    gather_suite,
+    merged_notes,
+    require_same_epoch,
+)
 from engine.spectrum import shells_of
 from engine.study.file import Study, natural_order
-from engine.study.store import Record, Store, exclusive
+from engine.study.store import Origin, Record, Store, exclusive, fingerprint
 from engine.workflows.inputs import Inputs, measured_settings, open_inputs
-from engine.workflows.realisation import measure_realisation
+from engine.workflows.realisation import measure_realisation, species_of
 from engine.workflows.samples import Sample
 from engine.workflows.theory import Theory, require_present_day, theory_of
 
@@ -74,33 +77,34 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
     names = study.realisations()
     if not names:
         raise _no_realisations(study)
-    pending: list[tuple[Inputs, str]] = []
+    pending: list[tuple[Inputs, dict[str, Origin]]] = []
     checked: dict[str, tuple[dict[str, Sample], tuple[str, ...]]] = {}
-    notes: list[str] = []
+    notes: dict[str, tuple[str, ...]] = {}
+    owners: dict[str, str] = {}
     kept_points = 0
     for done, name in enumerate(names):
         progress("Checking", done, len(names))
         inputs = open_inputs(study, name)
+        record, origins = store.load(name), inputs.origins
         if done == 0:
             first = inputs.setup
             _require_fittable(study, inputs, len(names))
         with concerning(inputs.label("matter")):
             require_same_epoch(name, inputs.setup, names[0], first)
-        record, digest = store.load(name), inputs.fingerprint
-        if record and (record.settings, record.fingerprint) == (settings, digest):
-            notes += record.measurement.notes
+            if (owner := owners.setdefault(origins["matter"].digest, name)) != name:
+                raise InputError(f"is a copy of realisation {owner}; remove the repeat")
+        if record and record.under(settings) and record.origins == origins:
+            notes[name] = record.measurement.notes
             continue
-        pending.append((inputs, digest))
+        pending.append((inputs, origins))
         samples, _ = points = inputs.point_samples()
-        kept_points += sum(
-            s.field.count for s in samples.values() if isinstance(s.field, Particles)
-        )
+        kept_points += sum(sum(species_of(sample.field)) for sample in samples.values())
         if kept_points < _KEPT_POINTS:
             checked[name] = points
     progress("Checking", len(names), len(names))
 
-    def measure(task: int) -> tuple[str, ...]:
-        inputs, digest = pending[task]
+    def measure(task: int) -> None:
+        inputs, origins = pending[task]
         points, point_notes = checked.get(inputs.name) or inputs.point_samples()
         samples = inputs.all_samples(points)
         keys = [*inputs.sources, *(f"tracers.{name}" for name in samples)]
@@ -118,24 +122,27 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
             initial_redshift=initial.redshift if initial else None,
             notes=(*inputs.notes, *point_notes, *measurement.notes),
         )
-        store.save(inputs.name, Record(measurement, settings, digest, inputs.cosmology))
+        store.save(inputs.name, Record(measurement, settings, origins, inputs.cosmology))
+        notes[inputs.name] = measurement.notes
         tally.advance(task, 1)
-        return measurement.notes
 
     if pending:
         with exclusive(study.output):
             tally = Tally(progress, "Measuring", len(pending))
             at_once = max(1, int(2 * _SMALL_JOB / pending[0][0].bytes_needed))
-            notes += chain.from_iterable(stream(measure, range(len(pending)), at_once))
+            list(stream(measure, range(len(pending)), at_once))
     measured = [inputs.name for inputs, _ in pending]
     skipped = sorted(set(names) - set(measured), key=natural_order)
-    return MeasureReport(measured, skipped, study.output, list(dict.fromkeys(notes)))
+    return MeasureReport(
+        measured, skipped, study.output, merged_notes({name: notes[name] for name in names})
+    )
 
 
 def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
     """Fit the stored realisations, which must all be up to date, and store the result.
 
-    Inputs that have since been deleted do not matter: a stored realisation stands in for them.
+    A stored realisation stands in for files that have since been deleted. It drops out of the
+    study only when all its files are gone while others remain.
     """
     store, settings = Store(study.output), measured_settings(study)
     names = study.realisations() or sorted(store.realisations(), key=natural_order)
@@ -148,17 +155,19 @@ def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
     def measurements() -> Iterator[tuple[str, Measurement]]:
         for done, name in enumerate(names, 1):
             record = store.load(name)
-            present = _has_inputs(study, name)
+            measurement = record.under(settings) if record else None
             if record is None:
                 faults.setdefault("not measured, or damaged", []).append(name)
-            elif record.settings != settings:
+            elif measurement is None:
                 faults.setdefault("measured with other settings", []).append(name)
-            elif present and record.fingerprint != open_inputs(study, name).fingerprint:
+            elif False in (
+                same := [_unchanged(study, name, *each) for each in record.origins.items()]
+            ):
                 faults.setdefault("measured from files that have since changed", []).append(name)
             else:
-                unverified.extend([] if present else [name])
+                unverified.extend([name] * (None in same))
                 from_files.update(record.cosmology)
-                yield name, record.measurement
+                yield name, measurement
             progress("Reading", done, len(names))
         if faults:
             listed = "; ".join(f"{cause}: {_some(which)}" for cause, which in faults.items())
@@ -181,15 +190,24 @@ def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
     return result
 
 
+def _unchanged(study: Study, name: str, key: str, origin: Origin) -> bool | None:
+    """Whether a source is what it was when measured; None if its files are gone."""
+    source = study.settings.suite.sources[key]
+    if source.path != origin.path:
+        return False
+    path = study.file_of(source, name)
+    found = None if path.is_dir() and not any(path.iterdir()) else locate(path)
+    if found is None:
+        return None
+    files = [found.with_name(file) for file in origin.files]
+    return found in files and all(map(Path.exists, files)) and fingerprint(files) == origin.digest
+
+
 def inputs_exist(study: Study) -> bool:
     """Whether every realisation still has its files."""
-    names = study.realisations()
-    return bool(names) and all(_has_inputs(study, name) for name in names)
-
-
-def _has_inputs(study: Study, name: str) -> bool:
     sources = study.settings.suite.sources.values()
-    return all(locate(study.file_of(source, name)) for source in sources)
+    paths = [study.file_of(source, name) for name in study.realisations() for source in sources]
+    return bool(paths) and all(map(locate, paths))
 
 
 def run_study(study: Study, progress: Progress = silent) -> SuiteResult:

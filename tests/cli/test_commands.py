@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -129,6 +130,10 @@ def mesh_without_a_box(suite):
         (truncate("boxes/7/halos.txt"), "truncated"),
         (replace_in("boxes/7/halos.txt", " -1\n", " -1\n1 2 nan 1e14 -1\n"), "line 7 has 'nan'"),
         (replace_in("boxes/7/halos.txt", "a = 1.0", "a = 0.5"), "is at z = 1"),
+        (
+            lambda suite: shutil.copytree(suite / "boxes/2", suite / "boxes/9"),
+            "copy of realisation 2",
+        ),
         (mesh_without_a_box, "no box size"),
         (
             replace_in("study.toml", "number_densities = [1e-05]", "mass_edges = [1e17, inf]"),
@@ -170,6 +175,13 @@ def test_nan_among_particles_is_an_error_in_json_too(command, simulated, tmp_pat
 
 def python(code, **options):
     return subprocess.check_output([sys.executable, "-c", code], text=True, **options).strip()
+
+
+def test_a_usage_error_still_prints_json():
+    arguments = [sys.executable, "-m", "biastui", "power", "file", "--mesh", "x", "--json"]
+    result = subprocess.run(arguments, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert "--mesh" in json.loads(result.stdout)["error"]
 
 
 def test_the_command_starts_without_the_heavy_libraries():

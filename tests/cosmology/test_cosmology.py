@@ -6,6 +6,8 @@ from scipy.integrate import solve_ivp
 from engine.cosmology.background import Cosmology, growth_factor, growth_rate
 from engine.cosmology.linear import linear_power
 from engine.cosmology.published import tinker_bias, tinker_sample_bias
+from engine.perturbation.loops import variance
+from engine.perturbation.windows import Filter
 from tests.support import REFERENCE
 
 
@@ -29,7 +31,7 @@ def test_the_default_spectrum_is_the_reference_one(planck):
 
 def test_variances_match_the_reference(planck):
     for row in REFERENCE["sigma1_sq"]["values"]:
-        assert planck.variance_below(row["Lambda"]) == pytest.approx(row["sigma1_sq"], rel=1e-6)
+        assert variance(planck, Filter(row["Lambda"])) == pytest.approx(row["sigma1_sq"], rel=1e-6)
     for row in REFERENCE["sigma_sq_tophat"]["values"]:
         assert planck.tophat_variance(row["R"]) == pytest.approx(row["sigma_sq"], rel=1e-6)
 

@@ -5,6 +5,7 @@ from engine.data import Particles, Snapshot
 from engine.errors import InputError
 from engine.field import fft
 from engine.field.canvas import Canvas
+from engine.field.extent import Extent
 from engine.field.modes import Painting, modes_of
 from engine.field.resolution import choose_painting
 from engine.field.sphere import sphere_of
@@ -72,9 +73,18 @@ def test_bad_points_are_refused(rng, position, weight, cause):
         modes_of(Particles(positions, weights=weights), 100, 4, Painting(8))
 
 
+@pytest.mark.parametrize("side", [8, 44, 51, 91])
+def test_a_lattice_and_unwrapped_particles_fill_their_box(rng, side):
+    lattice = (np.indices((side,) * 3).reshape(3, -1).T + 0.5) * 440 / side
+    for drift in (0.1, 8):
+        assert (
+            Extent().include(lattice + rng.normal(0, drift, lattice.shape)).shortfall(440) is None
+        )
+
+
 def test_points_that_do_not_match_the_box_are_refused(rng):
     positions = rng.uniform(0, 100, (5000, 3))
-    for box in (60, 200):
+    for box in (60, 95, 125, 200):
         with pytest.raises(InputError, match="check the box size"):
             modes_of(Particles(positions), box, 4, Painting(8))
 
@@ -121,7 +131,7 @@ def test_velocities_are_dropped_where_many_cells_are_empty(rng):
     points = Particles(rng.uniform(0, 1, (300, 3)), np.ones((300, 3)))
     modes = modes_of(points, 1, 3, Painting(16), flow_rate=1)
     assert modes.theta is None
-    assert "empty" in modes.notes[0]
+    assert "empty" in modes.no_theta
 
 
 def test_the_default_painting_respects_the_particle_lattice():

@@ -13,7 +13,7 @@ EXPECTED = [[1.5, 2.5, 3.5, 1e13], [4.5, 5.5, 6.5, 2e13]]
 
 
 def halos_in(path, **hints):
-    halos = open_source(path, Hints(needs_masses=True, **hints)).load()
+    halos = open_source(path, Hints(role="halos", **hints)).load()
     return np.c_[halos.positions, halos.masses]
 
 
@@ -38,6 +38,7 @@ def table(tmp_path):
         "# columns: x y z m\n1.5 2.5 3.5 1e13  # the first\n# between\n4.5 5.5 6.5 2e13\n",
         "pos_x [kpc/h] pos_y [kpc/h] pos_z [kpc/h] M (1e10 Msun/h)\n1500 2500 3500 1e3\n4500 5500 "
         "6500 2e3\n",
+        "x [h^-1 cMpc],y,z,mass (Msol/h)\n1.5,2.5,3.5,1e13\n4.5,5.5,6.5,2e13\n",
         "x,y,z,mass\nkpc/h,kpc/h,kpc/h,Msun/h\n1500,2500,3500,1e13\n4500,5500,6500,2e13\n",
         "| x | y | z | mass |\n|---|---|---|---|\n| 1.5 | 2.5 | 3.5 | 1e13 |\n| 4.5 | 5.5 | 6.5 | "
         "2e13 |\n",
@@ -83,11 +84,28 @@ def test_ambiguous_or_broken_tables_are_refused(table, text, cause):
         halos_in(table(text))
 
 
+def test_which_rows_count_depends_on_what_the_table_is_for(table):
+    path = table("x y z mvir upid weight\n1 2 3 1e13 -1 2\n1 2 4 1e13 7 3\n5 6 7 1e12 -1 4\n")
+    halos, points, galaxies = (
+        open_source(path, Hints(role=r)).load() for r in ("halos", "other", "tracer")
+    )
+    assert halos.masses.tolist() == [1e13, 1e12]
+    assert (points.weights.tolist(), galaxies.weights.tolist()) == ([2, 4], [2, 3, 4])
+    assert "Subhalos were dropped: 1 of 3 rows." in set(halos.notes) & set(points.notes)
+    assert "weight is not used" in halos.notes[0]
+    assert "upid is not used" in galaxies.notes[0]
+
+
+def test_particle_ids_are_not_taken_for_parents(table):
+    path = table("pid x y z mass\n" + "".join(f"{i} 1 2 3 1e13\n" for i in range(20)))
+    assert len(halos_in(path)) == open_source(path, Hints()).load().count == 20
+
+
 def test_our_halo_tables_state_their_box_time_and_length(tmp_path):
     rows = np.array(EXPECTED)
     write_halos(path := tmp_path / "halos.txt", Halos(rows[:, :3], rows[:, 3]), 250.0, 1.5)
-    source = open_source(path, Hints(needs_masses=True))
-    assert (source.box, source.redshift, source.notes) == (250, 1.5, ())
+    source = open_source(path, Hints(role="halos"))
+    assert (source.box, source.redshift, source.load().notes) == (250, 1.5, ())
     np.testing.assert_allclose(halos_in(path), EXPECTED)
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
     with pytest.raises(InputError, match="promises 2"):

@@ -89,7 +89,7 @@ def test_a_snapshot_that_is_not_cosmological_is_refused(command, data):
     ],
 )
 def test_halo_finders_tables(data, name, box, first):
-    source = open_source(data / "halos" / name, Hints(needs_masses=True))
+    source = open_source(data / "halos" / name, Hints(role="halos"))
     halos = source.load()
     assert source.box == box
     np.testing.assert_allclose([*halos.positions[0], halos.masses[0]], first, rtol=1e-6)

@@ -73,11 +73,14 @@ def test_gamma3_is_left_out_with_the_reason(boxes):
 def test_fields_that_do_not_belong_together_are_refused(boxes):
     box, other = boxes
     points = box.matter.positions[::7]
+    counts = brute_force.paint(box.halos.positions, BOX, 24)
     for arguments, cause in [
         ({"initial": other.linear}, "initial: its longest modes correlate"),
         ({"halos": other.halos}, "same realisation"),
         ({"tracers": {"t": points - BOX / 2}}, "same origin"),
-        ({"tracers": {"t": points[:, ::-1]}}, "order of axes"),
+        ({"tracers": {"t": points[:, ::-1]}}, "axes in another order"),
+        ({"tracers": {"t": biastui.Mesh(counts.T, "cic")}}, "axes in another order"),
+        ({"initial": biastui.Mesh(counts.swapaxes(0, 1), "cic")}, "axes in another order"),
         ({"tracers": {"t": points + 3}}, r"\(3(\.\d)?|2\.\d, .* Mpc/h away"),
     ]:
         with pytest.raises(biastui.InputError, match=cause):
@@ -89,6 +92,18 @@ def test_a_tracer_that_is_all_shot_noise_is_not_refused(boxes, rng):
     result = biastui.fit(biastui.measure(boxes[0].matter, box=BOX, cutoffs=[0.12], tracers=noise))
     b1r = result.fit("noise", 0.12).parameters["b1R"]
     assert abs(b1r.value) < 3 * b1r.error
+
+
+def test_sparsely_sampled_matter_widens_the_error_to_cover_its_bias(boxes, rng):
+    box = boxes[0]
+    full, sparse = (
+        biastui.fit(biastui.measure(matter, tracers={"all": box.matter}, box=BOX, cutoffs=[0.12]))
+        for matter in (box.matter, rng.choice(box.matter.positions, 9000, replace=False))
+    )
+    assert full.fit("all", 0.12).parameters["b1R"].error < 1e-4
+    b1r = sparse.fit("all", 0.12).parameters["b1R"]
+    assert 0.05 < 1 - b1r.value < b1r.error
+    assert any("shot noise" in warning for warning in sparse.warnings)
 
 
 def test_a_repeated_realisation_is_refused(boxes):
