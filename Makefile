@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: install demo test lint calibrate bench
+.PHONY: install demo test lint calibrate properties bench
 
 install: $(VENV)/.installed
 
@@ -31,10 +31,13 @@ lint: install
 calibrate: install
 	$(BIN)/pytest -q -s -m slow
 
+properties: install
+	BIASTUI_PROPERTIES=deep $(BIN)/pytest -q tests/properties
+
 # The peers get an environment of their own. Pylians compiles from source, which takes minutes.
 $(PEERS)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(PEERS)
-	CYTHON_FORCE_REGEN=1 $(PEERS)/bin/python -m pip install --quiet Pylians==0.12 --editable .
+	CYTHON_FORCE_REGEN=1 $(PEERS)/bin/python -m pip install --quiet Pylians==0.12 fast-pt --editable .
 	touch $@
 
 bench: $(PEERS)/.installed

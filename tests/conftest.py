@@ -5,11 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import settings
 from typer.testing import CliRunner
 
 import biastui
 from biastui.cli import app
 from tests.support import FIXTURES
+
+settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
+settings.register_profile("deep", max_examples=500, deadline=None)
+settings.load_profile(os.environ.get("BIASTUI_PROPERTIES", "quick"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -151,7 +151,11 @@ def alias_free_products(fields: Fields) -> Iterator[Reading]:
 @CHECKS.add
 def window_removal(fields: Fields) -> Iterator[Reading]:
     """Painted points, with the window divided out, have the modes of their exact Fourier sum."""
-    points = np.random.default_rng(fields.seed).uniform(0, BOX, (200, 3))
+    # A window is an average over places within a cell, so the points cover those evenly.
+    within = (np.indices((8, 8, 8)).reshape(3, -1).T + 0.5) / 8
+    points = (
+        (np.random.default_rng(fields.seed).integers(48, size=within.shape) + within) * BOX / 48
+    )
     exact = np.exp(-2j * np.pi / BOX * points @ sphere_of(12).n).mean(axis=0)
     for painting in (Painting(48, "cic"), Painting(48, "tsc", interlace=True)):
         painted = modes_of(Particles(points), BOX, 12, painting).delta

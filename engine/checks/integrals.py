@@ -44,9 +44,16 @@ def surface_term(power: LinearPower) -> Iterator[Reading]:
 def small_k_slope(power: LinearPower) -> Iterator[Reading]:
     """The windowed P31/P leaves its k -> 0 limit with the slope of the small-k expansion."""
     k = 2e-4 * CUTOFF
-    near, far = (loops.responses(power, each, _SHARP) for each in (k, 2 * k))
+
+    def window_effect(name: str, at: float) -> float:
+        """Without the unwindowed part, whose k^2 term is large for a red spectrum."""
+        windowed, unwindowed = (
+            loops.responses(power, at, _SHARP, linear_only=only) for only in (False, True)
+        )
+        return windowed[name] - unwindowed[name]
+
     for name, slope in closed_forms.low_k_slope(power, CUTOFF).items():
-        yield relative((far[name] - near[name]) / k, slope, 1e-2, name)
+        yield relative((window_effect(name, 2 * k) - window_effect(name, k)) / k, slope, 1e-2, name)
 
 
 @CHECKS.add

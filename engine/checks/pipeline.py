@@ -30,7 +30,7 @@ from engine.workflows.samples import Sample
 
 _BUILT = {"b1": 1.5, "b2": 0.8, "bs2": -0.4}  # at the largest cutoff
 _CUTOFFS = (0.05, 0.1, 0.2)
-_BOXES = 16
+_BOXES = 32
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,8 @@ def b1_runs(suites: KnownSuites) -> Iterator[Reading]:
     """At a lower cutoff the bare b1 grows by what the counterterms no longer hold."""
     low, high = _CUTOFFS[0], _CUTOFFS[-1]
     running = suites.fitted("b1", low, "NR") - suites.fitted("b1", high, "NR")
-    yield Reading(running, suites.absorbed(high) - suites.absorbed(low), 0.07)
+    # This neglects that b2 and bs2 run too, which is worth up to a fifth of it.
+    yield relative(running, suites.absorbed(high) - suites.absorbed(low), 0.25)
 
 
 @CHECKS.add

@@ -11,7 +11,7 @@ from engine.workflows.simulate import simulate_suite
 from engine.workflows.suite import run_study
 from engine.workflows.theory import Theory
 
-REALISATIONS = 36
+REALISATIONS = 48  # enough for the fall of b1 to be about four sigma
 
 
 def demo_suite(directory: Path, seed: int, progress: Progress = silent) -> SuiteResult:

@@ -4,12 +4,12 @@ import pytest
 from engine.data import Mesh
 from engine.errors import InputError
 from engine.field import fft
-from engine.field.gaussian import gaussian_modes
 from engine.field.modes import Painting, modes_of
 from engine.field.operators import squares
 from engine.field.sphere import sphere_of
 from engine.spectrum import shell_spectra
 from tests.support import brute_force
+from tests.support.recipes import RECIPES, gaussian_field
 
 
 @pytest.mark.parametrize(("side", "reach"), [(15, 7), (16, 8), (17, 3), (60, 11)])
@@ -48,14 +48,14 @@ def test_squares_equal_those_on_a_generous_mesh(rng, radius):
     np.testing.assert_allclose(measured, expected, atol=1e-5 * np.std(expected))
 
 
-def test_a_gaussian_field_has_its_spectrum_and_variance(planck, rng):
-    sphere = sphere_of(24)
-    modes = gaussian_modes(sphere, 800, planck, rng)
-    spectra = shell_spectra({"d": modes}, sphere, 800)
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_seeded_gaussian_field_has_its_spectrum_and_stays_the_same(planck, name):
+    modes, sphere, box = gaussian_field(name, planck)
+    spectra = shell_spectra({"d": modes}, sphere, box)
     ratio = np.average(spectra["d", "d"] / planck(spectra.k), weights=spectra.modes)
-    assert ratio == pytest.approx(1, abs=4 / np.sqrt(len(sphere)))
-    variance = sphere.meshes(modes[None], 48).var(dtype=float)
-    assert variance == pytest.approx(spectra["d", "d"] @ spectra.modes / 800**3, rel=1e-5)
+    scatter = 1e-6 if RECIPES[name]["fixed_amplitude"] else 1 / np.sqrt(len(sphere))
+    assert ratio == pytest.approx(1, abs=4 * scatter)
+    assert modes[0] == pytest.approx(complex(*RECIPES[name]["first_mode"]), rel=1e-5)
 
 
 @pytest.mark.parametrize("side", [15, 16, 17])

@@ -1,14 +1,17 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from scipy.integrate import dblquad, quad
 
 import biastui
+from engine.field.operators import square_meshes
 from engine.perturbation import closed_forms, loops
 from engine.perturbation.lattice import Lattice
 from engine.perturbation.windows import Filter
 from tests.support import FIXTURES, REFERENCE
+from tests.support.recipes import gaussian_field
 from tests.support.spectra import SPECTRA, table_of
 
 FAST_PT = json.loads((FIXTURES / "fastpt.json").read_text())
@@ -104,8 +107,7 @@ def test_other_spectra_cutoffs_and_windows_match_adaptive_quadrature(name, windo
 
         edges = sorted({0, k, abs(cutoff - k), cutoff, top})
         return sum(
-            dblquad(inner, *ends, lowest, 1, epsabs=0, epsrel=1e-6)[0]
-            for ends in zip(edges, edges[1:])
+            dblquad(inner, *ends, lowest, 1, epsabs=0, epsrel=1e-6)[0] for ends in pairwise(edges)
         )
 
     def f2(a, b, x):
@@ -144,13 +146,8 @@ def test_the_halo_matter_spectrum_from_reference_terms(planck):
     assert ours["P_hm"] == pytest.approx(expected, rel=1e-4)
 
 
-def test_cubic_operators_renormalise_b1_as_they_do_on_a_gaussian_field(planck, rng):
-    from engine.field.gaussian import gaussian_modes
-    from engine.field.operators import square_meshes
-    from engine.field.sphere import sphere_of
-
-    sphere = sphere_of(20)
-    modes = gaussian_modes(sphere, 1200, planck, rng, fixed_amplitude=True)
+def test_cubic_operators_renormalise_b1_as_they_do_on_a_gaussian_field(planck):
+    modes, sphere, _ = gaussian_field("fixed", planck)
     (delta,), (square, tidal) = sphere.meshes(modes[None], 80), square_meshes(modes, sphere, 80)
     for bias, operator in ((biastui.Bias(0, b3=1), square), (biastui.Bias(0, b_delta_s2=1), tidal)):
         slope = np.mean(delta * operator * delta, dtype=float) / delta.var(dtype=float)

@@ -10,6 +10,7 @@ from engine.field.gaussian import gaussian_modes
 from engine.field.modes import Painting, modes_of
 from engine.field.operators import squares
 from engine.field.sphere import sphere_of
+from engine.perturbation.grid import second_order
 from engine.simulation.lpt import displacements
 from tests.support import REFERENCE
 
@@ -171,3 +172,29 @@ def test_theory_alphas_follow_the_matter_even_if_the_redshift_is_wrong(
     assert result.alpha[0].delta2.value == pytest.approx(expected, rel=0.03)
     assert result.growth is None
     assert any("measured amplitude" in each for each in result.warnings) == (stated_redshift == 0)
+
+
+def test_theory_beside_the_spectra_is_what_weak_fields_show(planck):
+    power, sphere = planck.scaled(growth_factor(1 / 9, 0.3089) ** 2), sphere_of(30)
+
+    def pair(seed):
+        """A field and its negative, whose leading noise cancels."""
+        linear = gaussian_modes(
+            sphere, 1200, power, np.random.default_rng(seed), fixed_amplitude=True
+        )
+        second, _ = second_order(linear, sphere)
+        for field in (linear, -linear):
+            initial = Modes(30, field, gaussian=True)
+            yield biastui.measure(
+                Modes(30, field + second), box=1200, cutoffs=0.1, initial=initial, redshift=8
+            )
+
+    result = biastui.fit((each for seed in range(8) for each in pair(seed)), power=planck)
+    (spectra,), (alpha,) = result.spectra, result.alpha
+    assert alpha.variance.value == pytest.approx(alpha.theory["variance"], rel=0.01)
+    np.testing.assert_allclose(spectra.linear.value, spectra.theory["linear"], rtol=2e-3)
+    for name in ("delta2", "s2"):
+        assert getattr(alpha, name).value == pytest.approx(alpha.theory[name], rel=0.02)
+        scale = alpha.theory[name] * spectra.linear.value
+        assert abs(spectra.theory[name] / scale).max() > 0.5
+        assert abs((spectra.renormalised[name].value - spectra.theory[name]) / scale).max() < 0.06
