@@ -9,13 +9,15 @@ from typing import Any
 
 _HOMES = {
     "biastui.arrays": ("fit", "measure", "power", "simulate_box"),
+    "biastui.cells": ("biasing_function",),
     "biastui.harness": ("compare", "verify"),
     "biastui.theory": ("loop_integrals", "published_bias"),
     "engine.perturbation.halo_matter": ("Bias",),
     "biastui.studies": ("fit_study", "measure_study", "run_study", "simulate_suite"),
     "engine.cosmology.background": ("Cosmology",),
     "engine.cosmology.linear": ("LinearPower", "linear_power"),
-    "engine.data": ("Halos", "Mesh", "Particles"),
+    "engine.counts_in_cells.spheres": ("count_in_spheres",),
+    "engine.data": ("Galaxies", "Halos", "Mesh", "Particles"),
     "engine.errors": ("InputError",),
     "engine.parallel": ("use_threads",),
     "engine.plain": ("plain",),

@@ -25,7 +25,8 @@ FieldLike = Field | Halos | np.ndarray
 """Particles, Halos, a Mesh, or a bare (N, 3) array of positions."""
 
 
-def _field(value: FieldLike) -> Field:
+def as_field(value: FieldLike) -> Field:
+    """What the engine takes, from what a user may pass."""
     if isinstance(value, Halos):
         return Particles(value.positions)
     if isinstance(value, np.ndarray) and value.ndim == 3:
@@ -64,9 +65,9 @@ def measure(
     samples = {} if halos is None else select_samples(halos, box, mass_edges, number_densities)
     if shared := set(samples) & set(tracers or {}):
         raise InputError(f"two tracers are called {shared.pop()!r}; rename one")
-    samples |= {name: Sample(_field(tracer)) for name, tracer in (tracers or {}).items()}
+    samples |= {name: Sample(as_field(tracer)) for name, tracer in (tracers or {}).items()}
     return measure_realisation(
-        _field(matter), samples, None if initial is None else _field(initial), setup
+        as_field(matter), samples, None if initial is None else as_field(initial), setup
     )
 
 
@@ -105,7 +106,7 @@ def power(
     interlace: bool = True,
 ) -> PowerResult:
     """The power spectrum of a field, or its cross spectrum with another."""
-    fields = [_field(each) for each in (field, other) if each is not None]
+    fields = [as_field(each) for each in (field, other) if each is not None]
     return power_of_fields(fields, box, mesh, assignment, interlace=interlace)
 
 

@@ -5,35 +5,49 @@ Keyword arguments beyond those listed override the study's keys, as in
 with (stage, work done, work in all), perhaps from another thread; raising from it cancels the job.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from biastui.theory import theory_for
 from engine.cosmology.background import Cosmology
 from engine.cosmology.linear import LinearPower
+from engine.errors import InputError
 from engine.parallel import Progress, silent
 from engine.renormalisation.results import SuiteResult
 from engine.simulation.box import Recipe
-from engine.study.file import load_study
+from engine.study.file import Study, Survey, load_study
 from engine.workflows import simulate, suite
 
 
 def measure_study(
     study: str | Path, progress: Progress = silent, **keys: Any
 ) -> suite.MeasureReport:
-    """Measure and store the realisations that are not up to date."""
-    return suite.measure_study(load_study(Path(study), keys), progress)
+    """Measure and store the realisations of a suite that are not up to date."""
+    loaded = load_study(Path(study), keys)
+    if isinstance(loaded, Survey):
+        raise InputError(f"{study}: a survey is analysed in one step; use `biastui run`")
+    return suite.measure_study(loaded, progress)
 
 
-def fit_study(study: str | Path, progress: Progress = silent, **keys: Any) -> SuiteResult:
-    """Fit the stored realisations."""
-    return suite.fit_study(load_study(Path(study), keys), progress)
+def fit_study(study: str | Path, progress: Progress = silent, **keys: Any) -> Any:
+    """Fit a suite's stored realisations. For a survey, the same as `run_study`."""
+    return _by_kind(load_study(Path(study), keys), suite.fit_study, progress)
 
 
-def run_study(study: str | Path, progress: Progress = silent, **keys: Any) -> SuiteResult:
-    """Measure, then fit."""
-    return suite.run_study(load_study(Path(study), keys), progress)
+def run_study(study: str | Path, progress: Progress = silent, **keys: Any) -> Any:
+    """Measure a suite, then fit it; or analyse a survey."""
+    return _by_kind(load_study(Path(study), keys), suite.run_study, progress)
+
+
+def _by_kind(
+    study: Study | Survey, for_a_suite: Callable[[Study, Progress], SuiteResult], progress: Progress
+) -> Any:
+    if isinstance(study, Study):
+        return for_a_suite(study, progress)
+    from engine.workflows.survey.run import run_survey
+
+    return run_survey(study, progress)
 
 
 def simulate_suite(

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -141,6 +141,40 @@ class Modes:
     gaussian: bool = False
     no_theta: str = ""
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Galaxies:
+    """A catalogue on the sky; every array is (N,), with NaN for a missing value.
+
+    ra, dec: degrees. flags: of redshift quality, on the scale of VIPERS if `vipers_flags`.
+    absolute, apparent: magnitudes. weights: 1 over the completeness.
+    """
+
+    ra: np.ndarray
+    dec: np.ndarray
+    redshift: np.ndarray
+    flags: np.ndarray | None = None
+    absolute: np.ndarray | None = None
+    apparent: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    vipers_flags: bool = False
+
+    def __post_init__(self) -> None:
+        for name, values in self._arrays.items():
+            _require_shape(name, values, (len(self.ra),))
+
+    @property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        named = vars(self).items()
+        return {name: values for name, values in named if not isinstance(values, bool | None)}
+
+    def __len__(self) -> int:
+        return len(self.ra)
+
+    def __getitem__(self, rows: np.ndarray) -> "Galaxies":
+        chosen: dict[str, Any] = {name: values[rows] for name, values in self._arrays.items()}
+        return replace(self, **chosen)
 
 
 Field = Particles | Snapshot | Mesh | Modes

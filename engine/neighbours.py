@@ -5,46 +5,65 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.parallel import shares, spread
-from engine.simd import kernel
+from engine.simd import LANES, kernel
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Points sorted into side^2 square columns along z, and by z inside each.
+    """Points sorted into side^2 square columns along z, each cut into `layers` cells.
 
-    xyz: (3, N), wrapped into the box. Column (i, j) holds starts[c]:starts[c + 1], with
-    c = i side + j.
+    xyz: (3, N + LANES), padded for vector loads. Cell (i, j, l) holds starts[c]:starts[c + 1],
+    with c = (i side + j) layers + l. order: (N,), where each point was before sorting.
     """
 
     xyz: np.ndarray
     starts: np.ndarray
+    order: np.ndarray
     side: int
+    layers: int
     box: float
 
+    def sort_along_z(self) -> None:
+        """Put the points of each cell in order of z. `order` no longer applies."""
+        cells = shares(len(self.starts) - 1)
+        spread(lambda part: _sort_along_z(self.xyz, self.starts[part.start : part.stop + 1]), cells)
 
-def columns_of(positions: np.ndarray, box: float, least_width: float) -> Columns:
-    """Index points (N, 3) inside [0, box] in columns at least `least_width` wide."""
-    side = max(1, min(int(box / least_width), int(np.sqrt(len(positions)))))
-    xyz, starts = _group(np.ascontiguousarray(positions), side / box, side)
-    spread(lambda part: _sort_along_z(xyz, starts[part.start : part.stop + 1]), shares(side**2))
-    return Columns(xyz, starts, side, box)
+
+def columns_of(
+    positions: np.ndarray, box: float, side: int, layers: int = 1, real: type | None = None
+) -> Columns:
+    """Index points (N, 3) inside [0, box], keeping their precision unless `real` gives another."""
+    xyz = np.zeros((3, len(positions) + LANES), real or positions.dtype)
+    starts, order = _group(np.ascontiguousarray(positions), box, side, layers, xyz)
+    return Columns(xyz, starts, order, side, layers, box)
 
 
 @kernel
-def _group(positions: np.ndarray, scale: float, side: int) -> tuple[np.ndarray, np.ndarray]:
-    columns = np.empty(len(positions), np.uint32)
-    cursor = np.zeros(side * side + 2, np.int64)
+def _group(
+    positions: np.ndarray, box: float, side: int, layers: int, xyz: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A counting sort by cell."""
+    cells = np.empty(len(positions), np.uint32)
+    across, along = side / box, layers / box
     for i in range(len(positions)):
-        x, y = int(positions[i, 0] * scale), int(positions[i, 1] * scale)
-        columns[i] = min(x, side - 1) * side + min(y, side - 1)
-        cursor[columns[i] + 2] += 1
-    cursor = np.cumsum(cursor)
-    xyz = np.empty((3, len(positions)), positions.dtype)
+        x, y = (
+            min(int(positions[i, 0] * across), side - 1),
+            min(int(positions[i, 1] * across), side - 1),
+        )
+        cells[i] = (x * side + y) * layers + min(int(positions[i, 2] * along), layers - 1)
+    cursor = np.zeros(side * side * layers + 2, np.uint32)
+    for cell in cells:
+        cursor[cell + 2] += 1
+    for i in range(1, len(cursor)):
+        cursor[i] += cursor[i - 1]
+    order = np.empty(len(positions), np.uint32)
     for i in range(len(positions)):
-        at = cursor[columns[i] + 1]
-        cursor[columns[i] + 1] += 1
+        order[cursor[cells[i] + 1]] = i
+        cursor[cells[i] + 1] += 1
+    for at in range(len(order)):
+        i = order[at]
         xyz[0, at], xyz[1, at], xyz[2, at] = positions[i, 0], positions[i, 1], positions[i, 2]
-    return xyz, cursor[:-1]
+    return cursor[:-1], order
 
 
 @kernel
@@ -52,7 +71,7 @@ def _sort_along_z(xyz: np.ndarray, starts: np.ndarray) -> None:
     """Shell sort: most columns are short, and get a single pass of insertion."""
     x, y, z = xyz[0], xyz[1], xyz[2]
     for column in range(len(starts) - 1):
-        first, end = starts[column], starts[column + 1]
+        first, end = np.int64(starts[column]), np.int64(starts[column + 1])
         gap = 1
         while gap < (end - first) // 9:
             gap = 3 * gap + 1

@@ -65,3 +65,52 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
         builder.call(function, [target, _INT(0), _INT(3), _INT(1)])
 
     return numba.void(array, numba.intp), generate
+
+
+LANES = 8
+
+
+@intrinsic
+def count_within(
+    _typing: Any, xyz: Any, index: Any, left: Any, centre: Any, limits: Any, totals: Any
+) -> Any:
+    """`totals`, plus how many of LANES points lie within each squared distance in `limits`.
+
+    The points are xyz[:, index : index + LANES], which must exist; only the first `left` count.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        _, stride = cgutils.unpack_tuple(builder, array.shape)
+        doubles, longs = (ir.VectorType(kind, LANES) for kind in (ir.DoubleType(), stride.type))
+
+        def splat(value: Any, kind: Any) -> Any:
+            first = builder.insert_element(ir.Constant(kind, ir.Undefined), value, _INT(0))
+            return builder.shuffle_vector(
+                first, first, ir.Constant(ir.VectorType(_INT, LANES), None)
+            )
+
+        squares = []
+        for axis, coordinate in enumerate(cgutils.unpack_tuple(builder, arguments[3])):
+            at = builder.add(arguments[1], builder.mul(stride, stride.type(axis)))
+            row = builder.load(
+                builder.bitcast(builder.gep(array.data, [at]), doubles.as_pointer()), align=8
+            )
+            offset = builder.fsub(row, splat(coordinate, doubles))
+            squares.append(builder.fmul(offset, offset))
+        distances = builder.fadd(builder.fadd(squares[0], squares[1]), squares[2])
+        valid = builder.icmp_signed(
+            "<", ir.Constant(longs, list(range(LANES))), splat(arguments[2], longs)
+        )
+        sums = []
+        for limit, total in zip(
+            *(cgutils.unpack_tuple(builder, a) for a in arguments[4:]), strict=True
+        ):
+            inside = builder.and_(
+                valid, builder.fcmp_ordered("<=", distances, splat(limit, doubles))
+            )
+            bits = builder.zext(builder.bitcast(inside, ir.IntType(LANES)), total.type)
+            sums.append(builder.add(total, builder.ctpop(bits)))
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return totals(xyz, numba.intp, numba.intp, centre, limits, totals), generate

@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 import biastui
-from biastui.cli import demo, harness, power, simulate, study, theory
+from biastui.cli import cells, demo, harness, power, simulate, study, theory
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for command in (demo.demo, simulate.simulate, study.run, study.measure, study.fit, power.power):
     app.command()(command)
 app.add_typer(theory.app, name="theory")
+app.add_typer(cells.app, name="cells")
 for command in (harness.verify, harness.compare):
     app.command()(command)
 

@@ -55,7 +55,7 @@ def power(
     paths = [file] if other is None else [file, other]
     described = {
         "length_unit": length_unit,
-        "columns": [names.split(",") for names in columns or ()],
+        "columns": [options.column_choice(text) for text in columns or ()],
         "dataset": dataset,
         "window": [name.lower() for name in window or ()],
         "holds": [name.lower() for name in holds or ()],

@@ -1,6 +1,5 @@
 """`biastui simulate`."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,6 +66,6 @@ def simulate(
             f"Simulated {len(report.simulated)} box(es); {len(report.skipped)} were already there. "
             f"Particle mass: {report.particle_mass:.3g} Msun/h."
         )
-        yield f"Next: biastui run {shlex.quote(str(report.study))}"
+        yield options.next_step(report.study)
 
     perform(work, show, as_json=json, threads=threads)

@@ -1,4 +1,4 @@
-"""The demo's result, told for someone who has not read the paper."""
+"""The demos' results, told for someone who has not read the paper."""
 
 from collections.abc import Iterator
 
@@ -7,10 +7,13 @@ from rich.text import Text
 
 from biastui.present.intervals import IntervalPlot
 from biastui.present.style import table, with_error
-from engine.renormalisation.results import Estimate, SuiteResult
+from biastui.present.survey import moments_table
+from engine.estimates import Estimate
+from engine.renormalisation.results import SuiteResult
+from engine.workflows.survey.analysis import SurveyResult
 
 
-def demo_summary(result: SuiteResult) -> Iterator[RenderableType]:
+def suite_summary(result: SuiteResult) -> Iterator[RenderableType]:
     """The bare and renormalised linear bias of the heaviest sample, as a table and a plot."""
     tracer = result.tracers[-1]
     cutoffs = [alpha.cutoff for alpha in result.alpha]
@@ -40,3 +43,26 @@ def demo_summary(result: SuiteResult) -> Iterator[RenderableType]:
         "\nThe cutoff is our choice, so a property of the halos cannot depend on it. The bare b1 "
         "does; b1R should not, within its error bars, and it is the number to quote.\n"
     )
+
+
+def survey_summary(result: SurveyResult) -> Iterator[RenderableType]:
+    """The table of moments, and b_hat in the largest spheres as a plot."""
+    yield Text(
+        "\nHow do galaxies trace matter? A mock survey like VIPERS was cut into samples by "
+        "redshift z and brightness M0, and its galaxies were counted in spheres of radius R, in "
+        "Mpc/h. b_hat is the mean slope of their overdensity against the matter's, and a "
+        "nonlinearity of 1 means a straight line. The errors come from other mocks.\n"
+    )
+    yield moments_table(result)
+    largest, lines = (
+        max(row.radius for row in result.results),
+        list[tuple[str, Estimate | None, str]](),
+    )
+    for cut, colour in zip(
+        dict.fromkeys(row.magnitude_cut for row in result.results), ("cyan", "yellow"), strict=False
+    ):
+        lines.append((f"b_hat, M0 = {cut:g}", None, f"bold {colour}"))
+        rows = (row for row in result.results if (row.magnitude_cut, row.radius) == (cut, largest))
+        lines += [("  z {:g}-{:g}".format(*row.z_range or ()), row.b_hat, colour) for row in rows]
+    yield IntervalPlot(lines)
+    yield Text(f"\nThe plot is for R = {largest:g}. The brighter galaxies were made more biased.\n")

@@ -7,7 +7,7 @@ import numpy as np
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from engine.renormalisation.results import Estimate
+from engine.estimates import Estimate
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from engine.renormalisation.results import Estimate
+from engine.estimates import Estimate
 
 
 def table(title: str, *headings: str, labels: int = 1) -> Table:

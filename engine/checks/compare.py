@@ -16,7 +16,16 @@ _LARGEST_FILE = 1 << 30
 _DEFAULT_SIGMA, _DEFAULT_RTOL = 1.0, 1e-5
 
 # The keys that say which row of a list this is, so that order does not matter.
-_IDENTITY = ("name", "tracer", "cutoff", "scheme", "operators")
+_IDENTITY = (
+    "name",
+    "tracer",
+    "cutoff",
+    "scheme",
+    "operators",
+    "z_range",
+    "magnitude_cut",
+    "radius",
+)
 _IGNORED = {"warnings", "biastui", "format_version"}
 
 
@@ -77,9 +86,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _headline(result: dict[str, Any]) -> dict[str, Any]:
-    """Of a suite's result, the numbers that are published; of any other, everything."""
-    if "fits" not in result:
-        return {key: value for key, value in result.items() if key not in _IGNORED}
+    """Of a suite or a survey, the numbers that are published; of any other result, everything."""
 
     def rows(key: str, *kept: str) -> list[dict[str, Any]]:
         return [
@@ -87,6 +94,10 @@ def _headline(result: dict[str, Any]) -> dict[str, Any]:
             for row in result.get(key, [])
         ]
 
+    if "results" in result:
+        return {"results": rows("results", "variance", "b_hat", "nonlinearity")}
+    if "fits" not in result:
+        return {key: value for key, value in result.items() if key not in _IGNORED}
     models = rows("models", "delta_waic")
     for row in models:
         # A difference of deviances D scatters by about 2 sqrt(D) between two sets of data.
@@ -103,9 +114,11 @@ def _headline(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def _label(row: Any, index: int) -> str:
-    parts = [row[key] for key in _IDENTITY if key in row] if isinstance(row, dict) else []
+    parts = (
+        [row[key] for key in _IDENTITY if row.get(key) is not None] if isinstance(row, dict) else []
+    )
     return ", ".join(
-        "+".join(part) if isinstance(part, list) else str(part) for part in parts
+        "+".join(map(str, part)) if isinstance(part, list) else str(part) for part in parts
     ) or str(index)
 
 

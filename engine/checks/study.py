@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from engine.checks.outcome import Checks, Reading
-from engine.renormalisation.results import Estimate, SuiteResult
+from engine.estimates import Estimate
+from engine.renormalisation.results import SuiteResult
 
 CHECKS = Checks[SuiteResult]()
 

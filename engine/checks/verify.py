@@ -1,21 +1,26 @@
 """Running the checks: of the product itself, or of a user's suite."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from engine.checks import fields, integrals, pipeline, study
-from engine.checks.outcome import Outcome, Verification, select
+from engine.checks import cells, fields, integrals, pipeline, study
+from engine.checks.outcome import Checks, Outcome, Verification, select
 from engine.errors import InputError
 from engine.parallel import Progress, silent
-from engine.study.file import Study
+from engine.study.file import Study, Survey
 from engine.workflows.suite import fit_study, inputs_exist, run_study
+from engine.workflows.survey.run import run_survey
 from engine.workflows.theory import Theory
 
 PRODUCT_CHECKS = (
-    integrals.CHECKS.descriptions | fields.CHECKS.descriptions | pipeline.CHECKS.descriptions
+    integrals.CHECKS.descriptions
+    | fields.CHECKS.descriptions
+    | pipeline.CHECKS.descriptions
+    | cells.CHECKS.descriptions
 )
-STUDY_CHECKS = study.CHECKS.descriptions
+STUDY_CHECKS = study.CHECKS.descriptions | cells.SURVEY_CHECKS.descriptions
 
 
 def _verification(outcomes: list[Outcome], notes: list[str]) -> Verification:
@@ -34,17 +39,23 @@ def verify_product(
         *integrals.CHECKS.run(power, names, progress),
         *fields.CHECKS.run(fields.Fields(power, seed), names, progress),
         *pipeline.CHECKS.run(pipeline.KnownSuites(power, seed), names, progress),
+        *cells.CHECKS.run(seed, names, progress),
     ]
     return _verification(outcomes, [] if theory.table else theory.notes)
 
 
 def verify_study(
-    subject: Study, patterns: Sequence[str] = (), progress: Progress = silent
+    subject: Study | Survey, patterns: Sequence[str] = (), progress: Progress = silent
 ) -> Verification:
     """Bring a study up to date, then run the checks that apply to it."""
-    names = select(STUDY_CHECKS, patterns)
-    result = (run_study if inputs_exist(subject) else fit_study)(subject, progress)
-    outcomes = study.CHECKS.run(result, names, progress)
+    checks: Checks = cells.SURVEY_CHECKS if isinstance(subject, Survey) else study.CHECKS
+    names = select(checks.descriptions, patterns)
+    result: Any
+    if isinstance(subject, Survey):
+        result = run_survey(subject, progress)
+    else:
+        result = (run_study if inputs_exist(subject) else fit_study)(subject, progress)
+    outcomes = checks.run(result, names, progress)
     ran = {each.name.partition("[")[0] for each in outcomes}
     skipped = ", ".join(name for name in names if name not in ran)
     if not outcomes:

@@ -10,6 +10,7 @@ import numpy as np
 from engine.errors import InputError
 
 CRITICAL_DENSITY = 2.77536627e11  # (Msun/h)/(Mpc/h)^3
+LIGHT_SPEED = 299792.458  # km/s
 
 _RANGES = {
     "omega_m": (0.02, 1.0),
@@ -70,6 +71,15 @@ def growth_factor(a: float, omega_m: float) -> float:
 def growth_rate(a: float, omega_m: float) -> float:
     """f = dlnD/dlna."""
     return matter_fraction(a, omega_m) * (2.5 * a / _growing_mode(a, omega_m) - 1.5)
+
+
+def comoving_distance(redshift: np.ndarray | float, omega_m: float) -> np.ndarray:
+    """Mpc/h, from a table that is good to a part in 1e8."""
+    from scipy.interpolate import CubicSpline
+
+    z = np.linspace(0, max(np.max(redshift, initial=0), 0.1), 2048)
+    rate = np.sqrt(omega_m * (1 + z) ** 3 + 1 - omega_m)
+    return CubicSpline(z, LIGHT_SPEED / 100 / rate).antiderivative()(redshift)
 
 
 def flow_rate(a: float, omega_m: float) -> float:

@@ -1,5 +1,7 @@
 """The linear matter power spectrum and its variances."""
 
+import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -84,23 +86,45 @@ def log_quadrature(edges: np.ndarray, order: int = 8) -> tuple[np.ndarray, np.nd
 _legendre = lru_cache(np.polynomial.legendre.leggauss)
 
 
+def _cached(kind: str, key: object, compute: Callable[[], np.ndarray]) -> LinearPower:
+    """A spectrum on the standard grid, from the user's cache directory if it is there."""
+    digest = hashlib.sha256(repr((version("camb"), key)).encode()).hexdigest()[:24]
+    path = platformdirs.user_cache_path("biastui") / f"{kind}-{digest}.npy"
+    try:
+        return LinearPower(_K, np.load(path).reshape(_K.shape))
+    except (OSError, ValueError, EOFError):
+        table = LinearPower(_K, compute())
+    with suppress(OSError), replacing(path) as draft:
+        np.save(draft, table.power)
+    return table
+
+
+def _at_default_amplitude(cosmology: Cosmology) -> tuple[LinearPower, float]:
+    """CAMB's linear spectrum today, and the factor that gives it the cosmology's sigma8."""
+    shape = _cached("linear", replace(cosmology, sigma8=1), lambda: _camb_power(cosmology))
+    return shape, cosmology.sigma8**2 / float(shape.tophat_variance(8.0))
+
+
 @lru_cache(maxsize=64)
 def linear_power(cosmology: Cosmology) -> LinearPower:
     """CAMB's total-matter spectrum at z = 0, from 1e-5 to 100 h/Mpc."""
-    c = cosmology
-    name = f"camb-{version('camb')}_{c.omega_m!r}_{c.omega_b!r}_{c.h!r}_{c.n_s!r}.npy"
-    path = platformdirs.user_cache_path("biastui") / name
-    try:
-        shape = LinearPower(_K, np.load(path).reshape(_K.shape))
-    except (OSError, ValueError, EOFError):
-        shape = LinearPower(_K, _camb_power(cosmology))
-        with suppress(OSError), replacing(path) as draft:
-            np.save(draft, shape.power)
-    return shape.scaled(cosmology.sigma8**2 / float(shape.tophat_variance(8.0)))
+    shape, factor = _at_default_amplitude(cosmology)
+    return shape.scaled(factor)
 
 
-def _camb_power(cosmology: Cosmology) -> np.ndarray:
-    """P on the standard grid, at CAMB's default amplitude."""
+def nonlinear_variance(cosmology: Cosmology, redshift: float, radius: float) -> float:
+    """The variance in spheres of a radius in Mpc/h, by the halofit of Takahashi et al. 2012."""
+    _, factor = _at_default_amplitude(cosmology)
+    table = _cached(
+        "halofit", (cosmology, redshift), lambda: _camb_power(cosmology, redshift, factor)
+    )
+    return float(table.tophat_variance(radius))
+
+
+def _camb_power(
+    cosmology: Cosmology, redshift: float = 0.0, halofit_at: float | None = None
+) -> np.ndarray:
+    """P on the standard grid: linear, or halofit for this multiple of the default amplitude."""
     import camb
 
     c = cosmology
@@ -112,10 +136,13 @@ def _camb_power(cosmology: Cosmology) -> np.ndarray:
             mnu=0,
             num_massive_neutrinos=0,
             ns=c.n_s,
-            redshifts=[0],
+            As=2e-9 * (halofit_at or 1),
+            redshifts=[redshift],
             kmax=1.1 * _K[-1] * c.h,
             WantCls=False,
+            halofit_version="takahashi",
         )
+        parameters.NonLinear = "NonLinear_pk" if halofit_at else "NonLinear_none"
         results = camb.get_results(parameters)
     except (camb.CAMBError, camb.CAMBValueError) as error:
         raise InputError(f"CAMB cannot compute {c} ({error}); give a linear spectrum") from None

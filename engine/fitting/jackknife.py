@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from engine.estimates import jackknife_offsets
+
 _MOST_GROUPS = 64
 
 
@@ -15,5 +17,5 @@ def jackknife(estimate: Callable[[np.ndarray], np.ndarray], count: int) -> np.nd
     groups = min(count, _MOST_GROUPS)
     membership = np.arange(count) % groups
     estimates = np.array([estimate(membership != group) for group in range(groups)])
-    offsets = estimates - estimates.mean(axis=0)
-    return (groups - 1) / groups * offsets.T @ offsets
+    offsets = jackknife_offsets(estimates)
+    return offsets.T @ offsets

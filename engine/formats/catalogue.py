@@ -1,7 +1,7 @@
 """Halos and other points in tables: their units, their weights, and which are hosts."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +18,17 @@ from engine.formats.source import (
     reading,
     unit_size,
 )
-from engine.formats.text import Table, open_table
+from engine.formats.tables import open_table
 
+_ALIASES = {
+    **{axis: (axis, f"{axis}c", f"pos{axis}", f"{axis}pos", f"position{axis}") for axis in "xyz"},
+    "mass": ("mass", "mvir", "mhalo", "halomass", "m", "m200b", "m200m", "m200c", "mfof"),
+    "parent": ("pid", "upid", "hosthalo", "parent", "parentid"),
+    **{f"v{axis}": (f"v{axis}", f"v{axis}c", f"vel{axis}", f"velocity{axis}") for axis in "xyz"},
+    "weight": ("weight", "weights"),
+}
 _NUMBER = r"\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)"
+_VELOCITY = ("vx", "vy", "vz")
 _STATEMENTS = {  # as Rockstar, Consistent-Trees and `write_halos` word them
     "box": rf"box size\s*[:=]{_NUMBER}\s*Mpc\s*/\s*h",
     "a": rf"^#\s*a\s*={_NUMBER}\s*$",
@@ -47,19 +55,20 @@ def _used_columns(columns: dict[str, Column], hints: Hints) -> dict[str, Column]
     wanted = {
         "mass": hints.role == "halos",
         "parent": named or ("mass" in columns and hints.role != "tracer"),
-        "weight": hints.role != "halos",
+        "weight": hints.role != "halos" and hints.weights,
+        **dict.fromkeys(_VELOCITY, hints.velocities and set(_VELOCITY) <= set(columns)),
     }
     return {role: column for role, column in columns.items() if wanted.get(role, True)}
 
 
-def _catalogue(
-    name: str,
-    path: Path,
-    columns: dict[str, Column],
-    read: Callable[[list[int]], np.ndarray],
-    stated: Mapping[str, float],
-    hints: Hints,
-) -> Source:
+def open_catalogue(path: Path, hints: Hints) -> Source:
+    """Points or halos in a table."""
+    table = open_table(path, 3)
+    needed = {*"xyz", *(["mass"] if hints.role == "halos" else [])}
+    columns, stated = (
+        find_columns(table.headings, table.width, hints.columns, _ALIASES, needed),
+        _stated(table.header),
+    )
     h, used = stated.get("h") or hints.h, _used_columns(columns, hints)
     ahf = "parent" in columns and columns["parent"].name == "hosthalo"
     length = hints.length_unit or columns["x"].unit or ("kpc/h" if ahf else "Mpc/h")
@@ -78,7 +87,7 @@ def _catalogue(
 
     def load() -> Halos | Particles:
         with reading(path):
-            values = read([column.index for column in used.values()])
+            values = table.read([column.index for column in used.values()], False)
             if len(values) != stated.get("rows", len(values)):
                 raise InputError(
                     f"holds {len(values)} halos but its header promises {stated['rows']:.0f}; it "
@@ -93,7 +102,10 @@ def _catalogue(
                 said.append("The halo table has no parent IDs, so any subhalos count as halos.")
             if "mass" not in used:
                 weights = values[:, place["weight"]] if "weight" in used else 1.0
-                return Particles(values[:, :3] * scale, weights=weights, notes=tuple(said))
+                velocities = (
+                    values[:, [place[role] for role in _VELOCITY]] if "vx" in used else None
+                )
+                return Particles(values[:, :3] * scale, velocities, weights, tuple(said))
             masses = values[:, place["mass"]] * mass_scale
             if len(masses) and not masses.max() > 1e4:
                 raise InputError(
@@ -103,7 +115,7 @@ def _catalogue(
             return Halos(values[:, :3] * scale, masses, tuple(said))
 
     return Source(
-        name,
+        table.format,
         (path,),
         load,
         stated.get("box"),
@@ -112,30 +124,9 @@ def _catalogue(
     )
 
 
-def _stated(table: Table) -> dict[str, float]:
-    text = "\n".join(table.header)
-    matches = {key: re.search(form, text, re.I | re.M) for key, form in _STATEMENTS.items()}
+def _stated(header: str) -> dict[str, float]:
+    matches = {key: re.search(form, header, re.I | re.M) for key, form in _STATEMENTS.items()}
     return {key: float(match[1]) for key, match in matches.items() if match}
-
-
-def open_text_catalogue(path: Path, hints: Hints) -> Source:
-    """Points or halos in a text table."""
-    table = open_table(path, 3)
-    columns = find_columns(list(table.headings()), table.width, hints)
-    return _catalogue("text table", path, columns, table.read, _stated(table), hints)
-
-
-def open_array_catalogue(path: Path, array: np.ndarray, hints: Hints) -> Source:
-    """Points or halos in the rows of a memory-mapped (N, columns) array."""
-
-    def read(indices: list[int]) -> np.ndarray:
-        values = np.load(path, mmap_mode="r")[:, indices]
-        if not np.isfinite(values).all():
-            row = np.flatnonzero(~np.isfinite(values).all(axis=1))[0]
-            raise InputError(f"row {row} holds NaN or infinity; mend or remove it")
-        return np.asarray(values, np.result_type(values.dtype, np.float32))
-
-    return _catalogue(".npy table", path, find_columns([], array.shape[1], hints), read, {}, hints)
 
 
 def write_halos(path: Path, halos: Halos, box: float, redshift: float) -> None:

@@ -1,18 +1,17 @@
 """Which column of a table is which."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from engine.errors import InputError
-from engine.formats.source import LENGTH_UNITS, Hints, unit_name
+from engine.formats.source import LENGTH_UNITS, unit_name
 
-_ALIASES = {
-    **{axis: (axis, f"{axis}c", f"pos{axis}", f"{axis}pos", f"position{axis}") for axis in "xyz"},
-    "mass": ("mass", "mvir", "mhalo", "halomass", "m", "m200b", "m200m", "m200c", "mfof"),
-    "parent": ("pid", "upid", "hosthalo", "parent", "parentid"),
-    "weight": ("weight", "weights"),
-}
+Choice = Sequence[str] | Mapping[str, str | int] | None
+"""A user's `columns`: all their names in order, or some roles' names or places from zero."""
+
+Aliases = Mapping[str, Sequence[str]]
+"""The usual names of each role's column, best first."""
 
 
 @dataclass(frozen=True)
@@ -35,19 +34,24 @@ def _parse(heading: str) -> tuple[str, str]:
     return re.sub(r"[\s_.]", "", name).lower(), "" if unit.isdigit() else unit
 
 
-def _match(headings: Sequence[str], chosen: Mapping[str, str | int]) -> dict[str, Column]:
+def _match(
+    headings: Sequence[str], chosen: Mapping[str, str | int], aliases: Aliases
+) -> dict[str, Column]:
     """The column for each role: the one chosen by name or from-zero index, else a usual name."""
     parsed = [_parse(heading) for heading in headings]
     names = [name for name, _ in parsed]
     found = {}
-    for role, aliases in _ALIASES.items():
+    for role, usual in aliases.items():
         choice = chosen.get(role)
         if isinstance(choice, int):
             matches = [choice] if 0 <= choice < len(names) else []
         else:
-            wanted = aliases if choice is None else (_parse(choice)[0],)
-            name = next((alias for alias in wanted if alias in names), None)
+            wanted = [_parse(each)[0] for each in (usual if choice is None else (choice,))]
+            name = next((each for each in wanted if each in names), None)
             matches = [index for index, each in enumerate(names) if each == name]
+            # Case tells a magnitude R from r, and VizieR's own decimal columns start with "_".
+            exact = [i for i in matches if headings[i] == choice]
+            matches = exact or [i for i in matches if headings[i].startswith("_")] or matches
         if len(matches) > 1:
             raise InputError(
                 f"several columns are named {name!r}; choose one by index in `columns`"
@@ -57,35 +61,42 @@ def _match(headings: Sequence[str], chosen: Mapping[str, str | int]) -> dict[str
     return found
 
 
-def find_columns(lines: Sequence[Sequence[str]], width: int, hints: Hints) -> dict[str, Column]:
-    """Columns by role, from the header line that names them or from the user's `columns`."""
-    chosen = dict(hints.columns) if isinstance(hints.columns, Mapping) else {}
-    if unknown := set(chosen) - set(_ALIASES):
-        raise InputError(f"`columns` may map {', '.join(_ALIASES)}, but not {', '.join(unknown)}")
-    needed = {*"xyz", *chosen, *(["mass"] if hints.role == "halos" else [])}
+def find_columns(
+    lines: Sequence[Sequence[str]], width: int, choice: Choice, aliases: Aliases, needed: Set[str]
+) -> dict[str, Column]:
+    """Columns by role, from the header line that names them or from the user's choice."""
+    chosen = dict(choice) if isinstance(choice, Mapping) else {}
+    if unknown := set(chosen) - set(aliases):
+        raise InputError(f"`columns` may map {', '.join(aliases)}, but not {', '.join(unknown)}")
+    needed = {*needed, *chosen}
     candidates = [*(line for line in lines if len(line) == width), [""] * width]
-    if hints.columns and not chosen:
-        if len(hints.columns) > width:
-            raise InputError(f"`columns` has {len(hints.columns)} names for {width} columns")
-        candidates = [list(hints.columns)]
-    elif width == 3 and not any(_match(line, {}) for line in candidates):
+    if choice and not chosen:
+        if len(choice) > width:
+            raise InputError(f"`columns` has {len(choice)} names for {width} columns")
+        candidates = [list(choice)]
+    elif (
+        width == 3 and "x" in aliases and not any(_match(line, {}, aliases) for line in candidates)
+    ):
         candidates.append(["x", "y", "z"])
-    matches = [_match(line, chosen) for line in candidates]
+    matches = [_match(line, chosen, aliases) for line in candidates]
     best = max(range(len(matches)), key=lambda i: len(needed & set(matches[i])))
     found = matches[best]
     if missing := sorted(needed - set(found)):
-        if misfit := [line for line in lines if len(line) != width and len(_match(line, {})) >= 3]:
+        if misfit := [
+            line for line in lines if len(line) != width and len(_match(line, {}, aliases)) >= 3
+        ]:
             raise InputError(
                 f"the header names {len(misfit[0])} columns but the first row has {width}; mend "
                 "the header, or name the columns in order with `columns` (--columns)"
             )
-        among = ", ".join(filter(None, candidates[best][:12])) or f"{width} unnamed ones"
+        among = ", ".join(filter(None, candidates[best][:20])) or f"{width} unnamed ones"
+        lacking = ", ".join(str(chosen.get(role, role.removeprefix("column "))) for role in missing)
+        example = "x,y,z,mass (or for a survey ra,dec,z)" if "x" in aliases else "ra,dec,z"
         raise InputError(
-            f"no column for {', '.join(str(chosen.get(role, role)) for role in missing)} among "
-            f"{among}; "
-            'say which is which, as in columns = ["x", "y", "z", "mass"] or { mass = "M200b" }'
+            f"no column for {lacking} among {among}; give `columns` (--columns) as names in order, "
+            f"such as {example}, or as choices, such as {missing[0].split()[0]}=NAME"
         )
-    if best:  # a row of units may sit under the names
+    if best and "x" in found:  # a row of units may sit under the names
         below = [cell.strip("[]() ") for cell in candidates[best - 1]]
         if len(below) == width and unit_name(below[found["x"].index], LENGTH_UNITS):
             found = {

@@ -7,9 +7,10 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formats import gadget_binary, gadget_hdf5, meshes
-from engine.formats.catalogue import open_array_catalogue, open_text_catalogue
+from engine.formats.catalogue import open_catalogue
 from engine.formats.gadget import PART_NAME, open_snapshot
 from engine.formats.source import Hints, Source, open_hdf5, reading
+from engine.formats.tables import NPY_START, mapped_array
 
 
 def locate(path: Path) -> Path | None:
@@ -55,23 +56,13 @@ def open_source(path: Path, hints: Hints) -> Source:
 
 def _open_single_file(path: Path, start: bytes, hints: Hints) -> Source | None:
     """Anything but a snapshot, for which None is returned."""
-    if start.startswith(b"\x93NUMPY"):
-        return _open_npy(path, hints)
+    if start.startswith(NPY_START) and (array := mapped_array(path)).ndim != 2:
+        return meshes.mesh_source(".npy mesh", path, array, lambda: mapped_array(path), hints)
     if not start.startswith(b"\x89HDF") and path.suffix.lower() not in (".hdf5", ".h5"):
-        return open_text_catalogue(path, hints)
+        return open_catalogue(path, hints)
     with open_hdf5(path) as file:
         if meshes.is_modes(file):
             return meshes.open_modes(path, file)
         if gadget_hdf5.is_snapshot(file) and not hints.dataset:
             return None
         return meshes.open_hdf5_mesh(path, file, hints)
-
-
-def _open_npy(path: Path, hints: Hints) -> Source:
-    try:
-        array = np.load(path, mmap_mode="r")
-    except (ValueError, EOFError) as error:
-        raise InputError(f"is truncated or not a plain array ({error}); save it again") from None
-    if array.ndim == 2 and array.dtype.kind in "fiu" and 3 <= array.shape[1] < 1000:
-        return open_array_catalogue(path, array, hints)
-    return meshes.mesh_source(".npy mesh", path, array, lambda: np.load(path, mmap_mode="r"), hints)

@@ -24,7 +24,10 @@ MASS_UNITS = {
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says that a file may not. `box` is in Mpc/h; see docs/formats.md."""
+    """What the user says that a file may not. `box` is in Mpc/h; see docs/formats.md.
+
+    The last three say what a table is wanted for, and whether to read its weights and velocities.
+    """
 
     box: float | None = None
     omega_m: float | None = None
@@ -39,6 +42,8 @@ class Hints:
     window: Window | None = None
     centred: bool = False
     role: Literal["halos", "tracer", "other"] = "other"
+    weights: bool = True
+    velocities: bool = False
 
 
 @dataclass(frozen=True)

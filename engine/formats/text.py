@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,11 +17,12 @@ _MOST_HEADER_LINES = 10_000
 _LONGEST_LINE = 1 << 16
 _BATCH = 1 << 15
 _COMMENT = ("#", "%", "!", "//")
+_GAPS = ("", "nan", "na", "n/a", "null", "none", "-", "--")
 _FILLER = ' \t\r\n,;|"-=+\x1a'  # a row of nothing but these is empty, or a ruled line
 
 
 @dataclass(frozen=True)
-class Table:
+class Layout:
     """A table's layout: the lines above its first row, and its separator (None for spaces).
 
     Every row has `width` cells. In the first, those past the first `filled` are empty.
@@ -35,7 +37,7 @@ class Table:
 
     def headings(self) -> Iterator[list[str]]:
         """Each header line, from the last up, split as if it named the columns."""
-        for line in reversed(self.header):
+        for line in (line for line in reversed(self.header) if line.strip(_FILLER + "#")):
             line = re.sub(r"(?i)^\W*(columns?|fields?|format)\s*[:=]", "", line).lstrip("#%!/ ")
             if self.separator and self.separator in line:
                 names = _trimmed(_cells(line, self.separator))
@@ -43,21 +45,29 @@ class Table:
                 names = re.findall(r"[^\s,\[(]+(?:\s*[\[(][^\])]*[\])])*[^\s,]*|[^\s,]+", line)
             yield names + [""] * (self.width - len(names)) * (len(names) >= self.filled)
 
-    def read(self, columns: Sequence[int]) -> np.ndarray:
-        """The numbers (rows, len(columns)) in these columns, which must all be finite."""
+    def read(self, columns: Sequence[int], gaps: bool = False) -> np.ndarray:
+        """The numbers (rows, len(columns)) in these columns: finite, or if `gaps` perhaps NaN."""
         # The other columns are read too, as one letter each, so that ragged rows are noticed.
         layout = [(f"c{i}", "f8" if i in columns else "U1") for i in range(self.width)]
         rows, parts, tail = self._rows(), [], list[str]()
         while batch := list(islice(rows, _BATCH)):
-            lines = [line for _, line in batch]
+            lines = [line if self.separator else line.strip() for _, line in batch]
+            parse: Callable[..., np.ndarray] = partial(
+                np.loadtxt, lines, layout, delimiter=self.separator, quotechar='"', ndmin=1
+            )
             try:
-                cells = np.loadtxt(lines, layout, delimiter=self.separator, quotechar='"', ndmin=1)
+                try:
+                    cells = parse()
+                except ValueError:
+                    cells = parse(
+                        converters=dict.fromkeys(columns, _number_or_gap) if gaps else None
+                    )
             except ValueError:
-                raise InputError(self._first_fault(batch, columns)) from None
+                raise InputError(self._first_fault(batch, columns, gaps)) from None
             parts.append(np.stack([cells[f"c{i}"] for i in columns], axis=1))
-            if not np.isfinite(parts[-1]).all():
-                raise InputError(self._first_fault(batch, columns))
-            tail = (tail + lines[-500:])[-500:]
+            if not gaps and not np.isfinite(parts[-1]).all():
+                raise InputError(self._first_fault(batch, columns, gaps))
+            tail = (tail + [line for _, line in batch[-500:]])[-500:]
         if len(tail) > 50 and not tail[-1].endswith("\n"):
             *earlier, last = (len(_cells(line, self.separator)[-1]) for line in tail)
             if last < min(earlier):
@@ -72,7 +82,7 @@ class Table:
                 if _has_content(line):
                     yield number, line.replace(",", ".") if self.decimal_comma else line
 
-    def _first_fault(self, rows: list[tuple[int, str]], columns: Sequence[int]) -> str:
+    def _first_fault(self, rows: list[tuple[int, str]], columns: Sequence[int], gaps: bool) -> str:
         for number, line in rows:
             cells = _cells(line.partition("#")[0], self.separator)
             if len(cells) != self.width:
@@ -81,6 +91,8 @@ class Table:
                     "the file is truncated, or the line is not a row of the table"
                 )
             for column in columns:
+                if gaps and cells[column].lower() in _GAPS:
+                    continue
                 if not _is_number(cells[column]) or not np.isfinite(float(cells[column])):
                     return (
                         f"line {number} has {cells[column][:40]!r} in column {column + 1}, where a "
@@ -114,6 +126,10 @@ def _is_number(cell: str) -> bool:
     return cell.isascii() and "_" not in cell
 
 
+def _number_or_gap(cell: str) -> float:
+    return np.nan if cell.strip().lower() in _GAPS else float(cell)
+
+
 def _as_row(line: str, least: int) -> tuple[str | None, int, int, bool] | None:
     """The separator, widths and decimal mark of a line that is mostly numbers."""
     for separator in (*(each for each in _SEPARATORS if each in line), None):
@@ -128,7 +144,7 @@ def _as_row(line: str, least: int) -> tuple[str | None, int, int, bool] | None:
     return None
 
 
-def open_table(path: Path, least: int) -> Table:
+def layout_of(path: Path, least: int) -> Layout:
     """Find where the rows start: at the first line with `least` numbers and little else."""
     header: list[str] = []
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -140,7 +156,7 @@ def open_table(path: Path, least: int) -> Table:
                 # Broken rows just below the names are rows still, and must not pass for a title.
                 while len(header) > 1 and _is_broken_row(header[-1], *layout[:2]):
                     header.pop()
-                return Table(path, tuple(header), *layout)
+                return Layout(path, tuple(header), *layout)
             header.append(line)
     if not header:
         raise InputError("is empty")

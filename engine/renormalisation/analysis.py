@@ -11,6 +11,7 @@ from engine.cosmology.background import Cosmology, growth_factor, scale_factor
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.published import tinker_sample_bias
 from engine.errors import InputError, concerning
+from engine.estimates import Estimate
 from engine.fitting.likelihoods import (
     LIKELIHOODS,
     Likelihood,
@@ -31,14 +32,7 @@ from engine.renormalisation.counterterms import (
 from engine.renormalisation.curves import cutoff_spectra, matter_variance
 from engine.renormalisation.expectations import expected_alphas
 from engine.renormalisation.measurement import tracer_field
-from engine.renormalisation.results import (
-    Alpha,
-    Estimate,
-    Fit,
-    ModelScore,
-    SuiteResult,
-    TracerSummary,
-)
+from engine.renormalisation.results import Alpha, Fit, ModelScore, SuiteResult, TracerSummary
 from engine.renormalisation.schemes import TracerFit, has_enough_data
 from engine.renormalisation.suite import Filtered, Suite
 

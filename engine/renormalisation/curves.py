@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.estimates import Curve, Estimate
 from engine.fitting.jackknife import jackknife
 from engine.renormalisation.counterterms import (
     Combination,
@@ -16,7 +17,7 @@ from engine.renormalisation.counterterms import (
 )
 from engine.renormalisation.expectations import expected_spectra
 from engine.renormalisation.measurement import tracer_field
-from engine.renormalisation.results import Curve, CutoffSpectra, Estimate
+from engine.renormalisation.results import CutoffSpectra
 from engine.renormalisation.suite import QUADRATIC, Filtered
 
 _OPERATORS = ("delta", "k2_delta", "delta2", "s2", "gamma3")

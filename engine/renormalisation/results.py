@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from engine.cosmology.background import Cosmology
+from engine.estimates import Curve, Estimate
 from engine.fitting.least_squares import Goodness
 from engine.fitting.likelihoods import Method
 from engine.renormalisation.counterterms import AlphaMethod
@@ -17,22 +18,6 @@ CONVENTION = (
     "(Mpc/h)^2. Only b1R is an observable: the other coefficients depend on the cutoff and on the "
     "likelihood."
 )
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 68% error."""
-
-    value: float
-    error: float
-
-
-@dataclass(frozen=True)
-class Curve:
-    """Values and their 68% errors, one for each bin."""
-
-    value: np.ndarray
-    error: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.errors import ConvergenceError
+from engine.estimates import Curve, Estimate
 from engine.fitting.design import Design
 from engine.fitting.jackknife import jackknife
 from engine.fitting.least_squares import goodness_of_fit, linearised_fit
@@ -19,7 +20,7 @@ from engine.fitting.waic import FOUR_OPERATORS, LARGEST_SAFE_VARIANCE, MODELS, w
 from engine.renormalisation.counterterms import Counterterms, coefficients, growth, has_scatter
 from engine.renormalisation.curves import linear_spectrum
 from engine.renormalisation.measurement import tracer_field
-from engine.renormalisation.results import Curve, Estimate, Fit, ModelScore, Scheme
+from engine.renormalisation.results import Fit, ModelScore, Scheme
 from engine.renormalisation.suite import QUADRATIC, Filtered
 
 _SIGNIFICANT = 2.0  # sigmas

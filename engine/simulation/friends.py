@@ -17,11 +17,15 @@ def friends_of_friends(
     """
     if not linking_length < box / 2:
         raise InputError("the linking length must be less than half the box")
-    index = columns_of(positions, box, linking_length)
+    index = columns_of(
+        positions, box, max(1, int(min(box / linking_length, len(positions) ** 0.5)))
+    )
+    index.sort_along_z()
+    starts = index.starts.astype(np.int64)
     parents = np.arange(len(positions), dtype=np.uint32)
 
     def link(first_row: int, end_row: int) -> None:
-        _link(index.xyz, index.starts, index.side, box, linking_length, first_row, end_row, parents)
+        _link(index.xyz, starts, index.side, box, linking_length, first_row, end_row, parents)
 
     # A row links to the next, so without its last row each share touches only its own points.
     parts = shares(index.side)

@@ -7,33 +7,44 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from engine.errors import InputError, concerning
-from engine.study import schema
-from engine.study.schema import SourceTable, StudyTable
+from engine.study import schema, survey_schema
+from engine.study.schema import SourceTable, StudyTable, SuiteStudy
+from engine.study.survey_schema import SurveyStudy
 
 _ID = re.compile(r"\{id(?::(0\d)d)?\}")
 _SNAPSHOT_ENDING = r"(?:\.\d+)?(?:\.hdf5|\.h5)?"
 _LARGEST_FILE = 1 << 20
-_TABLES: dict[str, type[BaseModel]] = {
-    "": schema.StudyTable,
-    "[suite]": schema.SuiteTable,
+_SHARED: dict[str, type[BaseModel]] = {
     "[cosmology]": schema.CosmologyTable,
-    "[fit]": schema.FitTable,
-    "a source's table": schema.SourceTable,
+    "a source's table": SourceTable,
+}
+_TABLES: dict[type[BaseModel], dict[str, type[BaseModel]]] = {
+    SuiteStudy: {**_SHARED, "": SuiteStudy, "[suite]": schema.SuiteTable, "[fit]": schema.FitTable},
+    SurveyStudy: {
+        **_SHARED,
+        "": SurveyStudy,
+        "[survey]": survey_schema.SurveyTable,
+        "[survey.mocks]": survey_schema.MocksTable,
+        "[matter]": survey_schema.MatterTable,
+    },
 }
 
 
+Settings = TypeVar("Settings", bound=StudyTable, covariant=True)
+
+
 @dataclass(frozen=True)
-class Study:
+class StudyFile(Generic[Settings]):
     """A study file's settings, and where it is."""
 
     path: Path
-    settings: StudyTable
+    settings: Settings
 
     def resolve(self, path: str) -> Path:
         """A path in the study, which is relative to it."""
@@ -58,17 +69,8 @@ class Study:
 
         return self.resolve(_ID.sub(spelled, source.path))
 
-    def realisations(self) -> list[str]:
-        """Those listed, or else every id that any source has a file for, in natural order."""
-        suite = self.settings.suite
-        if not _ID.search(suite.matter.path):
-            return ["0"]
-        if suite.realisations:
-            return list(dict.fromkeys(map(str, suite.realisations)))
-        found = {name for source in suite.sources.values() for name in self._ids_of(source)}
-        return sorted(found, key=natural_order)
-
-    def _ids_of(self, source: SourceTable) -> set[str]:
+    def ids_of(self, source: SourceTable) -> set[str]:
+        """The values of {id} for which a source has a file."""
         pattern = str(Path(source.path).expanduser())
         pieces, widths = _ID.split(pattern)[::2], _ID.findall(pattern)
         padded = any(widths)
@@ -78,6 +80,24 @@ class Study:
         form = re.compile("".join(re.escape(a) + b for a, b in zip(pieces, fields, strict=True)))
         names = glob.glob("*".join(map(glob.escape, pieces)) + "*", root_dir=self.path.parent)  # noqa: PTH207
         return {match[1] for name in names if (match := form.fullmatch(name))}
+
+
+class Study(StudyFile[SuiteStudy]):
+    """A study of a simulation suite."""
+
+    def realisations(self) -> list[str]:
+        """Those listed, or else every id that any source has a file for, in natural order."""
+        suite = self.settings.suite
+        if not _ID.search(suite.matter.path):
+            return ["0"]
+        if suite.realisations:
+            return list(dict.fromkeys(map(str, suite.realisations)))
+        found = {name for source in suite.sources.values() for name in self.ids_of(source)}
+        return sorted(found, key=natural_order)
+
+
+class Survey(StudyFile[SurveyStudy]):
+    """A study of counts in cells."""
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:
@@ -105,10 +125,10 @@ def _overridden(table: Any, overrides: Mapping[str, Any]) -> Any:
         for key, value in overrides.items()
         if value is not None
     }
-    return table | changes
+    return table | {key: value for key, value in changes.items() if value != {}}
 
 
-def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
+def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study | Survey:
     """Read and check a study file, or the study.toml in a directory, with some keys overridden."""
     path = path / "study.toml" if path.is_dir() else path
     with concerning(path):
@@ -116,18 +136,30 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
             if path.stat().st_size > _LARGEST_FILE:
                 raise InputError("is too large to be a study file; give the TOML file")
             table = tomllib.loads(path.read_text("utf-8-sig"))
-            settings = StudyTable.model_validate(_overridden(table, overrides or {}))
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror}") from None
         except (UnicodeError, tomllib.TOMLDecodeError) as error:
             raise InputError(f"is not valid UTF-8 TOML: {error}") from None
-        except ValidationError as error:
-            faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-            raise InputError(_explain(faults[0])) from None
-    return Study(path, settings)
+        if str(table.get("kind", "survey" if "survey" in table else "")).lower() == "survey":
+            keys = dict(overrides or {})
+            fit = dict(keys.pop("fit", {}))  # a survey has no [fit], and keeps its seed at the top
+            keys = {"seed": fit.pop("seed", None), "fit": fit} | keys
+            return Survey(path, settings_of(SurveyStudy, table, keys))
+        return Study(path, settings_of(SuiteStudy, table, overrides or {}))
 
 
-def _explain(fault: Any) -> str:
+def settings_of(
+    kind: type[Settings], table: dict[str, Any], overrides: Mapping[str, Any]
+) -> Settings:
+    """Check a study's table, with each override that is not None put in."""
+    try:
+        return kind.model_validate(_overridden(table, overrides))
+    except ValidationError as error:
+        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise InputError(_explain(faults[0], _TABLES[kind])) from None
+
+
+def _explain(fault: Any, tables: Mapping[str, type[BaseModel]]) -> str:
     place = [part for part in fault["loc"] if isinstance(part, str) and "[" not in part]
     key = ".".join(place)
     if fault["type"] == "missing":
@@ -135,7 +167,7 @@ def _explain(fault: Any) -> str:
     if fault["type"] != "extra_forbidden":
         reason = fault["msg"].removeprefix("Value error, ")
         return f"`{key}` = {fault['input']!r}: {reason[0].lower()}{reason[1:]}" if key else reason
-    homes = {name: title for title, table in _TABLES.items() for name in table.model_fields}
+    homes = {name: title for title, table in tables.items() for name in table.model_fields}
     if place[-1] in homes:
         home = homes[place[-1]]
         return (

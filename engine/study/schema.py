@@ -1,4 +1,4 @@
-"""What a study file may say. docs/study-file.md describes each key."""
+"""What a study of a suite may say. docs/study-file.md describes each key."""
 
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +12,8 @@ from engine.renormalisation.counterterms import AlphaMethod
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
+    """One value as a list of one."""
     return value if isinstance(value, list) else [value]
 
 
@@ -36,7 +37,7 @@ Lower = BeforeValidator(_lower)
 Values = Annotated[
     list[Positive],
     Field(min_length=1, max_length=64),
-    BeforeValidator(_listed),
+    BeforeValidator(listed),
     AfterValidator(_distinct),
 ]
 Edges = Annotated[
@@ -44,17 +45,19 @@ Edges = Annotated[
 ]
 
 
-class _Table(BaseModel):
+class Table(BaseModel):
+    """A table of a study file: strictly typed, with no unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
-class SourceTable(_Table):
+class SourceTable(Table):
     """A file, and what it does not say about itself."""
 
     path: Annotated[str, Field(min_length=1)]
     length_unit: str | None = None
     mass_unit: str | None = None
-    types: Annotated[list[int], BeforeValidator(_listed)] | None = None
+    types: Annotated[list[int], BeforeValidator(listed)] | None = None
     columns: list[str] | dict[str, str | int] | None = None
     dataset: str | None = None
     holds: Annotated[Holds, Lower] | None = None
@@ -67,7 +70,7 @@ class SourceTable(_Table):
         return {"path": value} if isinstance(value, str) else value
 
 
-class SuiteTable(_Table):
+class SuiteTable(Table):
     """The files of each realisation."""
 
     matter: SourceTable
@@ -84,7 +87,7 @@ class SuiteTable(_Table):
         return {key: source for key, source in main.items() if source} | named
 
 
-class CosmologyTable(_Table):
+class CosmologyTable(Table):
     """Parameters that the files do not state."""
 
     omega_m: Positive | None = None
@@ -100,7 +103,7 @@ class CosmologyTable(_Table):
         return self.model_dump(exclude_none=True, exclude={"power"})
 
 
-class FitTable(_Table):
+class FitTable(Table):
     """Choices that need no new measurement."""
 
     likelihood: Annotated[Method, Lower] | None = None
@@ -110,8 +113,16 @@ class FitTable(_Table):
     seed: Annotated[int, Field(ge=0)] = 0
 
 
-class StudyTable(_Table):
-    """A whole study file."""
+class StudyTable(Table):
+    """The keys that every kind of study has."""
+
+    output: Annotated[str, Field(min_length=1)] | None = None
+    power: str | None = None
+    cosmology: CosmologyTable = CosmologyTable()
+
+
+class SuiteStudy(StudyTable):
+    """A study of a simulation suite."""
 
     kind: Annotated[Literal["suite"], Lower] = "suite"
     cutoffs: Values = [0.05, 0.1, 0.2]
@@ -122,9 +133,6 @@ class StudyTable(_Table):
     mesh: Annotated[int, Field(ge=4, le=4096)] | None = None
     assignment: Annotated[Assignment, Lower] | None = None
     interlace: bool | None = None
-    output: Annotated[str, Field(min_length=1)] | None = None
-    power: str | None = None
-    cosmology: CosmologyTable = CosmologyTable()
     fit: FitTable = FitTable()
     suite: SuiteTable
 
@@ -134,8 +142,6 @@ class StudyTable(_Table):
             raise ValueError("give mass_edges or number_densities, not both")
         if (self.mass_edges or self.number_densities) and not self.suite.halos:
             raise ValueError("mass_edges and number_densities need `halos` under [suite]")
-        if (self.power or self.cosmology.power) and self.cosmology.sigma8:
-            raise ValueError("`power` fixes the amplitude, so leave out sigma8")
         numbered = {key: "{id" in source.path for key, source in self.suite.sources.items()}
         if len(set(numbered.values())) > 1:
             lacking = ", ".join(key for key, has_id in numbered.items() if not has_id)

@@ -1,4 +1,4 @@
-"""The example that needs no download."""
+"""The examples that need no download."""
 
 from pathlib import Path
 
@@ -6,11 +6,15 @@ from engine.cosmology.background import Cosmology
 from engine.parallel import Progress, silent
 from engine.renormalisation.results import SuiteResult
 from engine.simulation.box import Recipe
-from engine.study.file import load_study
+from engine.study.file import Study, Survey, load_study
 from engine.workflows.simulate import simulate_suite
 from engine.workflows.suite import run_study
+from engine.workflows.survey.analysis import SurveyResult
+from engine.workflows.survey.mocks import MockRecipe, make_mocks
+from engine.workflows.survey.run import run_survey
 from engine.workflows.theory import Theory
 
+PAIRS = 14
 REALISATIONS = 48  # enough for the fall of b1 to be about four sigma
 
 
@@ -25,4 +29,13 @@ def demo_suite(directory: Path, seed: int, progress: Progress = silent) -> Suite
         number_densities=[1e-5, 3e-6],
         progress=progress,
     )
-    return run_study(load_study(report.study), progress)
+    study = load_study(report.study)
+    assert isinstance(study, Study)
+    return run_study(study, progress)
+
+
+def demo_survey(directory: Path, seed: int, progress: Progress = silent) -> SurveyResult:
+    """Make VIPERS-like mocks, and analyse one as data with the rest for its errors."""
+    study = load_study(make_mocks(directory, MockRecipe(), PAIRS, seed, progress).study)
+    assert isinstance(study, Survey)
+    return run_survey(study, progress)

@@ -124,6 +124,7 @@ def open_inputs(study: Study, name: str) -> Inputs:
             **table.model_dump(exclude={"path"}),
             role=_ROLES.get(key.partition(".")[0], "other"),
         )
+        hints = replace(hints, velocities=key == "matter")
         source = sources[key] = open_source(study.file_of(table, name), hints)
         with concerning(source.files[0]):
             known = _combined(known, source, same_epoch=key != "initial")

@@ -1,7 +1,6 @@
 """Simulating a suite into a directory, with the study that analyses it."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,7 +19,7 @@ from engine.formats.source import Hints
 from engine.formats.spectra import write_linear_power
 from engine.parallel import Progress, Tally, silent, stream
 from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, simulate_box
-from engine.study.store import exclusive
+from engine.workflows.claims import claimed
 from engine.workflows.realisation import Setup, matter_modes
 from engine.workflows.theory import Theory
 
@@ -90,10 +89,7 @@ def simulate_suite(
         _write_box(folders[index], box, recipe, setup)
         tally.advance(task, 1)
 
-    _require_unclaimed(directory, claim)  # before the lock creates anything, and again under it
-    with exclusive(directory, "boxes"):
-        _require_unclaimed(directory, claim)
-        write_text(directory / "simulation.json", json.dumps(claim, indent=1))
+    with claimed(directory, claim, "boxes"):
         whole = [all((folder / name).exists() for name in files) for folder in folders]
         pending, skipped = (
             [i for i, each in enumerate(whole) if each is done] for done in (False, True)
@@ -141,28 +137,6 @@ def _write_box(folder: Path, box: Box, recipe: Recipe, setup: Setup) -> None:
             ("matter", box.matter, redshift),
         ):
             write_snapshot(folder / _SNAPSHOTS[key], particles, length, z, recipe.cosmology)
-
-
-def _require_unclaimed(directory: Path, claim: dict) -> None:
-    """Refuse a directory that holds a different suite, or someone else's files of our names."""
-    path = directory / "simulation.json"
-    if not path.exists():
-        if taken := [
-            name
-            for name in ("boxes", "study.toml", "linear-power.txt")
-            if (directory / name).exists()
-        ]:
-            raise InputError(f"{directory}: already holds {taken[0]}; choose another --out")
-        return
-    try:
-        earlier = json.loads(path.read_text())
-    except ValueError:
-        raise InputError(f"{path}: is damaged; choose another --out") from None
-    if differing := [key for key, value in claim.items() if earlier.get(key) != value]:
-        raise InputError(
-            f"{directory}: already holds a suite with another {differing[0]} "
-            f"({earlier.get(differing[0])}); choose another --out, or delete it"
-        )
 
 
 def _default_densities(tables: Sequence[Path], recipe: Recipe) -> list[float]:

@@ -1,0 +1,76 @@
+"""The Python API for counts in cells, on data in memory."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from biastui.arrays import FieldLike, as_field
+from biastui.theory import theory_for
+from engine.cosmology.background import Cosmology
+from engine.cosmology.linear import LinearPower
+from engine.counts_in_cells.footprints import rectangles_mask
+from engine.counts_in_cells.sky import directions_of
+from engine.data import Galaxies
+from engine.errors import InputError
+from engine.formats.masks import read_masks
+from engine.study.file import settings_of
+from engine.study.survey_schema import SurveyStudy
+from engine.workflows.survey.analysis import SurveyResult
+from engine.workflows.survey.boxes import Volume, points_of
+from engine.workflows.survey.catalogues import Observations
+from engine.workflows.survey.inputs import Inputs, MatterBox
+from engine.workflows.survey.run import measure_biasing
+
+
+def biasing_function(
+    galaxies: Galaxies | FieldLike,
+    radii: Sequence[float] | float,
+    *,
+    randoms: Galaxies | np.ndarray | None = None,
+    rectangles: Sequence[Sequence[float]] = (),
+    masks: Sequence[str | Path] = (),
+    flags: Sequence[float] | None = None,
+    matter: dict[str, Any] | FieldLike | None = None,
+    matter_box: float | None = None,
+    cosmology: Cosmology | None = None,
+    power: LinearPower | None = None,
+    **keys: Any,
+) -> SurveyResult:
+    """The biasing function of `Galaxies` on the sky, or of points in a `box`.
+
+    `randoms` are of the same kind. `matter` is a field, or the keys of a study's [matter] table.
+    Other keyword arguments are a survey study's top-level keys, such as `box` or `delta_max`.
+    """
+    survey = {"catalogue": "in memory", "rectangles": list(rectangles), "flags": flags}
+    table = (
+        matter if isinstance(matter, dict) else {} if matter is None else {"source": "in memory"}
+    )
+    settings = settings_of(
+        SurveyStudy, {}, keys | {"radii": radii, "survey": survey, "matter": table}
+    )
+    theory = theory_for(cosmology, power)
+    if randoms is not None and isinstance(randoms, Galaxies) != isinstance(galaxies, Galaxies):
+        raise InputError(
+            "the galaxies and the randoms must both be Galaxies, or both be (N, 3) points"
+        )
+    subject: Volume | Observations
+    if isinstance(galaxies, Galaxies):
+        limits = [rectangles_mask(settings.survey.rectangles)] if settings.survey.rectangles else []
+        directions = (
+            directions_of(randoms.ra, randoms.dec) if isinstance(randoms, Galaxies) else None
+        )
+        footprint = limits + read_masks([*map(Path, masks)])
+        subject = Observations(galaxies, footprint, directions, settings, theory.cosmology.omega_m)
+    else:
+        filling = None if randoms is None else points_of(as_field(np.asarray(randoms))).positions
+        subject = Volume(
+            points_of(as_field(galaxies)), settings.box, settings.redshift or 0.0, settings, filling
+        )
+    boxes = []
+    if matter is not None and not isinstance(matter, dict):
+        if not (side := matter_box or settings.box):
+            raise InputError("give the side of the matter's box, `matter_box`")
+        boxes.append(MatterBox(as_field(matter), side, None, "matter"))
+    return measure_biasing(Inputs(subject, theory, "galaxies", boxes=boxes))

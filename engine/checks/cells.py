@@ -1,0 +1,103 @@
+"""Checks of counts in cells: of the product, and of a user's survey."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from engine.checks.outcome import Checks, Reading, relative
+from engine.counts_in_cells import distribution, estimators, spheres
+from engine.counts_in_cells.biasing import Biasing
+from engine.counts_in_cells.counts import Counts
+from engine.counts_in_cells.results import CellBias
+from engine.workflows.survey.analysis import SurveyResult
+from engine.workflows.survey.sample import Selection
+
+CHECKS = Checks[int]()  # the subject is a seed
+SURVEY_CHECKS = Checks[SurveyResult]()
+
+_VARIANCE, _POWER = 0.36, 1.3
+
+
+def _power_law_counts(seed: int, mean: float, power: float) -> Counts:
+    """Partly covered spheres of lognormal matter, with 1 + delta_g ~ (1 + delta)^power."""
+    rng, cells = np.random.default_rng(seed), 2_000_000
+    width = power * np.sqrt(np.log1p(_VARIANCE))
+    density = np.exp(width * special.ndtri((np.arange(cells) + 0.5) / cells) - width**2 / 2)
+    exposure = rng.uniform(0.6, 1, cells)
+    return Counts(rng.poisson(mean * exposure * density), exposure)
+
+
+@CHECKS.add
+def sphere_counts(seed: int) -> Iterator[Reading]:
+    """Counts in periodic spheres equal those from every distance: the number that differ is
+    zero."""
+    points, centres = np.split(np.random.default_rng(seed).uniform(0, 50, (4300, 3)), [4000])
+    offsets = (points - centres[:, None] + 25) % 50 - 25
+    expected = [((offsets**2).sum(axis=2) <= radius**2).sum(axis=1) for radius in (3, 7, 12)]
+    yield Reading(
+        np.sum(spheres.count_in_spheres(points, centres, [3, 7, 12], 50) != expected), 0, 0
+    )
+
+
+@CHECKS.add
+def factorial_moments(seed: int) -> Iterator[Reading]:
+    """Sparse counts in partly covered spheres give the variance of the density, without shot
+    noise."""
+    yield relative(_power_law_counts(seed, 1, 1).observed().variance, _VARIANCE, 0.02)
+
+
+@CHECKS.add
+def known_biasing(seed: int) -> Iterator[Reading]:
+    """A power law of lognormal matter has its b_hat and nonlinearity recovered from counts."""
+    counts, growth = _power_law_counts(seed, 5, _POWER), 1 + _VARIANCE
+    b_hat, b_tilde = (
+        (growth**_POWER - 1) / _VARIANCE,
+        np.sqrt((growth ** (_POWER**2) - 1) / _VARIANCE),
+    )
+    for name in ("richardson-lucy", "skewed-lognormal"):
+        found = estimators.ESTIMATORS[name](counts.observed(), counts.sampling)
+        ours = Biasing.between(found, distribution.lognormal(_VARIANCE)).moments(np.inf)
+        yield relative(float(ours[0]), b_hat, 0.01, f"b_hat, {name}")
+        yield Reading(float(ours[1] / ours[0]), b_tilde / b_hat, 0.003, f"ratio, {name}")
+
+
+@CHECKS.add
+def linear_bias_stays_linear(seed: int) -> Iterator[Reading]:
+    """Stopping the moments at delta_max does not make an unbiased tracer look biased or
+    nonlinear."""
+    matter = distribution.lognormal(1)
+    b_hat, b_tilde = Biasing.between(matter, matter).moments(10)
+    yield Reading(float(b_hat), 1, 1e-6, "b_hat")
+    yield Reading(float(b_tilde / b_hat), 1, 1e-6, "ratio")
+
+
+def _case(row: CellBias) -> str:
+    return ", ".join(
+        filter(
+            None, [Selection(0, 0, 0, row.z_range, row.magnitude_cut).label, f"R = {row.radius:g}"]
+        )
+    )
+
+
+@SURVEY_CHECKS.add
+def survey_estimators_agree(result: SurveyResult) -> Iterator[Reading]:
+    """Richardson-Lucy and the skewed lognormal give one b_hat, within three sigma or 3%."""
+    for row in result.results:
+        first, second = (
+            row.pdfs.estimators[name].b_hat for name in ("richardson-lucy", "skewed-lognormal")
+        )
+        parts = row.error_parts["b_hat"]
+        tolerance = max(3 * parts.get("jackknife", parts.get("random", 0)), 0.03 * first)
+        yield Reading(second, first, tolerance, _case(row))
+
+
+@SURVEY_CHECKS.add
+def survey_variance_recovered(result: SurveyResult) -> Iterator[Reading]:
+    """The recovered PDF has the variance that the factorial moments give, within 10% or two
+    sigma."""
+    for row in result.results:
+        edges, mass = row.pdfs.edges, row.pdfs.estimators[result.estimator].density
+        variance = mass @ ((edges[:-1] + edges[1:]) / 2 - 1) ** 2
+        tolerance = max(0.1 * row.variance.value, 2 * row.variance.error)
+        yield Reading(variance, row.variance.value, tolerance, _case(row))

@@ -1,0 +1,1 @@
+"""The biasing function of a survey from counts in spheres (Di Porto et al. 2016)."""

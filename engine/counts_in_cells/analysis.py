@@ -1,0 +1,257 @@
+"""From one sample's counts at one radius to its biasing function, with errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.counts_in_cells.biasing import Biasing, linear_tracer
+from engine.counts_in_cells.cells import Cells
+from engine.counts_in_cells.counts import HIGHEST_MOMENT, Counts, Observed
+from engine.counts_in_cells.distribution import Distribution
+from engine.counts_in_cells.estimators import ESTIMATORS, Estimator, predicted_counts
+from engine.counts_in_cells.gamma import GammaSeries
+from engine.counts_in_cells.results import (
+    BiasingCurve,
+    CellBias,
+    MockErrors,
+    Moments,
+    Pdfs,
+    Reconstruction,
+)
+from engine.errors import InputError
+from engine.estimates import Curve, Estimate, jackknife_error
+from engine.parallel import spread
+
+LEAST_MEAN_COUNT = 0.1
+_MOMENTS = ("b_hat", "nonlinearity")
+
+
+@dataclass(frozen=True)
+class Matter:
+    """The matter's PDF, and the fractional error that it leaves in b_hat.
+
+    If it was measured in the galaxies' own spheres, `without` holds it less each jackknife region.
+    """
+
+    pdf: Distribution
+    systematic: float = 0.0
+    without: Sequence[Distribution] = ()
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A sample's counts, with those of any pairs of (parent, realistic) mocks."""
+
+    cells: Cells
+    counts: Counts
+    matter: Matter
+    estimator: Estimator
+    mocks: Sequence[tuple[Counts, Counts]] = field(default=())
+
+    def __post_init__(self) -> None:
+        mean, radius = self.counts.observed_mean, self.cells.radius
+        if mean < LEAST_MEAN_COUNT:
+            raise InputError(
+                f"a sphere of {radius:g} Mpc/h holds {mean:.2g} galaxies on average, too few; use "
+                f"a denser sample, or a radius of {radius * np.cbrt(0.3 / max(mean, 1e-6)):.3g} or "
+                "more"
+            )
+        if not self.variance.value > 2 * self.variance.error:
+            raise InputError(
+                f"in spheres of {radius:g} Mpc/h no clustering shows above the shot noise "
+                f"(variance {self.variance.value:.2g} +- {self.variance.error:.2g}); use more "
+                "galaxies or volume"
+            )
+
+    @cached_property
+    def _observed(self) -> list[Observed]:
+        """From all the spheres, then without each region."""
+        return [self.counts.observed(region) for region in (None, *range(self.counts.regions))]
+
+    @cached_property
+    def _matters(self) -> list[Distribution]:
+        return [self.matter.pdf, *(self.matter.without or [self.matter.pdf] * self.counts.regions)]
+
+    @cached_property
+    def _functions(self) -> list[Biasing]:
+        estimate, sampling = ESTIMATORS[self.estimator], self.counts.sampling
+        pairs = zip(self._observed, self._matters, strict=True)
+        return [Biasing.between(estimate(observed, sampling), matter) for observed, matter in pairs]
+
+    @cached_property
+    def _reconstructions(self) -> dict[Estimator, Distribution]:
+        return {
+            name: each(self._observed[0], self.counts.sampling) for name, each in ESTIMATORS.items()
+        }
+
+    @cached_property
+    def _mock_functions(self) -> list[list[Biasing]]:
+        def function(counts: Counts) -> Biasing:
+            pdf = ESTIMATORS[self.estimator](counts.observed(), counts.sampling)
+            return Biasing.between(pdf, self.matter.pdf)
+
+        return spread(lambda pair: [*map(function, pair)], self.mocks)
+
+    @cached_property
+    def variance(self) -> Estimate:
+        """Of the galaxy density, from the factorial moments."""
+        return _estimate([each.variance for each in self._observed])
+
+    @cached_property
+    def _observed_counts(self) -> Curve:
+        """P(N), with the scatter among realistic mocks if there are any, else the jackknife's."""
+        whole, *others = (each.probabilities for each in self._observed)
+        if not self.mocks:
+            return Curve(whole, jackknife_error(np.array(others)))
+        mocks = np.zeros((len(self.mocks), len(whole)))
+        for row, (_, realistic) in zip(mocks, self.mocks, strict=True):
+            probabilities = realistic.observed().probabilities[: len(whole)]
+            row[: len(probabilities)] = probabilities
+        return Curve(whole, mocks.std(axis=0, ddof=1))
+
+    def largest_trusted_delta(self) -> float:
+        """delta_MAX: where the model's P(N) first misses by twice the scatter, or by half.
+
+        The rule is about the tail, and any group of counts can miss by chance, so the search
+        covers only the fullest 1% of the spheres.
+        """
+        sampling, observed, mean = (
+            self.counts.sampling,
+            self._observed_counts,
+            self.counts.observed_mean,
+        )
+        model = predicted_counts(self._reconstructions[self.estimator], sampling)
+        missed = abs(model - observed.value) > np.minimum(2 * observed.error, observed.value / 2)
+        missed &= np.cumsum(observed.value) - observed.value > 0.99
+        return self._functions[0].inverse(sampling.bins[np.append(missed[:-1], True)][0] / mean - 1)
+
+    def _linear_nonlinearity(self, b_hat: float, delta_max: float) -> float:
+        """What this sampling and estimator make of a linear bias, without any noise."""
+        sampling, tracer = self.counts.sampling, linear_tracer(self.matter.pdf, b_hat, delta_max)
+        moments = tracer.r ** np.arange(HIGHEST_MOMENT + 1)[:, None] @ tracer.mass
+        found = ESTIMATORS[self.estimator](
+            Observed(predicted_counts(tracer, sampling), moments), sampling
+        )
+        return float(_moments(Biasing.between(found, self.matter.pdf), delta_max)[1])
+
+    def _mock_errors(self, delta_max: float) -> dict[str, MockErrors] | None:
+        if not self.mocks:
+            return None
+        values = np.array(
+            [[_moments(each, delta_max) for each in pair] for pair in self._mock_functions]
+        )
+        parent, realistic = values.transpose(1, 2, 0)
+        return {
+            name: MockErrors(seen.std(ddof=1), true.std(ddof=1), (seen - true).mean())
+            for name, true, seen in zip(_MOMENTS, parent, realistic, strict=True)
+        }
+
+    def moments(self, delta_max: float) -> Moments:
+        """Just b_hat and the nonlinearity."""
+        return self._moments(delta_max)[0]
+
+    def _moments(self, delta_max: float) -> tuple[Moments, dict[str, dict[str, float]], float]:
+        """The moments, the parts of their errors, and the nonlinearity of a linear tracer."""
+        estimates = [
+            *map(_estimate, np.array([_moments(each, delta_max) for each in self._functions]).T)
+        ]
+        floor = self._linear_nonlinearity(estimates[0].value, delta_max)
+        parts = {
+            name: {"jackknife": each.error} for name, each in zip(_MOMENTS, estimates, strict=True)
+        }
+        for name, errors in (self._mock_errors(delta_max) or {}).items():
+            parts[name] = {"random": errors.random, "systematic": abs(errors.systematic)}
+        parts["b_hat"]["matter"] = self.matter.systematic * estimates[0].value
+        if self.estimator == "richardson-lucy":
+            check = Biasing.between(self._reconstructions["skewed-lognormal"], self.matter.pdf)
+            difference = abs(float(check.moments(delta_max)[0]) - estimates[0].value)
+            if difference > max(3 * estimates[0].error, 0.03 * estimates[0].value):
+                parts["b_hat"]["estimator"] = difference
+        parts["nonlinearity"]["linear"] = floor - 1
+        b_hat, ratio = (
+            replace(each, error=float(np.linalg.norm([*parts[name].values()])))
+            for name, each in zip(_MOMENTS, estimates, strict=True)
+        )
+        return Moments(delta_max, b_hat, ratio), parts, floor
+
+    def result(self, delta_max: float) -> CellBias:
+        """Everything, with the moments stopped at `delta_max`."""
+        moments, parts, floor = self._moments(delta_max)
+        b_hat, ratio = np.array([_moments(each, delta_max) for each in self._functions]).T
+        ratios = [
+            o.variance / m.moment(2) for o, m in zip(self._observed, self._matters, strict=True)
+        ]
+        # What the matter model and the mocks add to b_hat's error applies to its relatives too.
+        added = max(moments.b_hat.error**2 - _estimate(b_hat).error ** 2, 0)
+        b_tilde, b_inv, b_var = (
+            Estimate(each.value, float(np.sqrt(each.error**2 + added)))
+            for each in map(
+                _estimate, (b_hat * ratio, b_hat * ratio**2, np.sqrt(np.maximum(ratios, 0)))
+            )
+        )
+        function, excess = self._functions[0], moments.nonlinearity.value - floor
+        return CellBias(
+            self.cells.radius,
+            self.counts.sampling.mean,
+            len(self.cells.exposure),
+            self.cells.independent,
+            self.variance,
+            self.matter.pdf.moment(2),
+            delta_max,
+            moments.b_hat,
+            b_tilde,
+            moments.nonlinearity,
+            b_var,
+            b_inv,
+            function.inverse(-0.9) if function.delta_g[0] < -0.9 else None,
+            floor,
+            excess > 3 * moments.nonlinearity.error,
+            parts,
+            self._curve(delta_max),
+            self._pdfs(delta_max),
+            mocks=self._mock_errors(delta_max),
+        )
+
+    def _curve(self, delta_max: float) -> BiasingCurve:
+        low, high = self.matter.pdf.quantile(np.array([1e-3, 1 - 0.1 / self.cells.independent]))
+        top = max(high, 1 + delta_max) if np.isfinite(delta_max) else high
+        delta = np.geomspace(max(low, 1e-2), min(top, 1 + self._functions[0].delta[-1]), 40) - 1
+        whole, *others = (each(delta) for each in self._functions)
+        return BiasingCurve(
+            delta,
+            Curve(whole, jackknife_error(np.array(others))),
+            *_moments(self._functions[0], delta),
+        )
+
+    def _pdfs(self, delta_max: float) -> Pdfs:
+        sampling, observed = self.counts.sampling, self._observed[0]
+        edges = sampling.grid[::5]
+
+        def reconstruction(name: Estimator) -> Reconstruction:
+            pdf = self._reconstructions[name]
+            b_hat, ratio = _moments(Biasing.between(pdf, self.matter.pdf), delta_max).tolist()
+            order = (
+                GammaSeries.from_moments(observed.moments).usable_order(sampling.grid)
+                if name == "gamma"
+                else None
+            )
+            return Reconstruction(
+                b_hat, ratio, pdf.on(edges), predicted_counts(pdf, sampling), order
+            )
+
+        estimators = {name: reconstruction(name) for name in ESTIMATORS}
+        return Pdfs(
+            sampling.bins, self._observed_counts, edges, self.matter.pdf.on(edges), estimators
+        )
+
+
+def _moments(function: Biasing, delta_max: np.ndarray | float) -> np.ndarray:
+    b_hat, b_tilde = function.moments(delta_max)
+    return np.array([b_hat, b_tilde / b_hat])
+
+
+def _estimate(values: Sequence[float] | np.ndarray) -> Estimate:
+    """From the whole sample's value, followed by the jackknife's."""
+    return Estimate(float(values[0]), float(jackknife_error(np.array(values[1:]))))

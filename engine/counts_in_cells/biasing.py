@@ -1,0 +1,53 @@
+"""The biasing function delta_g(delta) and its moments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from engine.counts_in_cells.distribution import Distribution
+
+_LEVELS = special.ndtr(np.linspace(-5.5, 6.5, 1201))
+_WEIGHTS, _MIDDLES = np.diff(_LEVELS), (_LEVELS[:-1] + _LEVELS[1:]) / 2
+
+
+@dataclass(frozen=True)
+class Biasing:
+    """The matter and galaxy overdensities at the same quantiles, both rising."""
+
+    delta: np.ndarray
+    delta_g: np.ndarray
+
+    @staticmethod
+    def between(galaxies: Distribution, matter: Distribution) -> "Biasing":
+        """delta_g = C_g^-1(C(delta)), which assumes that bias is deterministic and monotonic."""
+        return Biasing(matter.quantile(_MIDDLES) - 1, galaxies.quantile(_MIDDLES) - 1)
+
+    def __call__(self, delta: np.ndarray) -> np.ndarray:
+        """delta_g at these matter overdensities."""
+        return np.interp(delta, self.delta, self.delta_g)
+
+    def inverse(self, delta_g: float) -> float:
+        """The matter overdensity at which the galaxies reach this one."""
+        return float(np.interp(delta_g, self.delta_g, self.delta))
+
+    def moments(self, delta_max: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """b_hat = <delta_g delta>/<delta^2> and b_tilde = sqrt(<delta_g^2>/<delta^2>).
+
+        All three averages stop at delta_max. Stopping only the numerators, as eq 7 of the paper
+        does, would make a linear bias look nonlinear.
+        """
+        cross, galaxies, matter = (
+            np.interp(delta_max, self.delta, np.cumsum(terms) - terms / 2)
+            for terms in _WEIGHTS * [self.delta_g * self.delta, self.delta_g**2, self.delta**2]
+        )
+        return cross / matter, np.sqrt(galaxies / matter)
+
+
+def linear_tracer(matter: Distribution, b_hat: float, delta_max: float) -> Distribution:
+    """The density r = max(0, 1 + b delta), with b such that it has about this b_hat."""
+    b = b_hat
+    for _ in range(8):
+        tracer = Distribution.normalised(np.maximum(1 + b * (matter.edges - 1), 0), matter.mass)
+        b *= b_hat / Biasing.between(tracer, matter).moments(delta_max)[0]
+    return tracer

@@ -1,0 +1,170 @@
+"""Spheres placed in a box or a survey, with the fraction of each that is observed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.counts_in_cells.sky import SkyMap
+from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
+from engine.errors import InputError
+
+_LEAST_RANDOMS = 5  # in a whole sphere
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Spheres of one radius that are covered well enough to use.
+
+    kept: (C,), which of all the centres they are. exposure: (kept,), each one's expected count
+    over that of a whole, complete sphere; it is never clipped at 1. independent: how many such
+    spheres the volume of their centres would hold.
+    """
+
+    radius: float
+    kept: np.ndarray
+    exposure: np.ndarray
+    independent: float
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Centres (C, 3), the spheres at each radius, and the box if it is periodic.
+
+    The centres sample `volume`, in (Mpc/h)^3, of which `covered_volume` is inside the footprint.
+    """
+
+    centres: np.ndarray
+    cells: list[Cells]
+    box: float | None
+    volume: float
+    covered_volume: float
+
+    def count(self, points: np.ndarray) -> list[np.ndarray]:
+        """The counts in each radius's kept spheres."""
+        counts = count_in_spheres(
+            points, self.centres, [each.radius for each in self.cells], self.box
+        )
+        return [row[each.kept] for row, each in zip(counts, self.cells, strict=True)]
+
+
+def default_sphere_count(volume: float, radius: float) -> int:
+    """Enough spheres to cover the volume four times over, between 1e5 and 1e6."""
+    return int(np.clip(4 * volume / sphere_volume(radius), 1e5, 1e6))
+
+
+def _cells(radius: float, kept: np.ndarray, exposure: np.ndarray, volume: float) -> Cells:
+    return Cells(
+        radius, kept, exposure, min(kept.sum(), kept.mean() * volume / sphere_volume(radius))
+    )
+
+
+def box_layout(
+    centres: np.ndarray,
+    radii: Sequence[float],
+    volume: float,
+    box: float | None,
+    randoms: np.ndarray | None,
+    least_coverage: float,
+) -> Layout:
+    """Spheres in Cartesian space: whole, or covered as far as `randoms` (N, 3) fill them."""
+    if randoms is None:
+        everywhere = np.ones(len(centres), bool)
+        return Layout(
+            centres,
+            [_cells(r, everywhere, np.ones(len(centres)), volume) for r in radii],
+            box,
+            volume,
+            volume,
+        )
+    density, cells = _typical_density(randoms, volume, box), []
+    for radius, counts in zip(radii, count_in_spheres(randoms, centres, radii, box), strict=True):
+        whole = density * sphere_volume(radius)
+        if whole < _LEAST_RANDOMS:
+            raise InputError(
+                f"a sphere of {radius:g} Mpc/h holds only {whole:.2g} randoms; use "
+                f"{2 * _LEAST_RANDOMS / whole:.0f} times as many, or a larger radius"
+            )
+        least = int(least_coverage * whole) + 1
+        cells.append(_cells(radius, counts >= least, _denoised(counts, least) / whole, volume))
+    return Layout(centres, cells, box, volume, len(randoms) / density)
+
+
+def _typical_density(randoms: np.ndarray, volume: float, box: float | None) -> float:
+    """The median density around the randoms themselves, so away from gaps if those are large."""
+    sample, density = randoms[:: len(randoms) // 5000 + 1], len(randoms) / volume
+    for _ in range(3):
+        radius = min(np.cbrt(50 / density / sphere_volume(1)), 0.49 * (box or np.inf))
+        density = max(
+            np.median(count_in_spheres(randoms, sample, [radius], box)) - 1, 1
+        ) / sphere_volume(radius)
+    return float(density)
+
+
+def _denoised(counts: np.ndarray, least: int) -> np.ndarray:
+    """The counts of at least `least`, rescaled to the mean and variance of their expectations.
+
+    Poisson noise in the randoms would pass for variance in the coverage, and choosing by it
+    favours upward noise. Robbins's formula undoes both: the sum of the n-th powers of the
+    expectations is that of the n-th factorial moments of the counts of at least `least` + n.
+    """
+    kept = counts[counts >= least].astype(float)
+    if len(kept) < 2:
+        return kept
+    mean = kept[kept > least].sum() / len(kept)
+    variance = (kept * (kept - 1))[kept > least + 1].sum() / len(kept) - mean**2
+    stretch = np.sqrt(max(variance, 0) / max(kept.var(), 1e-12))
+    return np.maximum(mean + stretch * (kept - kept.mean()), 0.05 * mean + 1e-9)
+
+
+def survey_centres(
+    sky: SkyMap, near: float, far: float, radius: float, count: int | None, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Centres spread evenly over the footprint and its gaps, and the volume that they sample."""
+    blocks = sky.values[:, 0].reshape(-1, 4, 8, 4, 8).max(axis=(2, 4), keepdims=True)
+    pixels = np.flatnonzero(np.broadcast_to(blocks, (len(blocks), 4, 8, 4, 8)))
+    areas = np.cumsum(sky.solid_angles(sky.directions(pixels)))
+    volume = areas[-1] * (far**3 - near**3) / 3
+    count = count or default_sphere_count(volume, radius)
+    chosen = pixels[np.searchsorted(areas, np.sort(rng.uniform(0, areas[-1], count)))]
+    distances = np.cbrt(rng.uniform(near**3, far**3, count))
+    return sky.directions(chosen, rng.random((2, count))) * distances[:, None], volume
+
+
+def survey_layout(
+    centres: np.ndarray,
+    radii: Sequence[float],
+    volume: float,
+    sky: SkyMap,
+    near: float,
+    far: float,
+    least_coverage: float,
+) -> Layout:
+    """Spheres in a survey that spans the distances from `near` to `far`, Mpc/h."""
+    cells = []
+    for radius in radii:
+        covered, exposure = sky.coverage(centres, radius, near, far)
+        cells.append(
+            _cells(radius, covered > least_coverage, exposure[covered > least_coverage], volume)
+        )
+    return Layout(centres, cells, None, volume, sky.area * (far**3 - near**3) / 3)
+
+
+def jackknife_regions(centres: np.ndarray, independent: float) -> np.ndarray:
+    """Labels (C,) of 8 to 64 compact regions with equally many centres, each many spheres
+    across."""
+    parts = [np.arange(len(centres))]
+    if len(centres) < 100:
+        return np.zeros(len(centres), np.int64)
+    for _ in range(int(np.clip(np.log2(independent / 100), 3, 6))):
+        halves = []
+        for part in parts:
+            axis = centres[part[:: len(part) // 2000 + 1]].var(axis=0).argmax()
+            halves += np.split(
+                part[np.argpartition(centres[part, axis], len(part) // 2)], [len(part) // 2]
+            )
+        parts = halves
+    labels = np.empty(len(centres), np.int64)
+    for label, part in enumerate(parts):
+        labels[part] = label
+    return labels

@@ -1,0 +1,126 @@
+"""The distribution of counts, and how sampling makes it from a distribution of density."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+GRID_POINTS = 300  # 50 would shift b_hat by 0.5%
+HIGHEST_MOMENT = 6
+_EXPOSURES = 12
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How a sphere of density r gets its count: Poisson with mean `mean` * exposure * r, or
+    negative binomial with variance m + m^2/`dispersion` about that mean m.
+
+    `exposures` are equally likely. Counts are grouped between the integers `bins`, singly at first
+    and then by 4%; the last group is open. Densities lie between the edges `grid`.
+    """
+
+    mean: float
+    exposures: np.ndarray
+    bins: np.ndarray
+    grid: np.ndarray
+    dispersion: float | None
+
+    @cached_property
+    def kernel(self) -> np.ndarray:
+        """P(count group | step of the grid), (groups, steps)."""
+        n = self.bins[1:, None].astype(float)
+        at_least = np.zeros((len(n), GRID_POINTS))
+        for exposure in self.exposures:
+            m = self.mean * exposure * (self.grid[:-1] + self.grid[1:]) / 2
+            if self.dispersion is None:
+                at_least += special.gammainc(n, m)
+            else:
+                at_least += special.betainc(n, self.dispersion, m / (m + self.dispersion))
+        return np.maximum(
+            -np.diff(at_least / len(self.exposures), axis=0, prepend=1, append=0), 1e-300
+        )
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What the estimators use: P(count group), and the moments <r^n> for n = 0 to 6."""
+
+    probabilities: np.ndarray
+    moments: np.ndarray
+
+    @property
+    def variance(self) -> float:
+        """sigma^2 of the density, free of shot noise."""
+        return float(self.moments[2] - 1)
+
+
+def _powers(values: np.ndarray, step: float) -> np.ndarray:
+    """x (x - step) ... (x - (n - 1) step) for n = 0 to 6: (7, len(values))."""
+    factors = values - step * np.arange(HIGHEST_MOMENT)[:, None]
+    return np.cumprod(np.vstack([np.ones(len(values)), factors]), axis=0)
+
+
+class Counts:
+    """Integer counts in spheres, with each sphere's exposure and jackknife region.
+
+    Counts are never divided by the exposure, which would add variance. The factorial moments are
+    F_n = sum N (N - 1) ... (N - n + 1)/sum exposure^n, whose expectation is mean^n <r^n>.
+    """
+
+    def __init__(
+        self,
+        counts: np.ndarray,
+        exposure: np.ndarray,
+        regions: np.ndarray | None = None,
+        dispersion: float | None = None,
+    ) -> None:
+        regions = np.zeros(len(counts), int) if regions is None else regions
+        mean, top = counts.sum() / exposure.sum(), int(counts.max()) + 1
+        bins = np.unique(
+            np.append(0, np.round(1.04 ** np.arange(np.log(top + 1) / np.log(1.04) + 2)))
+        ).astype(int)
+        densest = (top + 5 * np.sqrt(top)) / max(mean * np.median(exposure), 1e-9)
+        grid = np.append(0, np.geomspace(1e-3, max(densest, 5), GRID_POINTS))
+        self.sampling = Sampling(mean, _representatives(exposure), bins, grid, dispersion)
+        self.observed_mean = float(counts.mean())
+        values, which = (
+            np.unique(counts, return_inverse=True) if top > 4096 else (np.arange(top), counts)
+        )
+        size = int(regions.max()) + 1
+        tally = np.bincount(regions * len(values) + which, minlength=size * len(values)).reshape(
+            size, -1
+        )
+        self._histograms = tally @ np.equal.outer(
+            np.searchsorted(bins, values, "right") - 1, range(len(bins))
+        ).astype(float)
+        powers, totals = np.ones(len(exposure)), []
+        for _ in range(HIGHEST_MOMENT + 1):
+            totals.append(np.bincount(regions, powers, size))
+            powers *= exposure
+        self._sums = np.array([_powers(values, 1.0) @ tally.T, totals])
+
+    @property
+    def regions(self) -> int:
+        """The number of jackknife regions."""
+        return len(self._histograms)
+
+    def observed(self, without: int | None = None) -> Observed:
+        """From all the spheres, or all but one region's."""
+        kept = np.arange(self.regions) != without
+        histogram = self._histograms[kept].sum(axis=0)
+        falling, exposures = self._sums[..., kept].sum(axis=-1)
+        factorial, orders = falling / exposures, np.arange(HIGHEST_MOMENT + 1)
+        if size := self.sampling.dispersion:
+            factorial /= _powers(np.ones(1), -1 / size)[:, 0]
+        return Observed(histogram / histogram.sum(), factorial / max(factorial[1], 1e-30) ** orders)
+
+
+def _representatives(exposure: np.ndarray) -> np.ndarray:
+    """A few equally likely values with the mean and variance of all the exposures."""
+    if np.ptp(exposure) < 1e-6:
+        return exposure[:1]
+    values = np.array([part.mean() for part in np.array_split(np.sort(exposure), _EXPOSURES)])
+    return np.maximum(
+        exposure.mean() + (values - values.mean()) * exposure.std() / values.std(), 1e-6
+    )

@@ -1,0 +1,209 @@
+"""Where on the sky a survey looked: exact shapes, and the map that they and the galaxies make."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.counts_in_cells.sky import SkyMap, angles_of, blank_map, directions_of, nearest
+from engine.errors import InputError
+from engine.parallel import shares, spread
+from engine.simd import kernel
+
+Mask = Callable[[np.ndarray], np.ndarray]
+"""The completeness, from 0 to 1, in each direction (N, 3)."""
+
+SQUARE_DEGREES = (180 / np.pi) ** 2
+_EXPECTED_IN_A_HOLE = 50  # galaxies; an area this empty is taken to be unobserved
+_LEAST_RANDOMS = 40  # across the smallest sphere
+
+
+def rectangles_mask(rectangles: Sequence[Sequence[float]]) -> Mask:
+    """The union of (RA from, RA to, Dec from, Dec to) in degrees. RA may run through zero."""
+
+    def mask(directions: np.ndarray) -> np.ndarray:
+        ra, dec = angles_of(directions)
+        inside = np.zeros(len(ra), bool)
+        for west, east, south, north in rectangles:
+            inside |= (
+                ((ra - west) % 360 <= ((east - west) % 360 or 360))
+                & (south <= dec)
+                & (dec <= north)
+            )
+        return inside.astype(float)
+
+    return mask
+
+
+@dataclass(frozen=True)
+class Polygons:
+    """A mangle mask: polygon p is the intersection of caps[starts[p] : starts[p + 1]].
+
+    A cap (x, y, z, cm) holds the directions with 1 - cos(angle to x, y, z) < cm or, if cm is
+    negative, the others. Where polygons overlap, the later one's weight counts.
+    """
+
+    caps: np.ndarray
+    starts: np.ndarray
+    weights: np.ndarray
+
+    def __call__(self, directions: np.ndarray) -> np.ndarray:
+        """The weight in each direction. Neighbours in the list should be neighbours on the sky."""
+        angles = np.arccos(np.clip(1 - abs(self.caps[:, 3]), -1, 1))
+        parts = [directions[part] for part in shares(len(directions))]
+        return np.concatenate(
+            spread(lambda part: _weights(self.caps, angles, self.starts, self.weights, part), parts)
+        )
+
+
+@kernel
+def _weights(
+    caps: np.ndarray,
+    angles: np.ndarray,
+    starts: np.ndarray,
+    weights: np.ndarray,
+    directions: np.ndarray,
+) -> np.ndarray:
+    """Take the directions in blocks, and skip the polygons that miss a block's bounding circle."""
+    found = np.zeros(len(directions))
+    cosines, sines = np.cos(angles), np.sin(angles)
+    for first in range(0, len(directions), 256):
+        block = directions[first : first + 256]
+        x, y, z = block[len(block) // 2]
+        cos_reach = min((block[:, 0] * x + block[:, 1] * y + block[:, 2] * z).min(), 1.0) - 1e-12
+        reach = np.arccos(max(cos_reach, -1.0))
+        sin_reach = np.sin(reach)
+        for polygon in range(len(weights)):
+            touches = True
+            for c in range(starts[polygon], starts[polygon + 1]):
+                to_axis = caps[c, 0] * x + caps[c, 1] * y + caps[c, 2] * z
+                if caps[c, 3] >= 0:
+                    touches = (
+                        angles[c] + reach > np.pi
+                        or to_axis >= cosines[c] * cos_reach - sines[c] * sin_reach
+                    )
+                else:
+                    touches = (
+                        angles[c] < reach
+                        or to_axis <= cosines[c] * cos_reach + sines[c] * sin_reach
+                    )
+                if not touches:
+                    break
+            for i in range(len(block) * touches):
+                inside = True
+                for c in range(starts[polygon], starts[polygon + 1]):
+                    gap = 1 - (
+                        caps[c, 0] * block[i, 0]
+                        + caps[c, 1] * block[i, 1]
+                        + caps[c, 2] * block[i, 2]
+                    )
+                    inside = (gap < abs(caps[c, 3])) == (caps[c, 3] >= 0)
+                    if not inside:
+                        break
+                if inside:
+                    found[first + i] = weights[polygon]
+    return found
+
+
+def inside_masks(directions: np.ndarray, masks: Sequence[Mask]) -> np.ndarray:
+    """Which directions (N, 3) every mask lets through."""
+    ra, dec = angles_of(directions)
+    order, inside = np.argsort(ra + 360 * np.floor(dec)), np.ones(len(directions), bool)
+    for mask in masks if len(directions) else ():
+        inside[order] &= mask(directions[order]) > 0
+    return inside
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """A map, its area and the area trimmed from it in square degrees, and which galaxies are in
+    it."""
+
+    map: SkyMap
+    area: float
+    trimmed: float
+    inside: np.ndarray
+
+
+def _surface_density(directions: np.ndarray) -> float:
+    """Points per steradian where there are any: the median around a sample of them."""
+    neighbours = min(200, len(directions) - 1)
+    distances, _ = nearest(directions, directions[:: len(directions) // 2000 + 1], neighbours + 1)
+    return neighbours / (np.pi * max(np.median(distances[:, -1]), 1e-9) ** 2)
+
+
+def map_footprint(
+    galaxies: np.ndarray,
+    masks: Sequence[Mask],
+    randoms: np.ndarray | None,
+    smallest_angle: float,
+    weights: np.ndarray | None = None,
+) -> Footprint:
+    """The overlap of some masks and a catalogue of random directions, around these galaxies.
+
+    Pixels resolve a sphere whose radius spans `smallest_angle` radians. A mask larger than its
+    sample fakes voids, so pixels with no galaxy within an angle that should hold 50 are dropped.
+    Given the galaxies' `weights`, the completeness is 1 over their mean among a pixel's nearest.
+    """
+    pixel, margin = (
+        smallest_angle / 8,
+        2 * np.sqrt(_EXPECTED_IN_A_HOLE / np.pi / _surface_density(galaxies)),
+    )
+    if randoms is not None:
+        density = _surface_density(randoms)
+        _require_enough_randoms(density * np.pi * smallest_angle**2)
+        pixel = max(pixel, np.sqrt(4 / density))
+    sky = blank_map(galaxies, pixel, margin)
+    directions = sky.directions()
+    areas, inside = sky.solid_angles(directions), inside_masks(galaxies, masks)
+    completeness = np.ones(len(directions))
+    for mask in masks:
+        completeness *= mask(directions)
+    covered = (completeness > 0).astype(float)
+    if randoms is not None:
+        covered *= np.bincount(sky.pixels_of(randoms) + 1, minlength=len(areas) + 1)[1:] / (
+            areas * density
+        )
+        inside &= np.isfinite(nearest(randoms, galaxies, within=np.sqrt(12 / np.pi / density))[0])
+    if inside.sum() < max(10, 0.05 * len(galaxies)) or not covered.any():
+        raise InputError(
+            f"only {inside.sum()} of {len(galaxies)} galaxies lie inside the footprint; check that "
+            "both are the same field, in equatorial degrees, and that RA and Dec are not swapped"
+        )
+    pixels, before = np.flatnonzero(covered), covered @ areas
+    hole = np.sqrt(_EXPECTED_IN_A_HOLE / np.pi * before / inside.sum())
+    distances, neighbours = nearest(
+        galaxies[inside], directions[pixels], 1 if weights is None else 8
+    )
+    covered[pixels] *= distances.reshape(len(pixels), -1)[:, 0] < hole
+    if weights is not None:
+        completeness[pixels] /= weights[inside][neighbours].mean(axis=1)
+    area = covered @ areas
+    # What the footprint has far from every galaxy was never mapped, so sample it.
+    probes = _whole_sky() if randoms is None else randoms
+    before += inside_masks(probes[sky.pixels_of(probes) < 0], masks).sum() * (
+        4 * np.pi / len(probes) if randoms is None else 1 / density
+    )
+    return Footprint(
+        sky.with_values(covered, completeness),
+        area * SQUARE_DEGREES,
+        (before - area) * SQUARE_DEGREES,
+        inside,
+    )
+
+
+def _whole_sky(count: int = 50_000) -> np.ndarray:
+    """Evenly spread directions."""
+    steps = np.arange(count) + 0.5
+    return directions_of(
+        180 * (3 - np.sqrt(5)) * steps, np.degrees(np.arcsin(2 * steps / count - 1))
+    )
+
+
+def _require_enough_randoms(across_a_sphere: float) -> None:
+    if across_a_sphere < _LEAST_RANDOMS:
+        raise InputError(
+            f"only {across_a_sphere:.0f} randoms lie on the sky across the smallest sphere; use "
+            f"{_LEAST_RANDOMS / max(across_a_sphere, 1e-3):.1f} times as many, a mask, or a larger "
+            "radius"
+        )

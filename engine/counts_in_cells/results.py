@@ -1,0 +1,101 @@
+"""What counts in cells return. Field names are the keys of the JSON."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.counts_in_cells.estimators import Estimator
+from engine.estimates import Curve, Estimate
+
+
+@dataclass(frozen=True)
+class Moments:
+    """b_hat and the nonlinearity b_tilde/b_hat, up to `delta_max`."""
+
+    delta_max: float
+    b_hat: Estimate
+    nonlinearity: Estimate
+
+
+@dataclass(frozen=True)
+class Reconstruction:
+    """One estimator's moments, the probability that it gives each step of `Pdfs.edges`, and the
+    P(N) that it implies. `order` is that of the Gamma series."""
+
+    b_hat: float
+    nonlinearity: float
+    density: np.ndarray
+    counts: np.ndarray
+    order: int | None
+
+
+@dataclass(frozen=True)
+class Pdfs:
+    """The observed P(N) in groups that start at `counts`, and PDFs between `edges` of 1 + delta."""
+
+    counts: np.ndarray
+    observed: Curve
+    edges: np.ndarray
+    matter: np.ndarray
+    estimators: dict[Estimator, Reconstruction]
+
+
+@dataclass(frozen=True)
+class BiasingCurve:
+    """delta_g at each delta, and the moments if they stop there."""
+
+    delta: np.ndarray
+    delta_g: Curve
+    b_hat: np.ndarray
+    nonlinearity: np.ndarray
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """<delta_g | delta> measured sphere by sphere, and the scatter about it beyond shot noise."""
+
+    delta: np.ndarray
+    delta_g: np.ndarray
+    scatter: np.ndarray
+    b_hat: float
+
+
+@dataclass(frozen=True)
+class MockErrors:
+    """Scatter among realistic mocks, scatter among their parents, and their mean difference."""
+
+    random: float
+    cosmic_variance: float
+    systematic: float
+
+
+@dataclass(frozen=True)
+class CellBias:
+    """One sample at one radius; docs/survey.md describes each field."""
+
+    radius: float
+    mean: float
+    spheres: int
+    independent: float
+    variance: Estimate
+    matter_variance: float
+    delta_max: float
+    b_hat: Estimate
+    b_tilde: Estimate
+    nonlinearity: Estimate
+    b_var: Estimate
+    b_inv: Estimate
+    delta_th: float | None
+    linear_nonlinearity: float
+    nonlinear: bool
+    error_parts: dict[str, dict[str, float]]
+    function: BiasingCurve
+    pdfs: Pdfs
+    z_range: tuple[float, float] | None = None
+    magnitude_cut: float | None = None
+    mocks: dict[str, MockErrors] | None = None
+    at_largest: Moments | None = None
+    rescaled: Moments | None = None
+    real_space: Moments | None = None
+    redshift_space_shift: dict[str, float] | None = None
+    conditional: Conditional | None = None

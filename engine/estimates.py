@@ -1,0 +1,32 @@
+"""Measured values with their errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 68% error."""
+
+    value: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Values and their 68% errors, one for each bin."""
+
+    value: np.ndarray
+    error: np.ndarray
+
+
+def jackknife_offsets(estimates: np.ndarray) -> np.ndarray:
+    """Leave-one-out estimates (J, ...), centred and scaled so that their squares add to a
+    variance."""
+    return (estimates - estimates.mean(axis=0)) * np.sqrt(1 - 1 / len(estimates))
+
+
+def jackknife_error(estimates: np.ndarray) -> np.ndarray:
+    """The error (...) of an estimate, from its leave-one-out values (J, ...)."""
+    return np.linalg.norm(jackknife_offsets(estimates), axis=0)

@@ -1,0 +1,37 @@
+"""Mock galaxies: a known biasing function of a box's density, Poisson-sampled and put on the
+sky."""
+
+import numpy as np
+
+from engine.cosmology.background import comoving_distance, expansion_rate, scale_factor
+from engine.data import Particles
+from engine.field import fft
+from engine.field.canvas import Canvas
+
+
+def local_density(particles: Particles, box: float, side: int) -> np.ndarray:
+    """1 + delta at each particle: that of the nearest node of a CIC mesh."""
+    canvas = Canvas(box, side)
+    canvas.add(Particles(particles.positions))
+    (mesh,) = fft.meshes_of(canvas.cubes(side // 2)[0])
+    nodes = np.rint(particles.positions * np.float32(side / box)).astype(np.int32) % side
+    return np.maximum(mesh[tuple(nodes.T)] * np.float32(side**3 / particles.count), 1e-3)
+
+
+def power_law_rates(density: np.ndarray, power: float, per_particle: float) -> np.ndarray:
+    """Each particle's expected galaxies, for 1 + delta_g proportional to (1 + delta)^power."""
+    rates = density ** np.float32(power - 1)
+    return rates * np.float32(per_particle / rates.mean(dtype=float))
+
+
+def observed(
+    positions: np.ndarray, velocities: np.ndarray, redshift: float, omega_m: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Directions (N, 3) and observed redshifts of comoving positions around an observer."""
+    a, distances = scale_factor(redshift), np.linalg.norm(positions, axis=1)
+    directions = positions / distances[:, None]
+    distances += np.einsum("ij,ij->i", velocities, directions) / (
+        100 * a * expansion_rate(a, omega_m)
+    )
+    table = np.linspace(0, 2 * redshift + 1, 4096)
+    return directions, np.interp(distances, comoving_distance(table, omega_m), table)

@@ -1,0 +1,48 @@
+"""Directories that belong to one simulated data set."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from engine.atomic import write_text
+from engine.errors import InputError
+from engine.study.store import exclusive
+
+_OUR_NAMES = (
+    "study.toml",
+    "boxes",
+    "mocks",
+    "linear-power.txt",
+    "mask.ply",
+    "catalogue.fits",
+    "truth.fits",
+)
+
+
+@contextmanager
+def claimed(directory: Path, recipe: dict[str, Any], written: str) -> Iterator[None]:
+    """Write alone to a directory that holds this recipe's data or none; see `exclusive`."""
+    _require_free(directory, recipe)  # before the lock creates anything, and again under it
+    with exclusive(directory, written):
+        _require_free(directory, recipe)
+        write_text(directory / "simulation.json", json.dumps(recipe, indent=1))
+        yield
+
+
+def _require_free(directory: Path, recipe: dict[str, Any]) -> None:
+    path = directory / "simulation.json"
+    if not path.exists():
+        if taken := [name for name in _OUR_NAMES if (directory / name).exists()]:
+            raise InputError(f"{directory}: already holds {taken[0]}; choose another --out")
+        return
+    try:
+        earlier = json.loads(path.read_text())
+    except ValueError:
+        raise InputError(f"{path}: is damaged; choose another --out") from None
+    if differing := [key for key, value in recipe.items() if earlier.get(key) != value]:
+        raise InputError(
+            f"{directory}: already holds a simulation with another {differing[0]} "
+            f"({earlier.get(differing[0])}); choose another --out, or delete it"
+        )

@@ -1,0 +1,1 @@
+"""Counts in cells, from a catalogue to a table of biasing functions."""

@@ -1,0 +1,161 @@
+"""Samples with Cartesian positions: a periodic box, or a volume that randoms mark out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.cosmology.background import expansion_rate, scale_factor
+from engine.counts_in_cells.cells import Layout, box_layout, default_sphere_count
+from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
+from engine.data import Field, Mesh, Modes, Particles, Snapshot
+from engine.errors import InputError, concerning
+from engine.field.extent import Extent
+from engine.formats.detect import open_source
+from engine.formats.source import Hints, Source
+from engine.study.file import Survey
+from engine.study.schema import SourceTable
+from engine.study.survey_schema import SurveyStudy
+from engine.workflows.survey.sample import Sample, Selection
+
+_MOST_POINTS = 2 * 10**8
+
+
+def open_cartesian(
+    study: Survey, table: SourceTable, box: float | None, *, velocities: bool = False
+) -> Source:
+    """A file of points, particles or a mesh, whose every point counts once."""
+    stated = study.settings.cosmology.stated
+    hints = Hints(
+        box,
+        stated.get("omega_m"),
+        stated.get("h"),
+        role="tracer",
+        weights=False,
+        velocities=velocities,
+    )
+    return open_source(
+        study.resolve(table.path), replace(hints, **table.model_dump(exclude={"path"}))
+    )
+
+
+def points_of(field: Field, *, velocities: bool = False) -> Particles:
+    """All of a field's points at once."""
+    if isinstance(field, Mesh | Modes):
+        raise InputError("holds a mesh, but counts in cells need points")
+    if not isinstance(field, Snapshot):
+        return field
+    if field.count > _MOST_POINTS:
+        raise InputError(f"holds over {_MOST_POINTS:.0e} particles; give a random sample of them")
+    chunks = list(field.chunks(moving := velocities and field.has_velocities))
+    speeds = np.concatenate([np.asarray(chunk.velocities) for chunk in chunks]) if moving else None
+    return Particles(np.concatenate([chunk.positions for chunk in chunks]), speeds)
+
+
+def in_redshift_space(points: Particles, redshift: float, omega_m: float) -> np.ndarray:
+    """Positions moved along z by v_z/(aH)."""
+    if points.velocities is None:
+        raise InputError("has no velocities to move it into redshift space")
+    a = scale_factor(redshift)
+    return points.positions + points.velocities * np.array(
+        [0, 0, 1 / (100 * a * expansion_rate(a, omega_m))]
+    )
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Points in Cartesian space, periodic if there is a `box`, with any randoms and given
+    centres."""
+
+    points: Particles
+    box: float | None
+    redshift: float
+    settings: SurveyStudy
+    randoms: np.ndarray | None = None
+    centres: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.box is None and self.randoms is None:
+            raise InputError(
+                "there is no footprint: give the side of the periodic box (--box), or random "
+                "points that fill the volume (--randoms)"
+            )
+        if self.points.count == 0:
+            raise InputError("there are no points")
+        if self.box is not None:
+            shortfall = Extent().include(self.points.positions).shortfall(self.box)
+            if shortfall and self.randoms is None and self.centres is None:
+                raise InputError(f"{shortfall}; if they are not meant to fill it, give --randoms")
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The spheres."""
+        settings, low, high = self.settings, np.zeros(3), np.full(3, self.box or 0.0)
+        if self.box is None and self.randoms is not None:
+            low, high = self.randoms.min(axis=0), self.randoms.max(axis=0)
+        volume, centres = float(np.prod(high - low, dtype=float)), self.centres
+        if not volume > 0:
+            raise InputError("the randoms fill no volume")
+        if centres is None:
+            count = settings.spheres or default_sphere_count(volume, min(settings.radii))
+            centres = np.random.default_rng([settings.seed, 4]).uniform(low, high, (count, 3))
+        if self.randoms is not None:
+            self._require_overlap(self.randoms, volume)
+        return box_layout(
+            centres, settings.radii, volume, self.box, self.randoms, settings.coverage
+        )
+
+    def _require_overlap(self, randoms: np.ndarray, volume: float) -> None:
+        reach = min(
+            np.cbrt(10 * volume / len(randoms) / sphere_volume(1)), 0.49 * (self.box or np.inf)
+        )
+        sample = self.points.positions[:: self.points.count // 5000 + 1]
+        if (inside := np.mean(count_in_spheres(randoms, sample, [reach], self.box) > 0)) < 0.5:
+            raise InputError(
+                f"only {inside:.0%} of the points lie among the randoms; check that both cover the "
+                "same volume, in the same units"
+            )
+
+    def sample(self, positions: np.ndarray | None = None) -> Sample:
+        """The points, or the same points at other positions, with the spheres."""
+        positions = self.points.positions if positions is None else positions
+        density = len(positions) / self.layout.covered_volume
+        return Sample(positions, self.layout, Selection(len(positions), density, self.redshift))
+
+
+def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
+    """A study's Cartesian catalogue, with the cosmology that its file states and any notes."""
+    settings, survey = study.settings, study.settings.survey
+    sky_only = {
+        "a mask": survey.mask or survey.rectangles,
+        "a redshift range": settings.redshift_edges,
+        "a magnitude cut": settings.magnitude_cuts,
+        "a flag cut or weights": survey.flags or survey.weights or survey.completeness,
+        "mocks": survey.mocks,
+        "more than one catalogue": survey.catalogue[1:],
+    }
+    moving = settings.space == "redshift"
+    source = open_cartesian(study, survey.catalogue[0], settings.box, velocities=moving)
+    box = settings.box or source.box
+
+    def positions(table: SourceTable) -> np.ndarray:
+        other = open_cartesian(study, table, box)
+        with concerning(other.files[0]):
+            return points_of(other.field()).positions
+
+    randoms = (
+        np.concatenate([positions(table) for table in survey.randoms]) if survey.randoms else None
+    )
+    centres = positions(survey.centres) if survey.centres else None
+    field = source.field()
+    with concerning(source.files[0]):
+        if given := [name for name, value in sky_only.items() if value]:
+            raise InputError(
+                f"has x, y and z, but {given[0]} needs a catalogue on the sky; if it is one, name "
+                "its columns, as in --columns ra,dec,z"
+            )
+        points = points_of(field, velocities=moving)
+        redshift = (source.redshift or 0.0) if settings.redshift is None else settings.redshift
+        volume = Volume(points, box, redshift, settings, randoms, centres)
+        volume.layout  # noqa: B018  (so that its refusals name the file)
+    return volume, dict(source.cosmology), list(points.notes)

@@ -1,0 +1,197 @@
+"""A study's catalogue on the sky and its mocks, read and made into samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from engine.cosmology.background import comoving_distance
+from engine.counts_in_cells.footprints import Mask, inside_masks, rectangles_mask
+from engine.counts_in_cells.sky import directions_of
+from engine.data import Galaxies
+from engine.errors import InputError, concerning
+from engine.formats.galaxies import is_on_the_sky, read_galaxies
+from engine.formats.masks import read_masks
+from engine.study.file import Survey, natural_order
+from engine.study.schema import SourceTable
+from engine.study.survey_schema import SurveyStudy
+from engine.workflows.survey.boxes import open_cartesian, points_of
+from engine.workflows.survey.fields import Catalogue, Sky, usable
+from engine.workflows.survey.sample import Sample
+
+_LEAST_MOCKS = 5
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Galaxies and their footprint: masks to multiply, random directions, or both.
+
+    `mocks` are (parent, realistic) catalogues; the parents lie within `parent_masks`.
+    """
+
+    galaxies: Galaxies
+    masks: Sequence[Mask]
+    randoms: np.ndarray | None
+    settings: SurveyStudy
+    omega_m: float
+    centres: np.ndarray | None = None
+    mocks: Sequence[tuple[Galaxies, Galaxies]] = ()
+    parent_masks: Sequence[Mask] = ()
+
+    def __post_init__(self) -> None:
+        self._usable  # noqa: B018  (a catalogue's own faults come first)
+        if not self.masks and self.randoms is None:
+            raise InputError(
+                "there is no footprint, so gaps would pass for voids; give random points "
+                "(--randoms), a mangle, DS9 or HEALPix mask (--mask), or RA and Dec limits "
+                "(--rectangle)"
+            )
+
+    @cached_property
+    def _usable(self) -> Catalogue:
+        return usable(self.galaxies, self.settings.survey.flags)
+
+    @cached_property
+    def edges(self) -> list[float]:
+        """Those of the redshift bins: by default, one that holds the whole catalogue."""
+        redshift = self._usable.galaxies.redshift
+        return self.settings.redshift_edges or [
+            float(np.nextafter(redshift.min(), 0)),
+            min(float(redshift.max()), 20),
+        ]
+
+    def _sky(self, catalogue: Catalogue, masks: Sequence[Mask], randoms: np.ndarray | None) -> Sky:
+        return Sky(catalogue, masks, randoms, self.edges, self.settings, self.omega_m, self.centres)
+
+    @cached_property
+    def sky(self) -> Sky:
+        """The data's footprint."""
+        return self._sky(self._usable, self.masks, self.randoms)
+
+    @cached_property
+    def _observed(self) -> Catalogue:
+        return self._usable.cut("outside the footprint", self.sky.footprint.inside)
+
+    @cached_property
+    def _mocks(self) -> list[tuple[Sky, list[Catalogue]]]:
+        """The parents, then the realistic mocks, each with the footprint that they share."""
+        kinds: list[tuple[Sky, list[Catalogue]]] = []
+        parents = (self.parent_masks, None) if self.parent_masks else (self.masks, self.randoms)
+        footprints = parents, (self.masks, self.randoms)
+        for versions, (masks, randoms) in zip(
+            zip(*self.mocks, strict=True), footprints, strict=False
+        ):
+            catalogues = [usable(each, None) for each in versions]
+            same = masks is self.masks and self.galaxies.weights is None
+            sky = self.sky if same else self._sky(catalogues[0], masks, randoms)
+            kinds.append(
+                (
+                    sky,
+                    [
+                        c.cut("outside the footprint", inside_masks(c.directions, masks))
+                        for c in catalogues
+                    ],
+                )
+            )
+        return kinds
+
+    def sample(self, z_range: tuple[float, float], cut: float | None) -> Sample:
+        """One redshift bin and magnitude cut. Realistic mocks are thinned to the data's density."""
+        sample = self.sky.sample(self.sky.select(self._observed, z_range, cut), z_range, cut)
+        rng, kinds = np.random.default_rng([self.settings.seed, 5]), []
+        with concerning("in the mocks"):
+            for thinned, (sky, catalogues) in enumerate(self._mocks):
+                selected = [sky.select(each, z_range, cut) for each in catalogues]
+                share = sample.selection.galaxies / np.mean(
+                    [len(each.galaxies) for each in selected]
+                )
+                if thinned and share < 1:
+                    selected = [
+                        each.cut("at random", rng.random(len(each.galaxies)) < share)
+                        for each in selected
+                    ]
+                kinds.append([sky.sample(each, z_range, cut) for each in selected])
+        return replace(sample, mocks=list(zip(*kinds, strict=True)))
+
+
+def _joined(catalogues: Sequence[Galaxies]) -> Galaxies:
+    """Several fields as one catalogue, with the columns that they all have."""
+    columns: dict[str, Any] = {}
+    for column in fields(Galaxies):
+        values = [getattr(each, column.name) for each in catalogues]
+        if all(isinstance(value, np.ndarray) for value in values):
+            columns[column.name] = np.concatenate(values)
+    return Galaxies(**columns, vipers_flags=all(each.vipers_flags for each in catalogues))
+
+
+def _randoms(study: Survey, table: SourceTable) -> np.ndarray:
+    """Directions. A file that names no columns is taken to have the catalogue's, in order."""
+    path, columns = study.resolve(table.path), table.columns
+    ordered = study.settings.survey.catalogue[0].columns
+    if columns is None and isinstance(ordered, list) and not is_on_the_sky(path, None):
+        columns = ordered[
+            : 1 + max(i for i, name in enumerate(ordered) if i < 2 or name.lower() in ("ra", "dec"))
+        ]
+    points = read_galaxies(path, columns, with_redshifts=False)
+    return directions_of(points.ra, points.dec)[np.isfinite(points.ra + points.dec)]
+
+
+def _centres(study: Survey, table: SourceTable, omega_m: float) -> np.ndarray:
+    if not is_on_the_sky(study.resolve(table.path), table.columns):
+        return points_of(open_cartesian(study, table, None).field()).positions.astype(float)
+    given = read_galaxies(study.resolve(table.path), table.columns)
+    return directions_of(given.ra, given.dec) * comoving_distance(given.redshift, omega_m)[:, None]
+
+
+def _mocks(study: Survey) -> list[tuple[Galaxies, Galaxies]]:
+    mocks = study.settings.survey.mocks
+    if mocks is None:
+        return []
+    pair = mocks.parent, mocks.realistic
+    names = (
+        sorted(study.ids_of(pair[0]) | study.ids_of(pair[1]), key=natural_order)
+        if all("{id" in t.path for t in pair)
+        else []
+    )
+    if len(names) < _LEAST_MOCKS:
+        raise InputError(
+            f"{study.path}: {len(names)} pairs of mocks match {mocks.parent.path}, but their "
+            f"scatter needs {_LEAST_MOCKS} or more; both paths need an {{id}}"
+        )
+    parents, realistic = (
+        [read_galaxies(study.file_of(t, name), t.columns) for name in names] for t in pair
+    )
+    return list(zip(parents, realistic, strict=True))
+
+
+def open_observations(study: Survey, omega_m: float) -> Observations:
+    """Read a study's catalogue on the sky, its footprint and its mocks."""
+    settings, survey = study.settings, study.settings.survey
+    paths = [study.resolve(table.path) for table in survey.catalogue]
+    if settings.space == "real":
+        raise InputError(f"{paths[0]}: is a catalogue on the sky, so it is in redshift space")
+    options: dict[str, Any] = {"weights": survey.weights, "completeness": survey.completeness}
+    galaxies = _joined(
+        [
+            read_galaxies(p, t.columns, **options)
+            for p, t in zip(paths, survey.catalogue, strict=True)
+        ]
+    )
+    limits = [rectangles_mask(survey.rectangles)] if survey.rectangles else []
+    masks = limits + read_masks([study.resolve(path) for path in survey.mask])
+    randoms = (
+        np.concatenate([_randoms(study, t) for t in survey.randoms]) if survey.randoms else None
+    )
+    complete = (
+        read_masks([study.resolve(path) for path in survey.mocks.parent_mask])
+        if survey.mocks
+        else []
+    )
+    centres = _centres(study, survey.centres, omega_m) if survey.centres else None
+    mocks = _mocks(study)
+    with concerning(paths[0]):
+        return Observations(
+            galaxies, masks, randoms, settings, omega_m, centres, mocks, limits + complete
+        )

@@ -1,0 +1,82 @@
+"""Everything that a study of counts in cells reads."""
+
+from dataclasses import dataclass, field
+
+from engine.counts_in_cells import distribution
+from engine.counts_in_cells.distribution import Distribution
+from engine.data import Field
+from engine.errors import InputError
+from engine.formats.galaxies import is_on_the_sky
+from engine.formats.source import reading
+from engine.formats.spectra import has_two_columns, read_two_columns
+from engine.study.file import Survey
+from engine.study.survey_schema import SurveyStudy
+from engine.workflows.survey.boxes import Volume, open_cartesian, open_volume
+from engine.workflows.survey.catalogues import Observations, open_observations
+from engine.workflows.theory import Theory, require_present_day, theory_of
+
+
+@dataclass(frozen=True)
+class MatterBox:
+    """A user's matter field, and what to call it."""
+
+    field: Field
+    box: float
+    redshift: float | None
+    label: object
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The galaxies, and any matter: `tables` of its PDF at each radius, or `boxes` at each time."""
+
+    subject: Volume | Observations
+    theory: Theory
+    label: object
+    tables: list[Distribution] = field(default_factory=list)
+    boxes: list[MatterBox] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def settings(self) -> SurveyStudy:
+        """The study's."""
+        return self.subject.settings
+
+
+def open_survey(study: Survey) -> Inputs:
+    """Read a study's files."""
+    settings, first = study.settings, study.settings.survey.catalogue[0]
+    path = study.resolve(first.path)
+    theory = theory_of(settings.cosmology.stated, study.power)
+    subject: Volume | Observations
+    notes: list[str]
+    if is_on_the_sky(path, first.columns) and not settings.box:
+        subject, notes = open_observations(study, theory.cosmology.omega_m), []
+    else:
+        subject, from_file, notes = open_volume(study)
+        theory = theory_of(from_file | settings.cosmology.stated, theory.table)
+    require_present_day(theory, study.power)
+    tables, boxes = [], []
+    for table in settings.matter.source:
+        if has_two_columns(file := study.resolve(table.path)):
+            with reading(file):
+                tables.append(distribution.tabulated(*read_two_columns(file, "a PDF")))
+            continue
+        source = open_cartesian(study, table, settings.matter.box, velocities=True)
+        box = (
+            source.box
+            or settings.matter.box
+            or (subject.box if isinstance(subject, Volume) else None)
+        )
+        if box is None:
+            raise InputError(
+                f"{source.files[0]}: states no box size; give it, in Mpc/h (--matter-box)"
+            )
+        boxes.append(MatterBox(source.field(), box, source.redshift, source.files[0]))
+    if tables and (
+        boxes or len(tables) != len(settings.radii) or len(settings.redshift_edges or ()) > 2
+    ):
+        raise InputError(
+            "a table of the matter's PDF serves one radius and redshift; give one for each radius"
+        )
+    return Inputs(subject, theory, path, tables, boxes, notes)

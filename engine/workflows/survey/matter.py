@@ -1,0 +1,220 @@
+"""The matter's PDF in spheres: from a model, a table, a user's file or the built-in simulator."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.cosmology.background import growth_rate, scale_factor
+from engine.cosmology.linear import nonlinear_variance, tophat_window
+from engine.counts_in_cells import distribution
+from engine.counts_in_cells.analysis import Matter
+from engine.counts_in_cells.cells import default_sphere_count, jackknife_regions
+from engine.counts_in_cells.conditional import sampled_pdfs
+from engine.counts_in_cells.counts import Counts
+from engine.counts_in_cells.estimators import richardson_lucy
+from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
+from engine.data import Field, Mesh, Modes, Particles, Snapshot
+from engine.errors import InputError, concerning
+from engine.estimates import jackknife_error
+from engine.field.extent import Extent
+from engine.field.modes import Painting, modes_of
+from engine.field.resolution import lattice_side
+from engine.field.sphere import sphere_of
+from engine.simulation.box import Recipe, simulate_box
+from engine.study.survey_schema import MatterTable
+from engine.workflows.realisation import species_of
+from engine.workflows.survey.boxes import in_redshift_space
+from engine.workflows.survey.inputs import MatterBox
+from engine.workflows.survey.sample import Sample
+from engine.workflows.theory import Theory
+
+_S3, _MODEL_ERROR = 3.2, 0.03  # both from particle-mesh matter at R = 4-8 Mpc/h and z = 0-1
+_SIMULATED_BOXES = 4
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """When the sample is, and whether it is in redshift space."""
+
+    theory: Theory
+    redshift: float
+    distorted: bool
+
+    def variance(self, radius: float) -> float:
+        """Halofit's in real space; in redshift space, the linear one times the Kaiser factor.
+
+        There, random motions cancel the nonlinear growth: halofit times Kaiser is far too large.
+        """
+        cosmology = self.theory.cosmology
+        if not self.distorted:
+            if self.theory.table:
+                raise InputError(
+                    "in real space the default matter model needs a cosmology, not a table; give "
+                    "the matter's variance (--matter-variance), or use --matter simulation"
+                )
+            return nonlinear_variance(cosmology, self.redshift, radius)
+        power = self.theory.power_at(self.redshift)
+        power.require_range(0.05 / radius, 5 / radius)
+        f = growth_rate(scale_factor(self.redshift), cosmology.omega_m)
+        return float(power.tophat_variance(radius)) * (1 + 2 * f / 3 + f**2 / 5)
+
+    def positions(self, points: Particles) -> np.ndarray:
+        """Where the points appear. Those with no velocities are taken to be there already."""
+        if self.distorted and points.velocities is not None:
+            return in_redshift_space(points, self.redshift, self.theory.cosmology.omega_m)
+        return points.positions
+
+
+@dataclass(frozen=True)
+class MatterInSpheres:
+    """The matter for one radius. `densities` is there if it shares the galaxies' spheres."""
+
+    matter: Matter
+    densities: np.ndarray | None = None
+
+
+def modelled(table: MatterTable, radii: Sequence[float], epoch: Epoch) -> list[Matter]:
+    """A lognormal or skewed lognormal at each radius, of the given variance or the cosmology's."""
+    variances = table.variance or [epoch.variance(radius) for radius in radii]
+    error = 0.0 if table.variance else _MODEL_ERROR
+    if table.model == "lognormal":
+        return [Matter(distribution.lognormal(variance), error) for variance in variances]
+    skewness = np.broadcast_to(table.skewness or _S3, len(radii))
+    return [
+        Matter(distribution.skewed(*pair), error) for pair in zip(variances, skewness, strict=True)
+    ]
+
+
+def densities_in_spheres(
+    field: Field, box: float, centres: np.ndarray, radii: Sequence[float], epoch: Epoch
+) -> np.ndarray:
+    """The matter (radii, C) in spheres: in particles of the mean mass, or as 1 + delta for a
+    mesh."""
+    if isinstance(field, Mesh | Modes):
+        return _smoothed(field, box, centres, radii)
+    chunks: Iterable[Particles] = [field] if isinstance(field, Particles) else _chunks(field, epoch)
+    totals, mass, extent = np.zeros((len(radii), len(centres))), 0.0, Extent()
+    for chunk in chunks:
+        weight = float(np.mean(chunk.weights, dtype=float))
+        if np.std(chunk.weights) > 0.1 * weight:
+            raise InputError(
+                "its particles differ in mass; choose one of their `types`, or give a mesh"
+            )
+        totals += weight * count_in_spheres(epoch.positions(chunk), centres, radii, box)
+        mass += weight * chunk.count
+        extent.include(chunk.positions)
+    if shortfall := extent.shortfall(box):
+        raise InputError(shortfall)
+    return totals * (field.count / mass)
+
+
+def _chunks(snapshot: Snapshot, epoch: Epoch) -> Iterable[Particles]:
+    return snapshot.chunks(epoch.distorted and snapshot.has_velocities)
+
+
+def _smoothed(
+    field: Mesh | Modes, box: float, centres: np.ndarray, radii: Sequence[float]
+) -> np.ndarray:
+    from scipy.ndimage import map_coordinates
+
+    reach = field.radius if isinstance(field, Modes) else len(field.values) / 2
+    if min(radii) < 0.99 * box / (2 * reach):
+        raise InputError(
+            f"its cells of {box / (2 * reach):.3g} Mpc/h are too coarse for spheres of "
+            f"{min(radii):g}; use a finer mesh, particles, or a radius of a cell or more"
+        )
+    sphere, side = sphere_of(reach), int(np.ceil(2 * reach))
+    delta = modes_of(field, box, reach, Painting(side)).delta
+    k = 2 * np.pi / box * np.sqrt(sphere.n_sq)
+    meshes = (sphere.meshes((delta * tophat_window(k * radius))[None], side)[0] for radius in radii)
+    return np.maximum(
+        [1 + map_coordinates(m, centres.T * (side / box), mode="grid-wrap") for m in meshes], 0
+    )
+
+
+def measured(densities: np.ndarray, field: Field, regions: np.ndarray | None = None) -> Matter:
+    """The PDF of matter densities in spheres, and the same without each of the `regions`.
+
+    A whole lattice of particles is the matter itself. Any other number of them is a random sample,
+    whose shot noise is taken out.
+    """
+    species = species_of(field)
+    if not species or lattice_side(species):
+        pdf, without = sampled_pdfs(densities, regions)
+        return Matter(pdf, without=without)
+    counts = Counts(np.rint(densities).astype(int), np.ones(len(densities)), regions)
+    left_out = (None, *range(counts.regions if regions is not None else 0))
+    pdf, *without = (richardson_lucy(counts.observed(each), counts.sampling) for each in left_out)
+    return Matter(pdf, without=without)
+
+
+def of_a_box(
+    boxes: Sequence[MatterBox],
+    epoch: Epoch,
+    seed: int,
+    sample: Sample,
+    counts: Sequence[np.ndarray],
+    regions: Sequence[np.ndarray],
+) -> list[MatterInSpheres]:
+    """From the user's box nearest in redshift.
+
+    If it is the box that the galaxies are in, it is measured in their own spheres and jackknifed
+    with them, so that the sample variance which they share cancels.
+    """
+    given = min(boxes, key=lambda each: abs((each.redshift or 0) - epoch.redshift))
+    layout, radii = sample.layout, [cells.radius for cells in sample.layout.cells]
+    alike, centres = bool(np.isclose(layout.box or 0, given.box)), layout.centres
+    if not alike:
+        count = default_sphere_count(given.box**3, min(radii))
+        centres = np.random.default_rng(seed).uniform(0, given.box, (count, 3))
+    with concerning(given.label):
+        if (
+            given.redshift is not None
+            and abs((1 + given.redshift) / (1 + epoch.redshift) - 1) > 0.03
+        ):
+            raise InputError(
+                f"is at z = {given.redshift:.3g} but the galaxies are at {epoch.redshift:.3g}; "
+                "give matter of their time"
+            )
+        everywhere = densities_in_spheres(given.field, given.box, centres, radii, epoch)
+    found = []
+    for index, cells in enumerate(layout.cells):
+        if alike and _correlated(
+            ours := everywhere[index][cells.kept], counts[index], cells.independent
+        ):
+            found.append(MatterInSpheres(measured(ours, given.field, regions[index]), ours))
+            continue
+        own = measured(
+            everywhere[index],
+            given.field,
+            jackknife_regions(centres, given.box**3 / sphere_volume(cells.radius)),
+        )
+        variances = np.array([each.moment(2) for each in own.without])
+        found.append(
+            MatterInSpheres(
+                Matter(own.pdf, float(jackknife_error(variances)) / own.pdf.moment(2) / 2)
+            )
+        )
+    return found
+
+
+def _correlated(a: np.ndarray, b: np.ndarray, independent: float) -> bool:
+    return (
+        len(a) > 100
+        and a.std() * b.std() > 0
+        and np.corrcoef(a, b)[0, 1] > max(0.1, 5 / np.sqrt(independent))
+    )
+
+
+def simulated(radii: Sequence[float], epoch: Epoch, seed: int) -> list[Matter]:
+    """From four boxes of 128^3 particles, with 20 in the smallest sphere."""
+    box = float(np.clip(75 * min(radii), max(150, 8 * max(radii)), 2000))
+    recipe, densities = Recipe(box, 128, 10, epoch.redshift, epoch.theory.cosmology), []
+    centres = np.random.default_rng(seed).uniform(0, box, (200_000, 3))
+    for index in range(_SIMULATED_BOXES):
+        particles = simulate_box(recipe, epoch.theory.power, seed, index).matter
+        densities.append(densities_in_spheres(particles, box, centres, radii, epoch))
+    return [
+        replace(measured(row, particles), systematic=_MODEL_ERROR) for row in np.hstack(densities)
+    ]

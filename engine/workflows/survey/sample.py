@@ -1,0 +1,54 @@
+"""A sample of points with its spheres, in a box or on the sky."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engine.counts_in_cells.cells import Layout
+
+
+@dataclass(frozen=True)
+class Cut:
+    """How many rows one step of the selection removed, and how many it left."""
+
+    name: str
+    removed: int
+    left: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a sample is, and how the catalogue was cut down to it.
+
+    `area` and `trimmed` are in square degrees. `density_change` is the factor by which the density
+    varies with distance; it has been divided out.
+    """
+
+    galaxies: int
+    number_density: float
+    redshift: float
+    z_range: tuple[float, float] | None = None
+    magnitude_cut: float | None = None
+    cuts: list[Cut] = field(default_factory=list)
+    area: float | None = None
+    trimmed: float | None = None
+    density_change: float | None = None
+
+    @property
+    def label(self) -> str:
+        """The redshift bin and magnitude cut, if it has them."""
+        parts = ["{:g} < z < {:g}".format(*self.z_range)] if self.z_range else []
+        return ", ".join(
+            parts + ([] if self.magnitude_cut is None else [f"M0 = {self.magnitude_cut:g}"])
+        )
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Comoving positions (N, 3), their spheres, and any (parent, realistic) mocks of them."""
+
+    positions: np.ndarray
+    layout: Layout
+    selection: Selection
+    mocks: Sequence[tuple["Sample", "Sample"]] = ()
