@@ -34,11 +34,13 @@ calibrate: install
 properties: install
 	BIASTUI_PROPERTIES=deep $(BIN)/pytest -q tests/properties
 
-# The peers get an environment of their own. Pylians compiles from source, which takes minutes.
+# The peers get an environment of their own. Pylians and Corrfunc compile from source, which
+# takes minutes, and Corrfunc needs GSL (libgsl-dev on Debian).
 $(PEERS)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(PEERS)
-	CYTHON_FORCE_REGEN=1 $(PEERS)/bin/python -m pip install --quiet Pylians==0.12 fast-pt --editable .
+	CYTHON_FORCE_REGEN=1 $(PEERS)/bin/python -m pip install --quiet Pylians==0.12 fast-pt Corrfunc --editable .
 	touch $@
 
 bench: $(PEERS)/.installed
 	$(PEERS)/bin/python -B tests/benchmarks/realisation.py
+	$(PEERS)/bin/python -B tests/benchmarks/spheres.py

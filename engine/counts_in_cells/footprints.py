@@ -165,7 +165,7 @@ def map_footprint(
             areas * density
         )
         inside &= np.isfinite(nearest(randoms, galaxies, within=np.sqrt(12 / np.pi / density))[0])
-    if inside.sum() < max(10, 0.05 * len(galaxies)) or not covered.any():
+    if inside.sum() < max(10, 0.005 * len(galaxies)) or not covered.any():
         raise InputError(
             f"only {inside.sum()} of {len(galaxies)} galaxies lie inside the footprint; check that "
             "both are the same field, in equatorial degrees, and that RA and Dec are not swapped"

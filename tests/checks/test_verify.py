@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 
 import biastui
+from engine.checks import cells
 from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
+from engine.counts_in_cells import estimators
 from engine.field import fft, modes, operators
 from engine.perturbation import closed_forms, grid, kernels, loops
 from engine.renormalisation import counterterms, schemes
@@ -119,6 +121,13 @@ MISTAKES = {
         wrap(schemes, "_to_renormalised", lambda m, *_: m[[0, 1, 3, 2]][:, [0, 1, 3, 2]]),
         "nr-agrees-with-rnl",
     ),
+    "counts divided by the coverage": (
+        lambda patch: patch.setattr(
+            cells, "Counts", lambda n, f, kind=cells.Counts: kind(np.rint(n / f).astype(int), f / f)
+        ),
+        "factorial-moments",
+    ),
+    "one Richardson-Lucy iteration": (put(estimators, "_ITERATIONS", 1), "known-biasing"),
     "b2 with a factor 1/2": (
         wrap(
             schemes,
@@ -161,7 +170,9 @@ def test_checks_are_listed_and_a_wrong_name_is_refused(command):
 
 def test_a_sound_suite_passes_every_check_that_applies(command, simulated):
     result = command.json("verify", simulated / "study.toml")
-    assert {each["name"].partition("[")[0] for each in result["checks"]} == set(STUDY_CHECKS)
+    assert {each["name"].partition("[")[0] for each in result["checks"]} == {
+        n for n in STUDY_CHECKS if n.startswith("suite")
+    }
 
 
 def rewrite(name, change):

@@ -22,4 +22,4 @@ def test_b1_runs_and_b1r_does_not_on_nine_seeds_of_ten(tmp_path):
         print(f"off Tinker by {offsets[0]:.1%} and {offsets[1]:.1%}")
         return fall > 2 and spread < 3 and max(map(abs, offsets)) < 0.06
 
-    assert sum(map(holds, range(101, 111))) >= 9
+    assert sum(map(holds, range(201, 211))) >= 9

@@ -1,9 +1,13 @@
-"""Public simulation files, against values measured on them independently."""
+"""Public files, against values measured on them independently."""
 
 import numpy as np
 import pytest
 
+from engine.counts_in_cells.footprints import inside_masks
+from engine.counts_in_cells.sky import directions_of
 from engine.formats.detect import open_source
+from engine.formats.galaxies import read_galaxies
+from engine.formats.masks import read_masks
 from engine.formats.source import Hints
 
 LGADGET = {
@@ -93,3 +97,76 @@ def test_halo_finders_tables(data, name, box, first):
     halos = source.load()
     assert source.box == box
     np.testing.assert_allclose([*halos.positions[0], halos.masses[0]], first, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("catalogue", "options", "expected"),
+    [
+        (
+            "corrfunc-mr19-sdss-mock/Mr19_mock_northonly.rdcz.dat",
+            "--columns ra,dec,cz --omega-m 0.25 --sigma8 0.8 --z-range 0.02 0.067 "
+            "--randoms surveys/corrfunc-mr19-sdss-mock/Mr19_randoms_northonly.fits",
+            [(4.05, 2.60, 1.157), (32.6, 1.14, 1.161)],
+        ),
+        (
+            "sdss-dr7-volume-limited/vollim_dr7_cbp_102709.fits",
+            "--mask masks/sdss-mangle/DR8.SDSS.ply --z-range 0.03 0.107",
+            [(1.46, 3.13, 1.212), (11.6, 1.25, 1.187)],
+        ),
+    ],
+)
+def test_sdss_counts_in_cells(command, data, monkeypatch, catalogue, options, expected):
+    monkeypatch.chdir(data)
+    arguments = f"surveys/{catalogue} {options} --radius 4 --radius 8 --delta-max inf".split()
+    rows = command.json("cells", "bias", *arguments)["results"]
+    measured = [(row["mean"], row["variance"]["value"], row["b_hat"]["value"]) for row in rows]
+    np.testing.assert_allclose(measured, expected, rtol=0.05)
+
+
+def test_a_flux_limited_stripe_needs_magnitude_cuts(command, data):
+    arguments = "cells", "bias", data / "surveys/sdss-dr7-equatorial/sdss.fits", "--radius", 4
+    arguments += "--rectangle", "145,236,-2,2", "--mask", data / "masks/sdss-mangle/DR8.SDSS.ply"
+    assert "--magnitude-cut" in command.refusal(*arguments, "--z-range", 0.02, 0.2)
+    cuts = "--columns", "apparent=r", "--magnitude-cut", -19.8, "--magnitude-cut", -20.5
+    faint, bright = command.json(*arguments, "--z-range", 0.04, 0.1, *cuts)["results"]
+    assert 1 < faint["b_hat"]["value"] < bright["b_hat"]["value"] < 1.6
+
+
+def test_the_vipers_extract(command, data):
+    path = data / "surveys/vipers-pdr2-w1-head/VIPERS_W1_SPECTRO_PDR2.txt"
+    galaxies = read_galaxies(path)
+    means = [
+        values.mean() for values in (galaxies.ra, galaxies.dec, galaxies.redshift, galaxies.flags)
+    ]
+    assert (len(galaxies), *means) == pytest.approx(
+        (499, 30.7762095, -5.9195347, 0.7113894, 3.8280561)
+    )
+    strip = "--rectangle", "30.37,31.16,-5.98,-5.855", "--z-range", 0.5, 1.1
+    cuts = command.json("cells", "count", path, "--radius", 1, *strip)["samples"][0]["cuts"]
+    assert cuts[1]["left"] == np.sum(
+        (galaxies.flags >= 2) & (galaxies.flags <= 9.5) & (galaxies.redshift > 0)
+    )
+    assert "too thin" in command.refusal("cells", "bias", path, "--radius", 4, *strip)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("skyserver-table1/sdss_309.csv", "not a redshift"),
+        ("vizier-tsv/asu.tsv", "no column of redshifts"),
+    ],
+)
+def test_tables_without_redshifts_are_refused(command, data, name, cause):
+    assert cause in command.refusal("cells", "count", data / "dialects" / name, "--radius", 4)
+
+
+def test_real_masks(data, rng):
+    directions = rng.standard_normal((400_000, 3))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    inside = inside_masks(directions, read_masks([data / "masks/sdss-mangle/DR8.SDSS.ply"]))
+    assert inside.mean() * 41253 == pytest.approx(8078, rel=0.015)
+    regions = read_masks([data / "masks/pyregion-ds9/test01_fk5_degree.reg"])
+    centres = directions_of(
+        np.array([171.10096, 171.16339, 171.15816]), np.array([-59.250612, -59.281643, -59.263193])
+    )
+    assert inside_masks(centres, regions).tolist() == [True, True, False]
