@@ -44,3 +44,4 @@ $(PEERS)/.installed: pyproject.toml
 bench: $(PEERS)/.installed
 	$(PEERS)/bin/python -B tests/benchmarks/realisation.py
 	$(PEERS)/bin/python -B tests/benchmarks/spheres.py
+	$(PEERS)/bin/python -B tests/benchmarks/populate.py

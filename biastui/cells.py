@@ -30,10 +30,11 @@ def biasing_function(
     *,
     randoms: Galaxies | np.ndarray | None = None,
     rectangles: Sequence[Sequence[float]] = (),
-    masks: Sequence[str | Path] = (),
+    masks: Sequence[str | Path] | Path = (),
     flags: Sequence[float] | None = None,
     matter: dict[str, Any] | FieldLike | None = None,
     matter_box: float | None = None,
+    matter_sampled: bool | None = None,
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
     **keys: Any,
@@ -43,7 +44,15 @@ def biasing_function(
     `randoms` are of the same kind. `matter` is a field, or the keys of a study's [matter] table.
     Other keyword arguments are a survey study's top-level keys, such as `box` or `delta_max`.
     """
-    survey = {"catalogue": "in memory", "rectangles": list(rectangles), "flags": flags}
+    if isinstance(matter, dict) and "source" in matter:
+        raise InputError("in memory, pass the matter itself; a file goes in a study")
+    paths = [Path(masks)] if isinstance(masks, str | Path) else [*map(Path, masks)]
+    survey = {
+        "mask": [*map(str, paths)],
+        "catalogue": "in memory",
+        "rectangles": list(rectangles),
+        "flags": flags,
+    }
     table = (
         matter if isinstance(matter, dict) else {} if matter is None else {"source": "in memory"}
     )
@@ -61,7 +70,7 @@ def biasing_function(
         directions = (
             directions_of(randoms.ra, randoms.dec) if isinstance(randoms, Galaxies) else None
         )
-        footprint = limits + read_masks([*map(Path, masks)])
+        footprint = limits + read_masks(paths)
         subject = Observations(galaxies, footprint, directions, settings, theory.cosmology.omega_m)
     else:
         filling = None if randoms is None else points_of(as_field(np.asarray(randoms))).positions
@@ -72,5 +81,5 @@ def biasing_function(
     if matter is not None and not isinstance(matter, dict):
         if not (side := matter_box or settings.box):
             raise InputError("give the side of the matter's box, `matter_box`")
-        boxes.append(MatterBox(as_field(matter), side, None, "matter"))
+        boxes.append(MatterBox(as_field(matter), side, None, "matter", matter_sampled))
     return measure_biasing(Inputs(subject, theory, "galaxies", boxes=boxes))

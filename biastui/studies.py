@@ -16,7 +16,7 @@ from engine.errors import InputError
 from engine.parallel import Progress, silent
 from engine.renormalisation.results import SuiteResult
 from engine.simulation.box import Recipe
-from engine.study.file import Study, Survey, load_study
+from engine.study.file import AnyStudy, Study, Survey, load_study
 from engine.workflows import simulate, suite
 
 
@@ -25,29 +25,30 @@ def measure_study(
 ) -> suite.MeasureReport:
     """Measure and store the realisations of a suite that are not up to date."""
     loaded = load_study(Path(study), keys)
-    if isinstance(loaded, Survey):
-        raise InputError(f"{study}: a survey is analysed in one step; use `biastui run`")
+    if not isinstance(loaded, Study):
+        raise InputError(f"{study}: only a suite is measured apart from its fit; use `biastui run`")
     return suite.measure_study(loaded, progress)
 
 
 def fit_study(study: str | Path, progress: Progress = silent, **keys: Any) -> Any:
-    """Fit a suite's stored realisations. For a survey, the same as `run_study`."""
+    """Fit a suite's stored realisations. For other studies, the same as `run_study`."""
     return _by_kind(load_study(Path(study), keys), suite.fit_study, progress)
 
 
 def run_study(study: str | Path, progress: Progress = silent, **keys: Any) -> Any:
-    """Measure a suite, then fit it; or analyse a survey."""
+    """Measure a suite, then fit it; or analyse a survey or a box of halos."""
     return _by_kind(load_study(Path(study), keys), suite.run_study, progress)
 
 
 def _by_kind(
-    study: Study | Survey, for_a_suite: Callable[[Study, Progress], SuiteResult], progress: Progress
+    study: AnyStudy, for_a_suite: Callable[[Study, Progress], SuiteResult], progress: Progress
 ) -> Any:
     if isinstance(study, Study):
         return for_a_suite(study, progress)
+    from engine.workflows.halos.study import run_halos
     from engine.workflows.survey.run import run_survey
 
-    return run_survey(study, progress)
+    return run_survey(study, progress) if isinstance(study, Survey) else run_halos(study, progress)
 
 
 def simulate_suite(

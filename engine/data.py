@@ -148,7 +148,7 @@ class Galaxies:
     """A catalogue on the sky; every array is (N,), with NaN for a missing value.
 
     ra, dec: degrees. flags: of redshift quality, on the scale of VIPERS if `vipers_flags`.
-    absolute, apparent: magnitudes. weights: 1 over the completeness.
+    absolute, apparent: magnitudes. weights: 1 over the completeness. fields: numbered from 0.
     """
 
     ra: np.ndarray
@@ -158,6 +158,7 @@ class Galaxies:
     absolute: np.ndarray | None = None
     apparent: np.ndarray | None = None
     weights: np.ndarray | None = None
+    fields: np.ndarray | None = None
     vipers_flags: bool = False
 
     def __post_init__(self) -> None:

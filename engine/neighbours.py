@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.parallel import shares, spread
-from engine.simd import LANES, kernel
+from engine.simd import LANES, kernel, prefetch
+
+_AHEAD = 24  # points between a prefetch and its use
 
 
 @dataclass(frozen=True)
@@ -33,37 +35,52 @@ def columns_of(
     positions: np.ndarray, box: float, side: int, layers: int = 1, real: type | None = None
 ) -> Columns:
     """Index points (N, 3) inside [0, box], keeping their precision unless `real` gives another."""
-    xyz = np.zeros((3, len(positions) + LANES), real or positions.dtype)
-    starts, order = _group(np.ascontiguousarray(positions), box, side, layers, xyz)
+    positions, parts = np.ascontiguousarray(positions), shares(len(positions))
+    cells, xyz = (
+        np.empty(len(positions), np.uint32),
+        np.zeros((3, len(positions) + LANES), real or positions.dtype),
+    )
+    spread(lambda part: _find_cells(positions[part], box, side, layers, cells[part]), parts)
+    starts, order = _counting_sort(cells, side * side * layers)
+    spread(lambda part: _gather(positions, order, part.start, part.stop, xyz), parts)
     return Columns(xyz, starts, order, side, layers, box)
 
 
 @kernel
-def _group(
-    positions: np.ndarray, box: float, side: int, layers: int, xyz: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort by cell."""
-    cells = np.empty(len(positions), np.uint32)
+def _find_cells(
+    positions: np.ndarray, box: float, side: int, layers: int, cells: np.ndarray
+) -> None:
     across, along = side / box, layers / box
     for i in range(len(positions)):
-        x, y = (
-            min(int(positions[i, 0] * across), side - 1),
-            min(int(positions[i, 1] * across), side - 1),
-        )
+        x = min(int(positions[i, 0] * across), side - 1)
+        y = min(int(positions[i, 1] * across), side - 1)
         cells[i] = (x * side + y) * layers + min(int(positions[i, 2] * along), layers - 1)
-    cursor = np.zeros(side * side * layers + 2, np.uint32)
+
+
+@kernel
+def _counting_sort(cells: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    cursor = np.zeros(count + 2, np.uint32)
     for cell in cells:
         cursor[cell + 2] += 1
     for i in range(1, len(cursor)):
         cursor[i] += cursor[i - 1]
-    order = np.empty(len(positions), np.uint32)
-    for i in range(len(positions)):
+    order, last = np.empty(len(cells), np.uint32), len(cells) - 1
+    for i in range(len(cells)):
+        prefetch(cursor, cells[min(i + 2 * _AHEAD, last)] + 1)
+        prefetch(order, cursor[cells[min(i + _AHEAD, last)] + 1])
         order[cursor[cells[i] + 1]] = i
         cursor[cells[i] + 1] += 1
-    for at in range(len(order)):
+    return cursor[:-1], order
+
+
+@kernel
+def _gather(
+    positions: np.ndarray, order: np.ndarray, first: int, end: int, xyz: np.ndarray
+) -> None:
+    for at in range(first, end):
+        prefetch(positions, 3 * np.int64(order[min(at + _AHEAD, end - 1)]))
         i = order[at]
         xyz[0, at], xyz[1, at], xyz[2, at] = positions[i, 0], positions[i, 1], positions[i, 2]
-    return cursor[:-1], order
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import biastui
-from biastui.cli import cells, demo, harness, power, simulate, study, theory
+from biastui.cli import cells, demo, halos, harness, power, simulate, study, theory
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -15,6 +15,7 @@ for command in (demo.demo, simulate.simulate, study.run, study.measure, study.fi
     app.command()(command)
 app.add_typer(theory.app, name="theory")
 app.add_typer(cells.app, name="cells")
+app.add_typer(halos.app, name="halos")
 for command in (harness.verify, harness.compare):
     app.command()(command)
 

@@ -189,6 +189,12 @@ def bias(
     matter_box: Annotated[
         float | None, Option(help="Side of the matter file's box, Mpc/h.")
     ] = None,
+    matter_sampled: Annotated[
+        bool | None,
+        Option(
+            "--matter-sampled/--matter-whole", help="Whether its particles are a random sample."
+        ),
+    ] = None,
     window: Annotated[
         str | None, Option(help="What made a matter mesh: none, ngp, cic or tsc.")
     ] = None,
@@ -220,6 +226,7 @@ def bias(
         variance=matter_variance,
         skewness=matter_skewness,
         box=matter_box,
+        sampled=matter_sampled,
     )
     keys = {
         key: given[key]

@@ -12,7 +12,7 @@ from engine.parallel import Progress
 
 
 def demo(
-    kind: Annotated[Literal["suite", "survey"], Argument(help="Which example.")] = "suite",
+    kind: Annotated[Literal["suite", "survey", "halos"], Argument(help="Which example.")] = "suite",
     out: Annotated[
         Path | None, Option(help="Directory to work in. Default: demo-KIND-SEED.")
     ] = None,
@@ -20,20 +20,20 @@ def demo(
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
-    """Simulate a small suite or survey, then measure its bias. Takes about a minute."""
+    """Simulate a small example, then measure its bias. Takes about a minute."""
     directory = out or Path(f"demo-{kind}-{seed}")
 
     def work(progress: Progress) -> Any:
-        from engine.workflows.demo import demo_suite, demo_survey
+        from engine.workflows import demo as examples
 
-        return (demo_suite if kind == "suite" else demo_survey)(directory, seed, progress)
+        return getattr(examples, f"demo_{kind}")(directory, seed, progress)
 
     def show(result: Any) -> Iterator[Any]:
         import shlex
 
-        from biastui.present.demo import suite_summary, survey_summary
+        from biastui.present import demo as summaries
 
-        yield from (suite_summary if kind == "suite" else survey_summary)(result)
+        yield from getattr(summaries, f"{kind}_summary")(result)
         yield f"For every table: biastui run {shlex.quote(str(directory))}"
 
     perform(work, show, as_json=json, threads=threads)

@@ -47,10 +47,11 @@ def _command(name: str, summary: str, show: Callable[[Any], Iterator[Any]]) -> C
 
 
 def _show_result(result: Any) -> Iterator[Any]:
-    from biastui.present.suite import suite_tables
-    from biastui.present.survey import survey_tables
+    from biastui.present import halos, suite, survey
 
-    return (suite_tables if hasattr(result, "fits") else survey_tables)(result)
+    if hasattr(result, "calibration"):
+        return halos.measurement_tables(result)
+    return (suite.suite_tables if hasattr(result, "fits") else survey.survey_tables)(result)
 
 
 def _show_report(report: Any) -> Iterator[str]:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from biastui.present.halos import counts_table, scores_table
 from biastui.present.intervals import IntervalPlot
 from biastui.present.style import table, with_error
 from biastui.present.survey import moments_table
 from engine.estimates import Estimate
 from engine.renormalisation.results import SuiteResult
+from engine.workflows.halos.measure import HaloResult
 from engine.workflows.survey.analysis import SurveyResult
 
 
@@ -66,3 +68,18 @@ def survey_summary(result: SurveyResult) -> Iterator[RenderableType]:
         lines += [("  z {:g}-{:g}".format(*row.z_range or ()), row.b_hat, colour) for row in rows]
     yield IntervalPlot(lines)
     yield Text(f"\nThe plot is for R = {largest:g}. The brighter galaxies were made more biased.\n")
+
+
+def halos_summary(result: HaloResult) -> Iterator[RenderableType]:
+    """How a calibration from one box does on another, beside the paper's models."""
+    yield Text(
+        "\nHow many small halos does a cell of given overdensity hold? Two boxes of "
+        f"{result.box:g} Mpc/h were simulated to z = {result.redshift:g}. The model was calibrated "
+        "on one, and is tested here on the other, beside linear bias and the uncalibrated hybrid "
+        "of Ahn et al. (2015).\n"
+    )
+    yield counts_table(result.counts[-1])
+    yield scores_table(result)
+    yield Text(
+        '"fitted" is fitted to this box itself. Poisson counts would have variance/mean = 1.\n'
+    )

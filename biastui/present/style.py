@@ -1,6 +1,8 @@
 """The look that all tables share, and how numbers are written."""
 
 import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from rich import box
 from rich.table import Column, Table
@@ -30,3 +32,23 @@ def with_error(estimate: Estimate, sign: str = " ± ") -> str:
     error = max(estimate.error, 1e-6 * abs(estimate.value), 1e-9)
     decimals = max(0, 1 - math.floor(math.log10(error)))
     return f"{estimate.value:.{decimals}f}{sign}{estimate.error:.{decimals}f}"
+
+
+def numbers_table(
+    rows: Sequence[Mapping[str, Any]], headings: Mapping[str, str], form: str
+) -> Table:
+    """The values under some keys of each row. One that does not apply is left blank."""
+
+    def cell(value: Any) -> Text:
+        return Text(
+            value
+            if isinstance(value, str)
+            else ""
+            if value is None or math.isnan(value)
+            else format(value, form)
+        )
+
+    shown = table("", *headings.values(), labels=0)
+    for row in rows:
+        shown.add_row(*(cell(row[key]) for key in headings))
+    return shown

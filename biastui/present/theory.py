@@ -1,33 +1,25 @@
 """Loop integrals and published fits as tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
-from biastui.present.style import table
+from biastui.present.style import numbers_table
 from engine.workflows.predictions import BiasTable, LoopTable
 
 _MATTER = ("k", "P11", "P22_matter", "P13_matter", "P1loop_matter", "P_hm")
 
 
-def _numbers(
-    rows: Sequence[Mapping[str, float | None]], headings: Mapping[str, str], form: str
-) -> Table:
-    shown = table("", *headings.values(), labels=0)
-    for row in rows:
-        shown.add_row(*("" if row[key] is None else format(row[key], form) for key in headings))
-    return shown
-
-
 def loop_tables(result: LoopTable) -> Iterator[RenderableType]:
     """The loops at each k, then their limits."""
     if result.cutoff is None:
-        yield _numbers(result.rows, {key: key for key in result.rows[0] if key in _MATTER}, ".5g")
+        yield numbers_table(
+            result.rows, {key: key for key in result.rows[0] if key in _MATTER}, ".5g"
+        )
     keys = [key for key in result.rows[0] if key not in ("Lambda", *_MATTER[2:])]
     headings = {key: key.replace("_over_P11", "/P11").replace("_", " ") for key in keys}
-    yield _numbers(result.rows, headings, ".5g")
+    yield numbers_table(result.rows, headings, ".5g")
     yield f"sigma1^2 = {result.sigma1_sq:.6g}"
     if result.alpha:
         for name, fraction, value in (("delta2", "68/21", 68 / 21), ("s2", "136/63", 136 / 63)):
@@ -48,5 +40,5 @@ def bias_tables(result: BiasTable) -> Iterator[RenderableType]:
         "b2_hoffmann2017": "b2\nHoffmann 2017",
         "bs2_local_lagrangian": "bs2\nLagrangian",
     }
-    yield _numbers(result.rows, headings, ".4g")
+    yield numbers_table(result.rows, headings, ".4g")
     yield Text(f"z = {result.redshift:g}. {result.convention}", "dim")

@@ -25,6 +25,8 @@ _IDENTITY = (
     "z_range",
     "magnitude_cut",
     "radius",
+    "cell_size",
+    "redshift",
 )
 _IGNORED = {"warnings", "biastui", "format_version"}
 
@@ -86,7 +88,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _headline(result: dict[str, Any]) -> dict[str, Any]:
-    """Of a suite or a survey, the numbers that are published; of any other result, everything."""
+    """Of a study, the numbers that are published; of any other result, everything."""
 
     def rows(key: str, *kept: str) -> list[dict[str, Any]]:
         return [
@@ -95,7 +97,20 @@ def _headline(result: dict[str, Any]) -> dict[str, Any]:
         ]
 
     if "results" in result:
-        return {"results": rows("results", "variance", "b_hat", "nonlinearity")}
+        return {
+            "results": rows(
+                "results",
+                "variance",
+                "matter_variance",
+                "b_hat",
+                "b_tilde",
+                "nonlinearity",
+                "b_var",
+                "b_inv",
+            )
+        }
+    if "calibration" in result:
+        return {"counts": rows("counts", "halos", "mean_ratio", "fitted")}
     if "fits" not in result:
         return {key: value for key, value in result.items() if key not in _IGNORED}
     models = rows("models", "delta_waic")

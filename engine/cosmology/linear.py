@@ -47,6 +47,19 @@ class LinearPower:
         """The spectrum times a constant, such as D^2."""
         return replace(self, power=self.power * factor)
 
+    def extended(self, k_max: float, tilt: float) -> "LinearPower":
+        """The table continued to k_max as cold dark matter's is: P ~ k^(tilt - 4) ln^2(k/k0).
+
+        k0 is set by the slope over the table's last factor of two.
+        """
+        if self.k[-1] >= k_max:
+            return self
+        ends = self.k[-1] * np.array([0.5, 1])
+        roots = np.sqrt(self(np.maximum(ends, self.k[0])) * ends ** (4 - tilt))
+        k = np.geomspace(self.k[-1], k_max, 2 + int(40 * np.log10(k_max / self.k[-1])))[1:]
+        root = roots[1] + max(roots[1] - roots[0], 0) * np.log2(k / ends[1])
+        return LinearPower(np.append(self.k, k), np.append(self.power, root**2 * k ** (tilt - 4)))
+
     def require_range(self, k_min: float, k_max: float) -> None:
         """Refuse a table that does not cover these wavenumbers."""
         if self.k[0] > k_min or self.k[-1] < k_max:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from engine.cosmology.background import CRITICAL_DENSITY, Cosmology, growth_fact
 from engine.cosmology.linear import LinearPower
 
 COLLAPSE_THRESHOLD = 1.686
+
+MassFunction = Literal["sheth-tormen", "press-schechter", "watson", "watson-so"]
 
 _colossus_in_use = threading.Lock()
 
@@ -50,6 +53,29 @@ def mass_sigma(
     return growth * np.sqrt(power.tophat_variance(radius))
 
 
+def multiplicity(
+    name: MassFunction, sigma: np.ndarray, cosmology: Cosmology, redshift: float
+) -> np.ndarray:
+    """F in dn/dM = (rho/M) F |dln sigma/dM|, with sigma at the redshift and a threshold of 1.686.
+
+    "watson" is for friends-of-friends halos, and "watson-so" for an overdensity of 178 times the
+    mean.
+    """
+    from colossus.lss import mass_function
+
+    if name.startswith("watson"):
+        with _colossus(cosmology):
+            return mass_function.modelWatson13(
+                sigma, redshift, "fof" if name == "watson" else "178m"
+            )
+    # colossus's own versions of these two use a threshold that depends on the cosmology.
+    nu_sq = (COLLAPSE_THRESHOLD / sigma) ** 2
+    if name == "press-schechter":
+        return np.sqrt(2 * nu_sq / np.pi) * np.exp(-nu_sq / 2)
+    v = 0.707 * nu_sq
+    return 0.3222 * np.sqrt(2 * v / np.pi) * (1 + v**-0.3) * np.exp(-v / 2)
+
+
 def tinker_bias(peak_height: np.ndarray, cosmology: Cosmology, redshift: float) -> np.ndarray:
     """Linear bias of Tinker et al. 2010 at the virial overdensity, against nu = 1.686/sigma."""
     from colossus.lss import bias
@@ -85,8 +111,8 @@ def tinker_sample_bias(
     mass = np.geomspace(3e16, max(lightest, 1e7), 400)
     sigma = mass_sigma(mass, power, cosmology, redshift)
     with _colossus(cosmology):
-        multiplicity = mass_function.modelTinker08(sigma, redshift, "vir")
-    per_ln_sigma = multiplicity * CRITICAL_DENSITY * cosmology.omega_m / mass
+        fraction = mass_function.modelTinker08(sigma, redshift, "vir")
+    per_ln_sigma = fraction * CRITICAL_DENSITY * cosmology.omega_m / mass
     bias = tinker_bias(COLLAPSE_THRESHOLD / sigma, cosmology, redshift)
     number = cumulative_trapezoid(per_ln_sigma, np.log(sigma), initial=0)
     weighted = cumulative_trapezoid(per_ln_sigma * bias, np.log(sigma), initial=0)

@@ -107,8 +107,13 @@ class Analysis:
             return Curve(whole, jackknife_error(np.array(others)))
         mocks = np.zeros((len(self.mocks), len(whole)))
         for row, (_, realistic) in zip(mocks, self.mocks, strict=True):
-            probabilities = realistic.observed().probabilities[: len(whole)]
-            row[: len(probabilities)] = probabilities
+            probabilities = realistic.observed().probabilities
+            below = np.interp(
+                self.counts.sampling.bins,
+                realistic.sampling.bins,
+                np.cumsum(probabilities) - probabilities,
+            )
+            row[:] = np.diff(below, append=1)
         return Curve(whole, mocks.std(axis=0, ddof=1))
 
     def largest_trusted_delta(self) -> float:

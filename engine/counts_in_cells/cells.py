@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from engine.counts_in_cells.sky import SkyMap
 from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
 from engine.errors import InputError
 
-_LEAST_RANDOMS = 5  # in a whole sphere
+_LEAST_RANDOMS = 3  # in a whole sphere
 
 
 @dataclass(frozen=True)
@@ -86,35 +87,47 @@ def box_layout(
                 f"{2 * _LEAST_RANDOMS / whole:.0f} times as many, or a larger radius"
             )
         least = int(least_coverage * whole) + 1
-        cells.append(_cells(radius, counts >= least, _denoised(counts, least) / whole, volume))
+        cells.append(_cells(radius, counts >= least, _denoised(counts, whole, least), volume))
     return Layout(centres, cells, box, volume, len(randoms) / density)
 
 
 def _typical_density(randoms: np.ndarray, volume: float, box: float | None) -> float:
-    """The median density around the randoms themselves, so away from gaps if those are large."""
-    sample, density = randoms[:: len(randoms) // 5000 + 1], len(randoms) / volume
-    for _ in range(3):
-        radius = min(np.cbrt(50 / density / sphere_volume(1)), 0.49 * (box or np.inf))
-        density = max(
-            np.median(count_in_spheres(randoms, sample, [radius], box)) - 1, 1
-        ) / sphere_volume(radius)
+    """The density between the gaps: that around the randoms themselves, extrapolated to no
+    distance."""
+    sample, density = randoms[:: len(randoms) // 100_000 + 1], len(randoms) / volume
+    for _ in range(2):
+        radius = min(np.cbrt(2 / density / sphere_volume(1)), 0.24 * (box or np.inf))
+        near, far = count_in_spheres(randoms, sample, [radius, 2 * radius], box).mean(axis=1) - 1
+        density = max((2 * near - far / 8) / sphere_volume(radius), len(randoms) / volume)
     return float(density)
 
 
-def _denoised(counts: np.ndarray, least: int) -> np.ndarray:
-    """The counts of at least `least`, rescaled to the mean and variance of their expectations.
+def _denoised(counts: np.ndarray, whole: float, least: int) -> np.ndarray:
+    """Covered fractions for the spheres with at least `least` randoms, of `whole` in a whole one.
 
-    Poisson noise in the randoms would pass for variance in the coverage, and choosing by it
-    favours upward noise. Robbins's formula undoes both: the sum of the n-th powers of the
-    expectations is that of the n-th factorial moments of the counts of at least `least` + n.
+    Poisson noise in the randoms would pass for variance in the coverage, and choosing by it favours
+    upward noise. So the distribution of the fractions is deconvolved, and shared out by rank among
+    the chosen spheres.
     """
-    kept = counts[counts >= least].astype(float)
-    if len(kept) < 2:
-        return kept
-    mean = kept[kept > least].sum() / len(kept)
-    variance = (kept * (kept - 1))[kept > least + 1].sum() / len(kept) - mean**2
-    stretch = np.sqrt(max(variance, 0) / max(kept.var(), 1e-12))
-    return np.maximum(mean + stretch * (kept - kept.mean()), 0.05 * mean + 1e-9)
+    kept = counts[counts >= least]
+    if len(kept) < 2 or whole > 3000:
+        return kept / whole
+    observed = np.bincount(counts) / len(counts)
+    fractions = np.linspace(
+        0, max(1.05, np.quantile(counts, 0.99) / whole - 3 / np.sqrt(whole)), 200
+    )
+    means, n = whole * fractions, np.arange(len(observed))[:, None]
+    kernel = np.exp(special.xlogy(n, means) - means - special.gammaln(n + 1))
+    masses = np.full(len(fractions), 1 / len(fractions))
+    for _ in range(1000):
+        masses *= observed / np.maximum(kernel @ masses, 1e-300) @ kernel
+    levels = np.cumsum(masses * special.gammainc(least, means))
+    # Ranks are tied by the noise, and must not be ordered by position.
+    ranks = np.argsort(np.argsort(kept + np.random.default_rng(0).random(len(kept))))
+    return np.maximum(
+        np.interp((ranks + 0.5) / len(kept) * levels[-1], levels, fractions + fractions[1] / 2),
+        1e-3,
+    )
 
 
 def survey_centres(
@@ -143,10 +156,13 @@ def survey_layout(
     """Spheres in a survey that spans the distances from `near` to `far`, Mpc/h."""
     cells = []
     for radius in radii:
-        covered, exposure = sky.coverage(centres, radius, near, far)
-        cells.append(
-            _cells(radius, covered > least_coverage, exposure[covered > least_coverage], volume)
-        )
+        covered, exposure, noise = sky.coverage(centres, radius, near, far)
+        kept = covered > least_coverage
+        exposure = exposure[kept]
+        if kept.any() and (excess := np.mean(noise[kept] ** 2)):  # it would pass for real variation
+            stretch = np.sqrt(max(0, 1 - excess / max(exposure.var(), excess)))
+            exposure = exposure.mean() + stretch * (exposure - exposure.mean())
+        cells.append(_cells(radius, kept, exposure, volume))
     return Layout(centres, cells, None, volume, sky.area * (far**3 - near**3) / 3)
 
 

@@ -17,7 +17,7 @@ class Sampling:
     negative binomial with variance m + m^2/`dispersion` about that mean m.
 
     `exposures` are equally likely. Counts are grouped between the integers `bins`, singly at first
-    and then by 4%; the last group is open. Densities lie between the edges `grid`.
+    and then by up to 4%; the last group is open. Densities lie between the edges `grid`.
     """
 
     mean: float
@@ -77,11 +77,16 @@ class Counts:
     ) -> None:
         regions = np.zeros(len(counts), int) if regions is None else regions
         mean, top = counts.sum() / exposure.sum(), int(counts.max()) + 1
-        bins = np.unique(
-            np.append(0, np.round(1.04 ** np.arange(np.log(top + 1) / np.log(1.04) + 2)))
-        ).astype(int)
-        densest = (top + 5 * np.sqrt(top)) / max(mean * np.median(exposure), 1e-9)
-        grid = np.append(0, np.geomspace(1e-3, max(densest, 5), GRID_POINTS))
+        # Both grids span only what the counts do, so that they stay finer than a narrow PDF.
+        bottom = max(counts.min() - 4 * np.sqrt(counts.min()), 1)
+        ceiling = top + 5 * np.sqrt(top)
+        steps = 2 + int(max(np.log(ceiling / bottom) / np.log(1.04), 120))
+        bins = np.unique(np.append(0, np.round(np.geomspace(bottom, ceiling, steps)))).astype(int)
+        typical = max(mean * np.median(exposure), 1e-9)
+        sparsest = max(1e-3, (bottom - 1) / max(mean * exposure.max(), 1e-9))
+        grid = np.append(
+            0, np.geomspace(sparsest, max(ceiling / typical, 2 * sparsest), GRID_POINTS)
+        )
         self.sampling = Sampling(mean, _representatives(exposure), bins, grid, dispersion)
         self.observed_mean = float(counts.mean())
         values, which = (

@@ -116,16 +116,21 @@ def inside_masks(directions: np.ndarray, masks: Sequence[Mask]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Footprint:
-    """A map, its area and the area trimmed from it in square degrees, and which galaxies are in
-    it."""
+    """A map, with its area and the area trimmed from it in square degrees.
+
+    For each galaxy, `inside` says whether it is in the map, and `shares` how much of the area,
+    times the completeness, is nearest to it. `weighted` says whether their weights were used.
+    """
 
     map: SkyMap
     area: float
     trimmed: float
     inside: np.ndarray
+    shares: np.ndarray
+    weighted: bool
 
 
-def _surface_density(directions: np.ndarray) -> float:
+def surface_density(directions: np.ndarray) -> float:
     """Points per steradian where there are any: the median around a sample of them."""
     neighbours = min(200, len(directions) - 1)
     distances, _ = nearest(directions, directions[:: len(directions) // 2000 + 1], neighbours + 1)
@@ -147,10 +152,10 @@ def map_footprint(
     """
     pixel, margin = (
         smallest_angle / 8,
-        2 * np.sqrt(_EXPECTED_IN_A_HOLE / np.pi / _surface_density(galaxies)),
+        2 * np.sqrt(_EXPECTED_IN_A_HOLE / np.pi / surface_density(galaxies)),
     )
     if randoms is not None:
-        density = _surface_density(randoms)
+        density = surface_density(randoms)
         _require_enough_randoms(density * np.pi * smallest_angle**2)
         pixel = max(pixel, np.sqrt(4 / density))
     sky = blank_map(galaxies, pixel, margin)
@@ -159,10 +164,15 @@ def map_footprint(
     completeness = np.ones(len(directions))
     for mask in masks:
         completeness *= mask(directions)
-    covered = (completeness > 0).astype(float)
+    covered, noise = (completeness > 0).astype(float), np.zeros(len(areas))
     if randoms is not None:
-        covered *= np.bincount(sky.pixels_of(randoms) + 1, minlength=len(areas) + 1)[1:] / (
-            areas * density
+        places, signs = (
+            sky.pixels_of(randoms) + 1,
+            np.random.default_rng(0).choice([-1.0, 1.0], len(randoms)),
+        )
+        noise, covered = (
+            covered * np.bincount(places, each, len(areas) + 1)[1:] / (areas * density)
+            for each in (signs, None)
         )
         inside &= np.isfinite(nearest(randoms, galaxies, within=np.sqrt(12 / np.pi / density))[0])
     if inside.sum() < max(10, 0.005 * len(galaxies)) or not covered.any():
@@ -176,8 +186,17 @@ def map_footprint(
         galaxies[inside], directions[pixels], 1 if weights is None else 8
     )
     covered[pixels] *= distances.reshape(len(pixels), -1)[:, 0] < hole
+    weighted = False
     if weights is not None:
-        completeness[pixels] /= weights[inside][neighbours].mean(axis=1)
+        local = 1 / weights[inside][neighbours].mean(axis=1)
+        weighted = not _already_follows((covered * completeness)[pixels], local)
+        completeness[pixels] *= local if weighted else 1
+    shares = np.zeros(len(galaxies))
+    np.add.at(
+        shares,
+        np.flatnonzero(inside)[neighbours.reshape(len(pixels), -1)[:, 0]],
+        (covered * completeness * areas)[pixels],
+    )
     area = covered @ areas
     # What the footprint has far from every galaxy was never mapped, so sample it.
     probes = _whole_sky() if randoms is None else randoms
@@ -185,11 +204,27 @@ def map_footprint(
         4 * np.pi / len(probes) if randoms is None else 1 / density
     )
     return Footprint(
-        sky.with_values(covered, completeness),
+        sky.with_values(covered, completeness, noise * (covered > 0)),
         area * SQUARE_DEGREES,
         (before - area) * SQUARE_DEGREES,
         inside,
+        shares,
+        weighted,
     )
+
+
+def _already_follows(footprint: np.ndarray, completeness: np.ndarray) -> bool:
+    """Whether a footprint's own weights rise with the galaxies' completeness, and so hold it."""
+    low = completeness <= np.median(
+        completeness[completeness < completeness.max()] if np.ptp(completeness) else 0
+    )
+    if low.all() or not low.any():
+        return False
+    contrasts = [
+        np.log(each[~low].mean() / max(each[low].mean(), 1e-9))
+        for each in (footprint, completeness)
+    ]
+    return bool(contrasts[0] > 0.5 * contrasts[1] > 0.02)
 
 
 def _whole_sky(count: int = 50_000) -> np.ndarray:

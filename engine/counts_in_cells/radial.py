@@ -61,3 +61,25 @@ def radial_trend(
             "volume-limited with a magnitude cut (--magnitude-cut)"
         )
     return trend, change
+
+
+def filled_range(distances: np.ndarray, near: float, far: float) -> tuple[float, float]:
+    """The limits, moved in to where the galaxies stop if they stop short.
+
+    Up to 20 strays beyond the rest are ignored. A limit moves only if the volume that it gives up
+    should hold 200 galaxies at the density just inside, so a void does not move it.
+    """
+    volumes = np.sort(distances[(distances >= near) & (distances <= far)]) ** 3
+    if len(volumes) < 600:
+        return near, far
+
+    def end(inwards: np.ndarray, limit: float) -> float:
+        spacing = abs(inwards[270] - inwards[20]) / 250
+        strays = np.flatnonzero(abs(np.diff(inwards[:21])) > 100 * spacing)
+        last = inwards[strays[-1] + 1 if len(strays) else 0]
+        return last if abs(limit - last) > 200 * spacing else limit
+
+    low, high = end(volumes, near**3), end(volumes[::-1], far**3)
+    return (near if low == near**3 else float(np.cbrt(low))), (
+        far if high == far**3 else float(np.cbrt(high))
+    )

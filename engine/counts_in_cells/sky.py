@@ -53,8 +53,9 @@ def _on_faces(face: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
 class SkyMap:
     """Pixels of the kept tiles.
 
-    tiles: (6, T, T), each tile's place among those kept, or -1. values: (pixels, 2): the fraction
-    of each pixel that is inside the footprint, and that times the completeness there.
+    tiles: (6, T, T), each tile's place among those kept, or -1. values: (pixels, 3): the fraction
+    of each pixel that is inside the footprint, that times the completeness there, and, for a map
+    made of randoms, a sample of the second's noise: the difference between their two halves.
     """
 
     tiles: np.ndarray
@@ -91,14 +92,21 @@ class SkyMap:
         """The pixel in each direction, or -1."""
         return _pixels(self.tiles, directions)
 
-    def with_values(self, inside: np.ndarray, completeness: np.ndarray | float) -> "SkyMap":
+    def with_values(
+        self, inside: np.ndarray, completeness: np.ndarray, noise: np.ndarray
+    ) -> "SkyMap":
         """The same pixels with new contents."""
-        return replace(self, values=np.stack([inside, inside * completeness], axis=1, dtype="f4"))
+        return replace(
+            self,
+            values=np.stack(
+                [inside, inside * completeness, noise * completeness], axis=1, dtype="f4"
+            ),
+        )
 
     def coverage(self, centres: np.ndarray, radius: float, near: float, far: float) -> np.ndarray:
-        """Both values (2, C) averaged over spheres, counting nothing outside near < distance <
+        """The values (3, C) averaged over spheres, counting nothing outside near < distance <
         far."""
-        averages = np.empty((2, len(centres)))
+        averages = np.empty((3, len(centres)))
         turns = np.arange(_SIGHT_LINES) * np.pi * (3 - np.sqrt(5))
         # Even steps in cos^3 give every line of sight an equal share of a sphere's volume.
         radial = np.sqrt(1 - ((np.arange(_SIGHT_LINES) + 0.5) / _SIGHT_LINES) ** (2 / 3))
@@ -123,7 +131,7 @@ def blank_map(galaxies: np.ndarray, pixel: float, margin: float) -> SkyMap:
         kept = np.isfinite(nearest(galaxies, centres, within=margin + 1.5 / side)[0])
         if kept.sum() * TILE**2 <= _MOST_PIXELS:
             tiles = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
-            return SkyMap(tiles.reshape(6, side, side), np.zeros((kept.sum() * TILE**2, 2), "f4"))
+            return SkyMap(tiles.reshape(6, side, side), np.zeros((kept.sum() * TILE**2, 3), "f4"))
         side = int(0.9 * side * np.sqrt(_MOST_PIXELS / TILE**2 / kept.sum()))
 
 
@@ -168,7 +176,7 @@ def _coverage(
     A line at angle t from a centre at distance D has sin t = rho R/D for a point rho of the unit
     disc. It crosses the sphere at D cos t +- R sqrt(1 - rho^2). Spheres around the observer get 0.
     """
-    averages = np.zeros((2, len(centres)))
+    averages = np.zeros((3, len(centres)))
     lines = pattern.shape[1]
     rays, volumes = np.empty((3, lines)), np.empty(lines)
     for sphere in range(len(centres)):
@@ -189,11 +197,13 @@ def _coverage(
             weight = 1 / (depth * cosine)
             whole += weight * (back**3 - front**3)
             volumes[line] = weight * max(min(back, far) ** 3 - max(front, near) ** 3, 0.0)
-        inside = observed = 0.0
+        inside = observed = noise = 0.0
         for line in range(lines):
             pixel = _pixel(tiles, rays[0, line], rays[1, line], rays[2, line])
             if pixel >= 0:
                 inside += volumes[line] * values[pixel, 0]
                 observed += volumes[line] * values[pixel, 1]
+                noise += volumes[line] * values[pixel, 2]
         averages[0, sphere], averages[1, sphere] = inside / whole, observed / whole
+        averages[2, sphere] = noise / whole
     return averages

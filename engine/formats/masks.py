@@ -48,11 +48,11 @@ def _read_mask(path: Path) -> tuple[Mask | None, Mask | None]:
 
 
 def _completeness(weights: np.ndarray) -> np.ndarray:
-    """Weights up to 1 are a completeness. Larger ones mean something else, and count as 1."""
+    """Weights are a completeness, unless some exceed 2: then they mean something else."""
     weights = np.where(weights > 0, weights, 0.0)
     if not weights.any():
         raise InputError("every weight in this mask is zero, so it covers nothing")
-    return weights if weights.max() <= 1 + 1e-6 else (weights > 0).astype(float)
+    return weights if weights.max() <= 2 else (weights > 0).astype(float)
 
 
 def _polygons(caps: Sequence[np.ndarray], weights: Sequence[float]) -> Polygons:

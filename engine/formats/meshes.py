@@ -14,6 +14,18 @@ from engine.formats.source import LENGTH_UNITS, Hints, Source, number, open_hdf5
 _MODES_FORMAT, _MODES_VERSION = "biastui modes", 1
 
 
+def require_cubic(array: Any) -> int:
+    """The side of an array or dataset that is a cube of numbers."""
+    if (
+        len(array.shape) != 3
+        or len(set(array.shape)) != 1
+        or array.dtype.kind not in "fiu"
+        or not array.size
+    ):
+        raise InputError(f"holds {array.dtype} of shape {array.shape}, not a cubic mesh of numbers")
+    return array.shape[0]
+
+
 def mesh_source(
     name: str,
     path: Path,
@@ -23,8 +35,7 @@ def mesh_source(
     box: float | None = None,
 ) -> Source:
     """A mesh with the shape and type of `array`, whose values `read` returns."""
-    if len(array.shape) != 3 or len(set(array.shape)) != 1 or array.dtype.kind not in "fiu":
-        raise InputError(f"holds {array.dtype} of shape {array.shape}, not a cubic mesh of numbers")
+    side = require_cubic(array)
     window = hints.window
     if window is None:
         raise InputError(
@@ -36,7 +47,7 @@ def mesh_source(
         with reading(path):
             return Mesh(read(), window, hints.holds, hints.centred)
 
-    return Source(name, (path,), load, box, side=array.shape[0])
+    return Source(name, (path,), load, box, side=side)
 
 
 def _cubes(file: Any) -> list[str]:
@@ -47,15 +58,21 @@ def _cubes(file: Any) -> list[str]:
     return [name for name, shape in shapes.items() if len(shape) == 3 and len(set(shape)) == 1]
 
 
-def open_hdf5_mesh(path: Path, file: Any, hints: Hints) -> Source:
-    """The mesh that `hints` names in an open file, or its only one."""
+def mesh_name(file: Any, dataset: str | None) -> str:
+    """The dataset that the user named in an open file, or its only mesh."""
     cubes = _cubes(file)
-    name = hints.dataset or (cubes[0] if len(cubes) == 1 else None)
+    name = dataset or (cubes[0] if len(cubes) == 1 else None)
     if not cubes:
         raise InputError("holds neither a Gadget snapshot nor a cubic mesh")
     if name is None or not hasattr(file.get(name), "shape"):
         lead = f"has no dataset {name!r}" if name else "holds several meshes"
         raise InputError(f"{lead}; set `dataset` (--dataset) to one of {', '.join(cubes[:24])}")
+    return name
+
+
+def open_hdf5_mesh(path: Path, file: Any, hints: Hints) -> Source:
+    """The mesh that `hints` names in an open file, or its only one."""
+    name = mesh_name(file, hints.dataset)
 
     def read() -> np.ndarray:
         with open_hdf5(path) as again:

@@ -66,6 +66,13 @@ class Box:
     initial: Particles | None
 
 
+def covering(power: LinearPower, recipe: Recipe) -> LinearPower:
+    """The spectrum over all of a box's modes. One that reaches 10 h/Mpc may be extrapolated."""
+    nyquist = np.pi * recipe.particles / recipe.box
+    power.require_range(2 * np.pi / recipe.box, min(nyquist, 10))
+    return power.extended(1.01 * nyquist, recipe.cosmology.n_s)
+
+
 def simulate_box(
     recipe: Recipe,
     power: LinearPower,
@@ -81,7 +88,7 @@ def simulate_box(
     a force mesh twice as fine as the lattice, and halos are friends-of-friends groups.
     """
     box, side, omega_m = recipe.box, recipe.particles, recipe.cosmology.omega_m
-    power.require_range(2 * np.pi / box, np.pi * side / box)
+    power = covering(power, recipe)
     if min(seed, realisation) < 0:
         raise InputError("the seed must not be negative")
     sphere = sphere_of(side / 2)

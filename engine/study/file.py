@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from engine.errors import InputError, concerning
 from engine.study import schema, survey_schema
+from engine.study.halos_schema import HalosStudy, HalosTable
 from engine.study.schema import SourceTable, StudyTable, SuiteStudy
 from engine.study.survey_schema import SurveyStudy
 
@@ -26,6 +27,7 @@ _SHARED: dict[str, type[BaseModel]] = {
 }
 _TABLES: dict[type[BaseModel], dict[str, type[BaseModel]]] = {
     SuiteStudy: {**_SHARED, "": SuiteStudy, "[suite]": schema.SuiteTable, "[fit]": schema.FitTable},
+    HalosStudy: {**_SHARED, "": HalosStudy, "[halos]": HalosTable},
     SurveyStudy: {
         **_SHARED,
         "": SurveyStudy,
@@ -100,6 +102,13 @@ class Survey(StudyFile[SurveyStudy]):
     """A study of counts in cells."""
 
 
+class HaloStudy(StudyFile[HalosStudy]):
+    """A study of halos in cubic cells."""
+
+
+AnyStudy = Study | Survey | HaloStudy
+
+
 def natural_order(name: str) -> list[tuple[int, str]]:
     """A sort key that puts 2 before 10."""
     return [(int(piece) if piece.isdecimal() else -1, piece) for piece in re.split(r"(\d+)", name)]
@@ -128,7 +137,7 @@ def _overridden(table: Any, overrides: Mapping[str, Any]) -> Any:
     return table | {key: value for key, value in changes.items() if value != {}}
 
 
-def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study | Survey:
+def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> AnyStudy:
     """Read and check a study file, or the study.toml in a directory, with some keys overridden."""
     path = path / "study.toml" if path.is_dir() else path
     with concerning(path):
@@ -140,7 +149,13 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study 
             raise InputError(f"cannot be read: {error.strerror}") from None
         except (UnicodeError, tomllib.TOMLDecodeError) as error:
             raise InputError(f"is not valid UTF-8 TOML: {error}") from None
-        if str(table.get("kind", "survey" if "survey" in table else "")).lower() == "survey":
+        implied = next(
+            (name for name in ("survey", "halos") if isinstance(table.get(name), dict)), ""
+        )
+        kind = str(table.get("kind", implied)).lower()
+        if kind == "halos":
+            return HaloStudy(path, settings_of(HalosStudy, table, overrides or {}))
+        if kind == "survey":
             keys = dict(overrides or {})
             fit = dict(keys.pop("fit", {}))  # a survey has no [fit], and keeps its seed at the top
             keys = {"seed": fit.pop("seed", None), "fit": fit} | keys

@@ -58,6 +58,7 @@ class MatterTable(Table):
     skewness: Annotated[list[Finite], Several] = []
     source: Annotated[list[SourceTable], Several] = []
     box: Positive | None = None
+    sampled: bool | None = None
 
 
 class SurveyStudy(StudyTable):

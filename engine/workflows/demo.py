@@ -7,12 +7,15 @@ from engine.parallel import Progress, silent
 from engine.renormalisation.results import SuiteResult
 from engine.simulation.box import Recipe
 from engine.study.file import Study, Survey, load_study
+from engine.workflows.halos.demo import demo_halos
 from engine.workflows.simulate import simulate_suite
 from engine.workflows.suite import run_study
 from engine.workflows.survey.analysis import SurveyResult
 from engine.workflows.survey.mocks import MockRecipe, make_mocks
 from engine.workflows.survey.run import run_survey
 from engine.workflows.theory import Theory
+
+__all__ = ["demo_halos", "demo_suite", "demo_survey"]
 
 PAIRS = 14
 REALISATIONS = 48  # enough for the fall of b1 to be about four sigma

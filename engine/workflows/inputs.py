@@ -127,7 +127,7 @@ def open_inputs(study: Study, name: str) -> Inputs:
         hints = replace(hints, velocities=key == "matter")
         source = sources[key] = open_source(study.file_of(table, name), hints)
         with concerning(source.files[0]):
-            known = _combined(known, source, same_epoch=key != "initial")
+            known = combined(known, source, same_epoch=key != "initial")
     matter = sources["matter"]
     if known.box is None:
         raise InputError(
@@ -160,7 +160,7 @@ def open_inputs(study: Study, name: str) -> Inputs:
     return inputs
 
 
-def _combined(known: Hints, source: Source, *, same_epoch: bool) -> Hints:
+def combined(known: Hints, source: Source, *, same_epoch: bool) -> Hints:
     """What is known once one more file has spoken, unless it contradicts the rest."""
     redshift = source.redshift if same_epoch else None
     omega_m = source.cosmology.get("omega_m")

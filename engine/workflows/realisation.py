@@ -9,7 +9,7 @@ from engine.cosmology.background import flow_rate, scale_factor
 from engine.data import Assignment, Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.modes import Painting, modes_of
-from engine.field.resolution import choose_painting, lattice_side
+from engine.field.resolution import choose_painting, is_whole_lattice
 from engine.renormalisation import consistency
 from engine.renormalisation.measurement import (
     SIGNATURE_MODES,
@@ -84,6 +84,14 @@ def species_of(field: Field) -> tuple[int, ...]:
     return (field.count,) if isinstance(field, Particles) else ()
 
 
+def is_sampled(field: Field) -> bool:
+    """Whether a field is a random sample of particles, and so has shot noise."""
+    species = species_of(field)
+    return bool(species) and not is_whole_lattice(
+        species, from_snapshot=isinstance(field, Snapshot)
+    )
+
+
 def matter_modes(
     matter: Field,
     setup: Setup,
@@ -146,6 +154,7 @@ def measure_realisation(
     notes = [note for each in (modes, *tracers.values()) for note in each.notes]
     notes += [f"Gamma3 is left out: {modes.no_theta}."] * bool(modes.no_theta)
     counts = species_of(matter) or (round(1 / (modes.shot_noise or 1)),)
+    whole = is_whole_lattice(counts, from_snapshot=not isinstance(matter, Particles))
     return Measurement(
         float(box),
         float(setup.redshift),
@@ -158,5 +167,5 @@ def measure_realisation(
         modes.delta[:SIGNATURE_MODES].copy(),
         tuple(notes),
         ratio,
-        matter_noise=0.0 if lattice_side(counts) else (modes.shot_noise or 0) * box**3,
+        matter_noise=0.0 if whole else (modes.shot_noise or 0) * box**3,
     )

@@ -56,10 +56,15 @@ def _label(value: float) -> str:
     return np.format_float_scientific(value, 5, trim="-", exp_digits=1).replace("+", "")
 
 
+def mass_label(low: float, high: float) -> str:
+    """What a range of mass is called."""
+    return f"M > {_label(low)}" if np.isinf(high) else f"M {_label(low)} to {_label(high)}"
+
+
 def _by_mass(descending: np.ndarray, edges: Sequence[float]) -> dict[str, tuple[int, int]]:
     ranks = {}
     for low, high in pairwise(edges):
-        name = f"M > {_label(low)}" if np.isinf(high) else f"M {_label(low)} to {_label(high)}"
+        name = mass_label(low, high)
         first, end = np.searchsorted(-descending, [-high, -low], side="right").tolist()
         if first >= end:
             raise InputError(

@@ -18,7 +18,7 @@ from engine.formats.meshes import write_modes
 from engine.formats.source import Hints
 from engine.formats.spectra import write_linear_power
 from engine.parallel import Progress, Tally, silent, stream
-from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, simulate_box
+from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, covering, simulate_box
 from engine.workflows.claims import claimed
 from engine.workflows.realisation import Setup, matter_modes
 from engine.workflows.theory import Theory
@@ -71,14 +71,14 @@ def simulate_suite(
         raise InputError("give 1 to 100000 realisations, and a seed that is not negative")
     densities = positive_numbers(number_densities, "number densities")
     setup = _setup(recipe, positive_numbers(cutoffs, "cutoffs") or default_cutoffs(recipe))
-    power = theory.power
-    power.require_range(2 * np.pi / recipe.box, np.pi * recipe.particles / recipe.box)
+    power, notes = theory.power, theory.notes
+    if covering(power, recipe).k[-1] > 1.02 * power.k[-1] and theory.table:
+        notes.append(f"The linear spectrum was extrapolated beyond k = {power.k[-1]:.3g} h/Mpc.")
     table = theory.table and hashlib.sha256(np.array([power.k, power.power]).tobytes()).hexdigest()
     claim = asdict(recipe) | {"seed": seed, "cutoffs": setup.cutoffs, "power": table}
     folders = [directory / "boxes" / str(index) for index in range(realisations)]
     studies = {"study.toml": _MODES} | ({"snapshots.toml": _SNAPSHOTS} if snapshots else {})
     files = [_HALOS, *(name for sources in studies.values() for name in sources.values())]
-    notes = theory.notes
 
     def simulate(task: int) -> None:
         def advance(fraction: float) -> None:

@@ -13,6 +13,7 @@ import biastui
 from engine.checks import cells
 from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
 from engine.counts_in_cells import estimators
+from engine.excursion_set import conditional, scatter
 from engine.field import fft, modes, operators
 from engine.perturbation import closed_forms, grid, kernels, loops
 from engine.renormalisation import counterterms, schemes
@@ -128,6 +129,14 @@ MISTAKES = {
         "factorial-moments",
     ),
     "one Richardson-Lucy iteration": (put(estimators, "_ITERATIONS", 1), "known-biasing"),
+    "Eulerian density taken as linear": (
+        put(conditional, "linear_density", lambda delta: delta),
+        "taylor-coefficients",
+    ),
+    "the paper's inverted beta": (
+        put(scatter, "beta_of", lambda ratio: 1 - np.sqrt(ratio)),
+        "scatter-has-its-variance",
+    ),
     "b2 with a factor 1/2": (
         wrap(
             schemes,

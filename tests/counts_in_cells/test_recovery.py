@@ -80,7 +80,8 @@ def test_sparse_randoms_do_not_bias_the_variance(rng):
     )
     # With 10 randoms to a sphere, taking their counts at face value loses 15% of the variance.
     assert sparse.variance.value == pytest.approx(dense.variance.value, rel=0.04)
-    assert sparse.mean == pytest.approx(dense.mean, rel=0.15)
+    assert sparse.mean == pytest.approx(dense.mean, rel=0.06)
+    assert dense.mean == pytest.approx(5, rel=0.05)
 
 
 def test_the_bias_sphere_by_sphere_is_the_one_put_in(rng):

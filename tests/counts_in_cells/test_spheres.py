@@ -67,7 +67,7 @@ def test_coverage_equals_the_fraction_of_points_inside(rng, field, from_randoms)
     for points in centres[:, None] + ball:
         distances = np.linalg.norm(points, axis=1)
         expected.append(np.mean(mask(points / distances[:, None]) * (abs(distances - 150) < 50)))
-    covered, _ = footprint.map.coverage(centres, 6, 100, 200)
+    covered, _, _ = footprint.map.coverage(centres, 6, 100, 200)
     assert 0.1 < np.mean(np.array(expected) < 0.9) < 0.9
     assert np.std(covered - expected) < 0.025
     assert np.mean(covered) == pytest.approx(np.mean(expected), rel=0.03)

@@ -170,3 +170,22 @@ def test_real_masks(data, rng):
         np.array([171.10096, 171.16339, 171.15816]), np.array([-59.250612, -59.281643, -59.263193])
     )
     assert inside_masks(centres, regions).tolist() == [True, True, False]
+
+
+def test_the_hybrid_follows_lgadget_halos_and_heavy_ones_are_sub_poisson(command, data, tmp_path):
+    folder = data / "matched/lgadget-500"
+    counts = f'path = "{folder}/lgadget_500mpc_1024part_npe.hdf5", dataset = "halo_count_truth'
+    (tmp_path / "study.toml").write_text(
+        'kind = "halos"\nbox = 500\nredshift = 0\n[halos]\n'
+        f'matter = {{ path = "{folder}/lgadget_500_box.hdf5", dataset = "overdensity_field", '
+        'window = "cic", centred = true }\n[halos.counts]\n'
+        f'all = {{ {counts}/all_masses", masses = [5e12, 2.506e15] }}\n'
+        f'four = {{ {counts}/mass_bin_4", masses = [7.924e13, 1.581e14] }}\n'
+    )
+    every, four = command.json("run", tmp_path)["counts"]
+    errors = np.divide(every["models"]["hybrid"]["mean"], every["mean"]["value"]) - 1
+    within = (np.array(every["delta"]) > -0.55) & (np.array(every["delta"]) < 2.5)
+    print(np.c_[every["delta"], errors][within].T, four["mean_ratio"], four["log_likelihoods"])
+    assert abs(errors[within]).max() < 0.06
+    assert four["mean_ratio"]["value"] + 3 * four["mean_ratio"]["error"] < 1
+    assert four["log_likelihoods"]["sub-poisson"] > 10

@@ -83,6 +83,75 @@ def test_completeness_is_divided_out_only_when_asked(bias, catalogue, complete):
     assert ignored["b_hat"]["value"] > 1.08 * complete["b_hat"]["value"]
 
 
+def randoms_for(rng, count, completeness=lambda ra, dec: 1):
+    ra, dec = (
+        rng.uniform(-15, 15, count) % 360,
+        np.degrees(np.arcsin(rng.uniform(-1, 1, count) * np.sin(np.radians(15)))),
+    )
+    return np.c_[ra, dec][rng.random(count) < completeness(ra, dec)]
+
+
+def test_the_same_sky_described_in_other_ways_gives_the_same_bias(
+    bias, catalogue, complete, rng, tmp_path
+):
+    def saved(name, rows):
+        (rows if isinstance(rows, Table) else Table(rows, names=["ra", "dec"])).write(
+            tmp_path / name
+        )
+        return tmp_path / name
+
+    table, redshifts = Table.read(catalogue / "complete.fits"), FIELD[2:]
+    north, points = table["dec"] > 0, randoms_for(rng, 400_000)
+    thinned = randoms_for(
+        rng,
+        600_000,
+        lambda ra, dec: np.where(np.sin(ra * np.pi / 6) * np.sin(dec * np.pi / 6) > 0, 1, 0.35),
+    )
+    shell = table[
+        (table["z"] > 0.07) & (table["z"] < 0.16) | (np.arange(len(table)) == table["z"].argmax())
+    ]
+    ways = {
+        "sparse randoms": [
+            catalogue / "complete.fits",
+            "--randoms",
+            saved("r.fits", points[:26_000]),
+            *redshifts,
+        ],
+        "randoms of two densities": [
+            *(catalogue / "complete.fits", *redshifts),
+            *("--randoms", saved("rn.fits", points[points[:, 1] > 0])),
+            *("--randoms", saved("rs.fits", points[points[:, 1] < 0][::2])),
+        ],
+        "fields of two depths": [
+            saved("n.fits", table[north]),
+            saved("s.fits", table[~north][::2]),
+            *FIELD,
+        ],
+        "completeness given twice": [
+            catalogue / "patchy.fits",
+            "--randoms",
+            saved("t.fits", thinned),
+            "--completeness",
+            "c",
+            "--coverage",
+            0.2,
+            *redshifts,
+        ],
+        "a range wider than the data": [
+            saved("shell.fits", shell),
+            *FIELD[:2],
+            "--z-range",
+            0.02,
+            0.2,
+        ],
+        "a stray galaxy, and no range": [tmp_path / "shell.fits", *FIELD[:2]],
+    }
+    found = {
+        way: bias(*arguments)["results"][0]["b_hat"]["value"] for way, arguments in ways.items()
+    }
+    assert found == pytest.approx(dict.fromkeys(ways, complete["b_hat"]["value"]), rel=0.02)
+
+
 def test_a_falling_density_is_divided_out(bias, catalogue, complete):
     result = bias(catalogue / "flux-limited.fits", *FIELD)
     assert result["samples"][0]["density_change"] > 2
@@ -244,6 +313,17 @@ def test_unbiased_tracers_have_bias_one_in_both_spaces(
     assert not row["nonlinear"]
 
 
+@pytest.mark.parametrize(("count", "radius"), [(50**3, 8), (10**6, 40)])
+def test_a_random_sample_of_the_matter_has_its_noise_removed(universe, count, radius):
+    matter, galaxies = np.split(
+        np.random.default_rng(3).permutation(universe[0].galaxies(50, gaps=False)), [count]
+    )
+    result = biastui.biasing_function(galaxies, radius, box=BOX, matter=matter, delta_max=np.inf)
+    assert result.results[0].b_hat.value == pytest.approx(1, abs=0.015)
+    assert (result.results[0].conditional is None) == (radius == 8)
+    assert "random sample" in result.warnings[0]
+
+
 def test_matter_of_another_time_is_refused(command, gravity):
     options = "--box", 300, "--radius", 6, "--redshift", 2, "--matter", gravity / "snapshot.hdf5"
     assert "is at z = 0.5" in command.refusal("cells", "bias", gravity / "tracers.fits", *options)
@@ -268,7 +348,7 @@ def test_the_demo_runs_a_grid_with_errors_from_mocks(command, tmp_path, monkeypa
         assert faint.b_hat.error > errors.random
     data, truth = (Table.read(tmp_path / name) for name in ("catalogue.fits", "truth.fits"))
     assert len(data) / len(truth) == pytest.approx(0.35 * 0.75, rel=0.04)
-    assert biastui.compare(tmp_path, tmp_path / "study-results").compared == 18
+    assert biastui.compare(tmp_path, tmp_path / "study-results").compared == 6 * 7
     study = tmp_path / "study.toml"
     study.write_text(study.read_text().replace("[4, 6, 8]", "[8]"))
     assert len(command.json("verify", study)["checks"]) == 12

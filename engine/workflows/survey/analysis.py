@@ -59,6 +59,11 @@ def require_room(
     cells, layout = sample.layout.cells[index], sample.layout
     share = cells.kept.mean() * layout.volume / layout.covered_volume
     thin = share < 0.6 and settings.coverage <= 0.6 and not settings.survey.centres
+    if for_a_pdf and len(cells.kept) < 10 * _LEAST_INDEPENDENT:
+        raise InputError(
+            f"{len(cells.kept)} centres are too few for a PDF; give {10 * _LEAST_INDEPENDENT} or "
+            "more"
+        )
     if not cells.kept.any() or (for_a_pdf and (thin or cells.independent < _LEAST_INDEPENDENT)):
         raise InputError(
             f"the volume is too thin or too small for spheres of {cells.radius:g} Mpc/h: "
@@ -196,6 +201,9 @@ def selection_notes(selections: Sequence[Selection]) -> Iterator[str]:
                 f"{each.trimmed:.3g} square degrees of the footprint hold no galaxies and were "
                 f"dropped; {each.area:.4g} remain."
             )
+        if each.field_densities is not None:
+            listed = ", ".join(f"{density:.2f}" for density in each.field_densities)
+            yield f"For {each.label} the fields' relative densities, {listed}, were divided out."
         if each.density_change and each.density_change > 1.3:
             yield (
                 f"For {each.label} the density changes with distance by a factor of "

@@ -82,10 +82,30 @@ class Volume:
             )
         if self.points.count == 0:
             raise InputError("there are no points")
-        if self.box is not None:
-            shortfall = Extent().include(self.points.positions).shortfall(self.box)
-            if shortfall and self.randoms is None and self.centres is None:
-                raise InputError(f"{shortfall}; if they are not meant to fill it, give --randoms")
+        survey = self.settings.survey
+        sky_only = {
+            "a mask": survey.mask or survey.rectangles,
+            "a redshift range": self.settings.redshift_edges,
+            "a magnitude cut": self.settings.magnitude_cuts,
+            "a flag cut or weights": survey.flags or survey.weights or survey.completeness,
+            "mocks": survey.mocks,
+            "more than one catalogue": survey.catalogue[1:],
+        }
+        if given := [name for name, value in sky_only.items() if value]:
+            raise InputError(
+                f"has x, y and z, but {given[0]} needs a catalogue on the sky; if it is one, name "
+                "its columns, as in --columns ra,dec,z"
+            )
+
+    @cached_property
+    def shortfall(self) -> str | None:
+        """Why the points seem not to fill the periodic box, if no randoms explain it."""
+        why = self.box and Extent().include(self.points.positions).shortfall(self.box)
+        return (
+            f"{why}; if they are not meant to fill it, give --randoms"
+            if why and self.randoms is None
+            else None
+        )
 
     @cached_property
     def layout(self) -> Layout:
@@ -110,10 +130,10 @@ class Volume:
             np.cbrt(10 * volume / len(randoms) / sphere_volume(1)), 0.49 * (self.box or np.inf)
         )
         sample = self.points.positions[:: self.points.count // 5000 + 1]
-        if (inside := np.mean(count_in_spheres(randoms, sample, [reach], self.box) > 0)) < 0.5:
+        if (inside := np.mean(count_in_spheres(randoms, sample, [reach], self.box) > 0)) < 0.97:
             raise InputError(
                 f"only {inside:.0%} of the points lie among the randoms; check that both cover the "
-                "same volume, in the same units"
+                "same volume and have the same gaps, in the same units"
             )
 
     def sample(self, positions: np.ndarray | None = None) -> Sample:
@@ -126,14 +146,6 @@ class Volume:
 def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
     """A study's Cartesian catalogue, with the cosmology that its file states and any notes."""
     settings, survey = study.settings, study.settings.survey
-    sky_only = {
-        "a mask": survey.mask or survey.rectangles,
-        "a redshift range": settings.redshift_edges,
-        "a magnitude cut": settings.magnitude_cuts,
-        "a flag cut or weights": survey.flags or survey.weights or survey.completeness,
-        "mocks": survey.mocks,
-        "more than one catalogue": survey.catalogue[1:],
-    }
     moving = settings.space == "redshift"
     source = open_cartesian(study, survey.catalogue[0], settings.box, velocities=moving)
     box = settings.box or source.box
@@ -149,11 +161,6 @@ def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
     centres = positions(survey.centres) if survey.centres else None
     field = source.field()
     with concerning(source.files[0]):
-        if given := [name for name, value in sky_only.items() if value]:
-            raise InputError(
-                f"has x, y and z, but {given[0]} needs a catalogue on the sky; if it is one, name "
-                "its columns, as in --columns ra,dec,z"
-            )
         points = points_of(field, velocities=moving)
         redshift = (source.redshift or 0.0) if settings.redshift is None else settings.redshift
         volume = Volume(points, box, redshift, settings, randoms, centres)

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from engine.cosmology.background import comoving_distance
-from engine.counts_in_cells.footprints import Mask, inside_masks, rectangles_mask
+from engine.counts_in_cells.footprints import Mask, inside_masks, rectangles_mask, surface_density
+from engine.counts_in_cells.radial import filled_range
 from engine.counts_in_cells.sky import directions_of
 from engine.data import Galaxies
 from engine.errors import InputError, concerning
+from engine.formats.columns import Choice
 from engine.formats.galaxies import is_on_the_sky, read_galaxies
 from engine.formats.masks import read_masks
+from engine.formats.source import reading
+from engine.formats.tables import open_table
 from engine.study.file import Survey, natural_order
 from engine.study.schema import SourceTable
 from engine.study.survey_schema import SurveyStudy
@@ -55,12 +59,33 @@ class Observations:
 
     @cached_property
     def edges(self) -> list[float]:
-        """Those of the redshift bins: by default, one that holds the whole catalogue."""
+        """Those of the redshift bins, by default one for all, less any empty volume at the ends."""
         redshift = self._usable.galaxies.redshift
-        return self.settings.redshift_edges or [
+        edges = self.settings.redshift_edges or [
             float(np.nextafter(redshift.min(), 0)),
             min(float(redshift.max()), 20),
         ]
+        table = np.linspace(edges[0], edges[-1], 4096)
+        limits = comoving_distance(table, self.omega_m)
+        filled = filled_range(comoving_distance(redshift, self.omega_m), limits[0], limits[-1])
+        low, high = np.interp(filled, limits, table).tolist()
+        return [low, *(edge for edge in edges if low < edge < high), high]
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the data overruled the settings."""
+        notes, asked = [], self.settings.redshift_edges
+        if asked and asked != self.edges:
+            notes.append(
+                f"The galaxies fill only {self.edges[0]:.4g} < z < {self.edges[-1]:.4g}, so the "
+                "range was narrowed."
+            )
+        if self.galaxies.weights is not None and not self.sky.footprint.weighted:
+            notes.append(
+                "The footprint already holds the completeness, so the weights were not applied "
+                "again."
+            )
+        return notes
 
     def _sky(self, catalogue: Catalogue, masks: Sequence[Mask], randoms: np.ndarray | None) -> Sky:
         return Sky(catalogue, masks, randoms, self.edges, self.settings, self.omega_m, self.centres)
@@ -79,11 +104,14 @@ class Observations:
         """The parents, then the realistic mocks, each with the footprint that they share."""
         kinds: list[tuple[Sky, list[Catalogue]]] = []
         parents = (self.parent_masks, None) if self.parent_masks else (self.masks, self.randoms)
+        flags = self.settings.survey.flags
         footprints = parents, (self.masks, self.randoms)
         for versions, (masks, randoms) in zip(
             zip(*self.mocks, strict=True), footprints, strict=False
         ):
-            catalogues = [usable(each, None) for each in versions]
+            catalogues = [
+                usable(each, flags if each.flags is not None else None) for each in versions
+            ]
             same = masks is self.masks and self.galaxies.weights is None
             sky = self.sky if same else self._sky(catalogues[0], masks, randoms)
             kinds.append(
@@ -121,27 +149,68 @@ def _joined(catalogues: Sequence[Galaxies]) -> Galaxies:
     columns: dict[str, Any] = {}
     for column in fields(Galaxies):
         values = [getattr(each, column.name) for each in catalogues]
-        if all(isinstance(value, np.ndarray) for value in values):
+        present = [isinstance(value, np.ndarray) for value in values]
+        if all(present):
             columns[column.name] = np.concatenate(values)
+        elif any(present) and column.name in ("flags", "weights"):
+            raise InputError(
+                f"only some of the catalogues have a column of {column.name}; give them all one"
+            )
+    if len(catalogues) > 1:
+        columns["fields"] = np.repeat(range(len(catalogues)), [*map(len, catalogues)])
     return Galaxies(**columns, vipers_flags=all(each.vipers_flags for each in catalogues))
 
 
-def _randoms(study: Survey, table: SourceTable) -> np.ndarray:
-    """Directions. A file that names no columns is taken to have the catalogue's, in order."""
-    path, columns = study.resolve(table.path), table.columns
-    ordered = study.settings.survey.catalogue[0].columns
-    if columns is None and isinstance(ordered, list) and not is_on_the_sky(path, None):
-        columns = ordered[
-            : 1 + max(i for i, name in enumerate(ordered) if i < 2 or name.lower() in ("ra", "dec"))
+def _columns_of(study: Survey, table: SourceTable) -> Choice:
+    """A file's own columns or, if it names none, the places of the catalogue's angles and
+    redshift."""
+    given, path = study.settings.survey.catalogue[0].columns, study.resolve(table.path)
+    if table.columns is not None or not given or is_on_the_sky(path, None):
+        return table.columns
+    with reading(path):
+        layout = open_table(path, 2)
+    places = (
+        given
+        if isinstance(given, dict)
+        else {name.lower(): index for index, name in enumerate(given)}
+    )
+    chosen = {
+        role: at
+        for role in ("ra", "dec", "z", "cz")
+        if isinstance(at := places.get(role), int) and at < layout.width
+    }
+    named = any("x" in map(str.lower, line) for line in layout.headings)
+    return chosen if {"ra", "dec"} <= set(chosen) and not named else None
+
+
+def _randoms(study: Survey) -> np.ndarray:
+    """The directions in all the files, each thinned to the density of the sparsest."""
+    files = []
+    for table in study.settings.survey.randoms:
+        points = read_galaxies(
+            study.resolve(table.path), _columns_of(study, table), with_redshifts=False
+        )
+        files.append(directions_of(points.ra, points.dec)[np.isfinite(points.ra + points.dec)])
+        if len(files[-1]) < 1000:
+            raise InputError(
+                f"{table.path}: holds {len(files[-1])} randoms, too few to mark a footprint"
+            )
+    if len(files) == 1:
+        return files[0]
+    densities, rng = [*map(surface_density, files)], np.random.default_rng(0)
+    return np.vstack(
+        [
+            each[rng.random(len(each)) < min(densities) / d]
+            for each, d in zip(files, densities, strict=True)
         ]
-    points = read_galaxies(path, columns, with_redshifts=False)
-    return directions_of(points.ra, points.dec)[np.isfinite(points.ra + points.dec)]
+    )
 
 
 def _centres(study: Survey, table: SourceTable, omega_m: float) -> np.ndarray:
-    if not is_on_the_sky(study.resolve(table.path), table.columns):
+    path, columns = study.resolve(table.path), _columns_of(study, table)
+    if not is_on_the_sky(path, columns):
         return points_of(open_cartesian(study, table, None).field()).positions.astype(float)
-    given = read_galaxies(study.resolve(table.path), table.columns)
+    given = read_galaxies(path, columns)
     return directions_of(given.ra, given.dec) * comoving_distance(given.redshift, omega_m)[:, None]
 
 
@@ -181,9 +250,7 @@ def open_observations(study: Survey, omega_m: float) -> Observations:
     )
     limits = [rectangles_mask(survey.rectangles)] if survey.rectangles else []
     masks = limits + read_masks([study.resolve(path) for path in survey.mask])
-    randoms = (
-        np.concatenate([_randoms(study, t) for t in survey.randoms]) if survey.randoms else None
-    )
+    randoms = _randoms(study) if survey.randoms else None
     complete = (
         read_masks([study.resolve(path) for path in survey.mocks.parent_mask])
         if survey.mocks

@@ -11,7 +11,7 @@ from engine.cosmology.background import comoving_distance
 from engine.counts_in_cells.cells import Layout, survey_centres, survey_layout
 from engine.counts_in_cells.footprints import Footprint, Mask, map_footprint
 from engine.counts_in_cells.radial import radial_trend
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.sky import directions_of, nearest
 from engine.data import Galaxies
 from engine.errors import InputError
 from engine.study.survey_schema import SurveyStudy
@@ -19,6 +19,7 @@ from engine.workflows.survey.sample import Cut, Sample, Selection
 
 _VIPERS_FLAGS = (2, 9.5)
 _LEAST_GALAXIES = 100
+_FIELD_CONTRAST = 0.2
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Sky:
         self.footprint: Footprint = map_footprint(
             catalogue.directions, masks, randoms, angle, catalogue.galaxies.weights
         )
+        self._directions, self._fields = catalogue.directions, catalogue.galaxies.fields
         self._layouts: dict[tuple[float, float], Layout] = {}
 
     def layout(self, z_range: tuple[float, float]) -> Layout:
@@ -132,6 +134,20 @@ class Sky:
         bright = absolute_magnitudes(galaxies, self.omega_m) < brightest - slope * galaxies.redshift
         return catalogue.cut(f"not brighter than M = {brightest:g} - {slope:g} z", bright)
 
+    def _field_densities(self, galaxies: Galaxies) -> np.ndarray | None:
+        """Each field's density over the mean, if they differ by more than structure would make
+        them."""
+        if self._fields is None or galaxies.fields is None:
+            return None
+        areas = np.bincount(self._fields, self.footprint.shares)
+        contrast = (
+            np.bincount(galaxies.fields, minlength=len(areas))
+            / len(galaxies)
+            * areas.sum()
+            / np.maximum(areas, 1e-30)
+        )
+        return np.maximum(contrast, 1e-3) if np.ptp(contrast[areas > 0]) > _FIELD_CONTRAST else None
+
     def sample(
         self, catalogue: Catalogue, z_range: tuple[float, float], brightest: float | None
     ) -> Sample:
@@ -142,6 +158,10 @@ class Sky:
         distances = comoving_distance(galaxies.redshift, self.omega_m)
         trend, change = radial_trend(distances, near, far)
         factors = trend(np.linalg.norm(layout.centres, axis=1))
+        contrast = self._field_densities(galaxies)
+        if contrast is not None and self._fields is not None:
+            seen = layout.centres / np.linalg.norm(layout.centres, axis=1, keepdims=True)
+            factors *= contrast[self._fields[nearest(self._directions, seen)[1]]]
         cells = [
             replace(each, exposure=each.exposure * factors[each.kept]) for each in layout.cells
         ]
@@ -155,6 +175,7 @@ class Sky:
             footprint.area,
             footprint.trimmed,
             change,
+            contrast,
         )
         return Sample(
             catalogue.directions * distances[:, None], replace(layout, cells=cells), selection

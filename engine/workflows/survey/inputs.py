@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 from engine.counts_in_cells import distribution
 from engine.counts_in_cells.distribution import Distribution
-from engine.data import Field
+from engine.data import Field, Mesh, Modes
 from engine.errors import InputError
 from engine.formats.galaxies import is_on_the_sky
 from engine.formats.source import reading
 from engine.formats.spectra import has_two_columns, read_two_columns
 from engine.study.file import Survey
 from engine.study.survey_schema import SurveyStudy
+from engine.workflows.realisation import is_sampled
 from engine.workflows.survey.boxes import Volume, open_cartesian, open_volume
 from engine.workflows.survey.catalogues import Observations, open_observations
 from engine.workflows.theory import Theory, require_present_day, theory_of
@@ -24,6 +25,14 @@ class MatterBox:
     box: float
     redshift: float | None
     label: object
+    stated_sampled: bool | None = None
+
+    @property
+    def sampled(self) -> bool:
+        """Whether it is a random sample of particles."""
+        if isinstance(self.field, Mesh | Modes) or self.stated_sampled is None:
+            return is_sampled(self.field)
+        return self.stated_sampled
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,11 @@ def open_survey(study: Survey) -> Inputs:
             raise InputError(
                 f"{source.files[0]}: states no box size; give it, in Mpc/h (--matter-box)"
             )
-        boxes.append(MatterBox(source.field(), box, source.redshift, source.files[0]))
+        boxes.append(
+            MatterBox(
+                source.field(), box, source.redshift, source.files[0], settings.matter.sampled
+            )
+        )
     if tables and (
         boxes or len(tables) != len(settings.radii) or len(settings.redshift_edges or ()) > 2
     ):

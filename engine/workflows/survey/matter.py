@@ -19,11 +19,9 @@ from engine.errors import InputError, concerning
 from engine.estimates import jackknife_error
 from engine.field.extent import Extent
 from engine.field.modes import Painting, modes_of
-from engine.field.resolution import lattice_side
 from engine.field.sphere import sphere_of
 from engine.simulation.box import Recipe, simulate_box
 from engine.study.survey_schema import MatterTable
-from engine.workflows.realisation import species_of
 from engine.workflows.survey.boxes import in_redshift_space
 from engine.workflows.survey.inputs import MatterBox
 from engine.workflows.survey.sample import Sample
@@ -133,14 +131,12 @@ def _smoothed(
     )
 
 
-def measured(densities: np.ndarray, field: Field, regions: np.ndarray | None = None) -> Matter:
+def measured(densities: np.ndarray, *, sampled: bool, regions: np.ndarray | None = None) -> Matter:
     """The PDF of matter densities in spheres, and the same without each of the `regions`.
 
-    A whole lattice of particles is the matter itself. Any other number of them is a random sample,
-    whose shot noise is taken out.
+    If they are counts of a random sample of particles, the shot noise is taken out.
     """
-    species = species_of(field)
-    if not species or lattice_side(species):
+    if not sampled:
         pdf, without = sampled_pdfs(densities, regions)
         return Matter(pdf, without=without)
     counts = Counts(np.rint(densities).astype(int), np.ones(len(densities)), regions)
@@ -183,13 +179,13 @@ def of_a_box(
         if alike and _correlated(
             ours := everywhere[index][cells.kept], counts[index], cells.independent
         ):
-            found.append(MatterInSpheres(measured(ours, given.field, regions[index]), ours))
+            matter = measured(ours, sampled=given.sampled, regions=regions[index])
+            # Noise in the matter would dilute a regression on it.
+            noisy = given.sampled and ours.mean() > 0.03 * ours.var()
+            found.append(MatterInSpheres(matter, None if noisy else ours))
             continue
-        own = measured(
-            everywhere[index],
-            given.field,
-            jackknife_regions(centres, given.box**3 / sphere_volume(cells.radius)),
-        )
+        parts = jackknife_regions(centres, given.box**3 / sphere_volume(cells.radius))
+        own = measured(everywhere[index], sampled=given.sampled, regions=parts)
         variances = np.array([each.moment(2) for each in own.without])
         found.append(
             MatterInSpheres(
@@ -216,5 +212,6 @@ def simulated(radii: Sequence[float], epoch: Epoch, seed: int) -> list[Matter]:
         particles = simulate_box(recipe, epoch.theory.power, seed, index).matter
         densities.append(densities_in_spheres(particles, box, centres, radii, epoch))
     return [
-        replace(measured(row, particles), systematic=_MODEL_ERROR) for row in np.hstack(densities)
+        replace(measured(row, sampled=False), systematic=_MODEL_ERROR)
+        for row in np.hstack(densities)
     ]

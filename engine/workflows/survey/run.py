@@ -91,8 +91,22 @@ def count_cells(inputs: Inputs) -> CountsResult:
                         *where,
                     )
                 )
-    notes = [*inputs.notes, *_distance_notes(inputs), *dict.fromkeys(selection_notes(selections))]
+    notes = [
+        *inputs.notes,
+        *_subject_notes(inputs),
+        *_distance_notes(inputs),
+        *dict.fromkeys(selection_notes(selections)),
+    ]
     return CountsResult(rows, selections, notes)
+
+
+def _subject_notes(inputs: Inputs) -> list[str]:
+    subject = inputs.subject
+    return (
+        subject.notes
+        if not isinstance(subject, Volume)
+        else [f"{subject.shortfall}."] * bool(subject.shortfall)
+    )
 
 
 def _distance_notes(inputs: Inputs) -> list[str]:
@@ -161,6 +175,8 @@ def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult
     distorted = not isinstance(inputs.subject, Volume) or settings.space == "redshift"
     fixed = bool(table.variance or inputs.tables) or not all(map(_can_move, inputs.boxes))
     with concerning(inputs.label):
+        if isinstance(inputs.subject, Volume) and inputs.subject.shortfall:
+            raise InputError(inputs.subject.shortfall)
         if _is_moved(inputs) and inputs.boxes and fixed:
             raise InputError(
                 "is moved into redshift space, but its matter has no velocities to follow it"
@@ -177,7 +193,12 @@ def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult
         sigma8 = float(np.sqrt(theory.power.tophat_variance(8.0)))
         results = [rescaled(each, sigma8, settings.rescale_sigma8) for each in results]
     source = "file" if table.source else table.model or "default"
-    notes = [*inputs.notes, *_assumptions(inputs, distorted=distorted, fixed=fixed), *notes]
+    notes = [
+        *inputs.notes,
+        *_subject_notes(inputs),
+        *_assumptions(inputs, distorted=distorted, fixed=fixed),
+        *notes,
+    ]
     space = "redshift" if distorted else "real"
     return SurveyResult(
         results,
@@ -194,7 +215,11 @@ def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult
 def _assumptions(inputs: Inputs, *, distorted: bool, fixed: bool) -> Iterator[str]:
     settings, subject = inputs.settings, inputs.subject
     from_cosmology = not (settings.matter.source or settings.matter.variance)
-    yield from inputs.theory.notes if from_cosmology else _distance_notes(inputs)
+    yield from (
+        inputs.theory.notes
+        if from_cosmology or settings.rescale_sigma8
+        else _distance_notes(inputs)
+    )
     if (
         isinstance(subject, Volume)
         and from_cosmology
@@ -204,6 +229,14 @@ def _assumptions(inputs: Inputs, *, distorted: bool, fixed: bool) -> Iterator[st
         yield "The matter is modelled at z = 0; give --redshift if the box is earlier."
     if isinstance(subject, Volume) and distorted and not _is_moved(inputs):
         yield "The points have no velocities, so they are taken to be in redshift space already."
+    for given in inputs.boxes:
+        if isinstance(given.field, Particles | Snapshot) and given.stated_sampled is None:
+            kind = (
+                "a random sample, whose shot noise is removed"
+                if given.sampled
+                else "a whole simulation, with no shot noise"
+            )
+            yield f"The matter's {given.field.count} particles are taken to be {kind}."
     if distorted and fixed:
         yield "The matter is used as given, so it must be that of redshift space."
 

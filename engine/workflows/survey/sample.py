@@ -22,7 +22,7 @@ class Selection:
     """What a sample is, and how the catalogue was cut down to it.
 
     `area` and `trimmed` are in square degrees. `density_change` is the factor by which the density
-    varies with distance; it has been divided out.
+    varies with distance; it has been divided out, as have any `field_densities`.
     """
 
     galaxies: int
@@ -34,6 +34,7 @@ class Selection:
     area: float | None = None
     trimmed: float | None = None
     density_change: float | None = None
+    field_densities: np.ndarray | None = None
 
     @property
     def label(self) -> str:

@@ -1,0 +1,1 @@
+"""Nonlinear, stochastic halo abundance in cells of known density (Ahn et al. 2015)."""

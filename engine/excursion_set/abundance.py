@@ -1,0 +1,176 @@
+"""Halos per cell in a range of mass: a mass function times the conditional excess."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from engine.cosmology.background import (
+    CRITICAL_DENSITY,
+    Cosmology,
+    growth_factor,
+    matter_fraction,
+    scale_factor,
+)
+from engine.cosmology.linear import LinearPower, log_quadrature
+from engine.cosmology.published import COLLAPSE_THRESHOLD, MassFunction, multiplicity
+from engine.errors import InputError
+from engine.excursion_set import conditional
+
+LIGHTEST, HEAVIEST = 1e3, 1e17  # Msun/h, of halos
+NEEDED_K = 1e5  # h/Mpc, for the variance of the lightest
+
+
+@dataclass(frozen=True)
+class MassBin:
+    """A named range of halo mass, in Msun/h."""
+
+    name: str
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        if not LIGHTEST <= self.low < min(self.high, HEAVIEST):
+            raise InputError(
+                f"masses must rise, from between {LIGHTEST:g} and {HEAVIEST:g} Msun/h (not "
+                f"logarithms), but a bin runs from {self.low:g} to {self.high:g}"
+            )
+
+
+def reionisation_bins(h: float) -> list[MassBin]:
+    """Minihalos (1e5-1e8 Msun, with no h), then low- (to 1e9) and high-mass atomic-cooling
+    halos."""
+    edges = 1e5 * h, 1e8 * h, 1e9 * h, np.inf
+    return [*map(MassBin, ("minihalos", "low-mass", "high-mass"), edges, edges[1:])]
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredFunction:
+    """dn/dlnM in (h/Mpc)^3 against mass in Msun/h: a power law between rows, and zero outside."""
+
+    mass: np.ndarray
+    density: np.ndarray
+
+    def __post_init__(self) -> None:
+        if len(self.mass) < 2 or not (self.mass.min() >= LIGHTEST and self.density.min() >= 0):
+            raise InputError(
+                "a mass function needs rows of M in Msun/h and dn/dlnM, not logarithms"
+            )
+
+    def __call__(self, mass: np.ndarray) -> np.ndarray:
+        """dn/dlnM."""
+        logs = np.log(np.maximum(self.density, 1e-300))
+        return np.exp(np.interp(np.log(mass), np.log(self.mass), logs, -np.inf, -np.inf))
+
+
+@lru_cache(maxsize=8)
+def _ln_variance(power: LinearPower, density: float) -> Any:
+    """A spline of ln sigma^2 today against ln M."""
+    from scipy.interpolate import CubicSpline
+
+    mass = np.geomspace(1e-2 * LIGHTEST, 1e4 * HEAVIEST, 200)
+    return CubicSpline(
+        np.log(mass), np.log(power.tophat_variance(np.cbrt(3 * mass / (4 * np.pi * density))))
+    )
+
+
+@dataclass(frozen=True)
+class Abundance:
+    """The halos of one epoch, in cubic cells of side `cell`, comoving Mpc/h.
+
+    `power` is the linear spectrum at z = 0, reaching `NEEDED_K`. With the Press-Schechter mass
+    function this is the conditional Press-Schechter model, and with any other the paper's hybrid.
+    """
+
+    power: LinearPower
+    cosmology: Cosmology
+    redshift: float
+    cell: float
+    mass_function: MassFunction | MeasuredFunction = "sheth-tormen"
+    evolving_threshold: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.redshift <= 50:
+            raise InputError(f"the redshift must lie between 0 and 50, not {self.redshift:g}")
+        if not 1e-2 <= self.cell <= 1000:
+            raise InputError(f"the cell size must be 0.01 to 1000 Mpc/h, not {self.cell:g}")
+
+    @property
+    def mean_cell_mass(self) -> float:
+        """Msun/h."""
+        return self._density * self.cell**3
+
+    @property
+    def _density(self) -> float:
+        return CRITICAL_DENSITY * self.cosmology.omega_m
+
+    @cached_property
+    def threshold(self) -> float:
+        """1.686, or with its slight dependence on Omega_m(z) (Nakamura & Suto 1997)."""
+        fraction = matter_fraction(scale_factor(self.redshift), self.cosmology.omega_m)
+        return COLLAPSE_THRESHOLD * (1 + 0.0123 * np.log10(fraction) * self.evolving_threshold)
+
+    def _logarithmic(self, mass: np.ndarray | float, derivative: int) -> np.ndarray:
+        spline = _ln_variance(self.power, self._density)
+        return spline(
+            np.clip(np.log(np.maximum(mass, 1e-30)), spline.x[0], spline.x[-1]), derivative
+        )
+
+    def variance(self, mass: np.ndarray | float) -> np.ndarray:
+        """D(z)^2 sigma^2(M), for a top hat in real space."""
+        growth = growth_factor(scale_factor(self.redshift), self.cosmology.omega_m)
+        return growth**2 * np.exp(self._logarithmic(mass, 0))
+
+    def cell_variance(self, delta: np.ndarray | float) -> np.ndarray:
+        """The variance on the mass of a cell with this overdensity."""
+        return self.variance(self.mean_cell_mass * np.add(1, delta))
+
+    def number_density(self, mass: np.ndarray) -> np.ndarray:
+        """The global dn/dlnM, in (h/Mpc)^3."""
+        if isinstance(self.mass_function, MeasuredFunction):
+            return self.mass_function(mass)
+        sigma = np.sqrt(self.variance(mass))
+        if not self.mass_function.startswith("watson"):
+            sigma = sigma * COLLAPSE_THRESHOLD / self.threshold
+        fraction = multiplicity(self.mass_function, sigma, self.cosmology, self.redshift)
+        return self._density / mass * fraction * abs(self._logarithmic(mass, 1)) / 2
+
+    def ln_lagrangian_excess(self, mass: np.ndarray, delta: np.ndarray) -> np.ndarray:
+        """See `conditional.ln_lagrangian_excess`; the arguments broadcast."""
+        return conditional.ln_lagrangian_excess(
+            self.variance(mass), self.cell_variance(delta), delta, self.threshold
+        )
+
+    def taylor_coefficients(self, mass: np.ndarray) -> np.ndarray:
+        """(b0, b1, b2), with the half; see `conditional.taylor_coefficients`."""
+        s = float(self.cell_variance(0.0))
+        first, second = (float(self._logarithmic(self.mean_cell_mass, n)) for n in (1, 2))
+        slope, curvature = s * first, s * (first**2 + second - first)
+        return conditional.taylor_coefficients(
+            self.variance(mass), s, slope, curvature, self.threshold
+        )
+
+    def quadrature(self, masses: MassBin) -> tuple[np.ndarray, np.ndarray]:
+        """Masses across a bin, and the halos per cell of mean volume that each stands for."""
+        low, high = masses.low, min(masses.high, HEAVIEST)
+        if isinstance(self.mass_function, MeasuredFunction):
+            low, high = np.clip(
+                [low, high], self.mass_function.mass[0], self.mass_function.mass[-1]
+            )
+        mass, steps = log_quadrature(np.geomspace(low, high, 3 + int(12 * np.log10(high / low))), 4)
+        return mass, self.cell**3 * self.number_density(mass) * steps / mass
+
+    def in_cells(
+        self, masses: MassBin, delta: np.ndarray, steepness: float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean count [N], and mass in halos in Msun/h, of cells with these overdensities (C,).
+
+        [N] = V int (dn/dM)(1 + delta_h) dM. A calibration raises the Lagrangian factor of
+        1 + delta_h to the power `steepness`.
+        """
+        mass, counts = self.quadrature(masses)
+        matters = counts > 1e-250
+        mass, ln_counts = mass[matters], np.log(counts[matters])
+        terms = np.exp(ln_counts + steepness * self.ln_lagrangian_excess(mass, delta[:, None]))
+        return (1 + delta) * terms.sum(axis=1), (1 + delta) * (terms @ mass)

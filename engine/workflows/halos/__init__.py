@@ -1,0 +1,1 @@
+"""Halos in cubic cells: predicting, measuring and drawing them."""

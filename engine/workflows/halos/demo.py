@@ -1,0 +1,74 @@
+"""Calibrating the model on one small box at high redshift, and testing it on another."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from engine.atomic import replacing, write_text
+from engine.cosmology.background import Cosmology
+from engine.cosmology.linear import linear_power
+from engine.errors import InputError
+from engine.excursion_set.cubes import sums_in_cubes
+from engine.formats.catalogue import write_halos
+from engine.parallel import Progress, Tally, silent, spread
+from engine.simulation.box import Recipe, simulate_box
+from engine.study.file import HaloStudy, load_study
+from engine.workflows.claims import claimed
+from engine.workflows.halos.measure import HaloResult
+from engine.workflows.halos.study import run_halos
+
+RECIPE = Recipe(
+    6.3, 256, 8, 10.0, Cosmology(omega_m=0.27, omega_b=0.044, h=0.7, sigma8=0.8, n_s=0.96)
+)
+_MESH, _LEAST_MEMBERS = 56, 20
+_STUDIES = ("calibrate.toml", "study.toml")
+
+
+def _study_text(index: int) -> str:
+    lightest = float(f"{(_LEAST_MEMBERS - 0.5) * RECIPE.particle_mass:.3g}")
+    bins = (
+        'calibration = "calibrate-results"'
+        if index
+        else f"mass_edges = [{lightest:g}, inf]  # Msun/h"
+    )
+    cosmology = "".join(f"{name} = {value}\n" for name, value in asdict(RECIPE.cosmology).items())
+    return f"""kind = "halos"
+cells = [7, 14]  # along each side of the box
+{bins}
+
+[cosmology]
+{cosmology}
+[halos]
+matter = {{ path = "boxes/{index}/density.npy", window = "ngp", centred = true }}
+catalogue = "boxes/{index}/halos.txt"
+"""
+
+
+def demo_halos(directory: Path, seed: int, progress: Progress = silent) -> HaloResult:
+    """Simulate two boxes, calibrate on the first, and return the scores on the second."""
+    if seed < 0:
+        raise InputError("the seed must not be negative")
+    power = linear_power(RECIPE.cosmology)
+
+    def simulate(task: int) -> None:
+        index = pending[task]
+        box = simulate_box(
+            RECIPE, power, seed, index, advance=lambda done: tally.advance(task, done)
+        )
+        with replacing(directory / f"boxes/{index}/density.npy") as draft:
+            np.save(
+                draft, sums_in_cubes(box.matter.positions, RECIPE.box, _MESH).reshape((_MESH,) * 3)
+            )
+        write_halos(directory / f"boxes/{index}/halos.txt", box.halos, RECIPE.box, RECIPE.redshift)
+        write_text(directory / _STUDIES[index], _study_text(index))
+
+    with claimed(directory, asdict(RECIPE) | {"seed": seed}, "boxes"):
+        pending = [index for index, name in enumerate(_STUDIES) if not (directory / name).exists()]
+        tally = Tally(progress, "Simulating", len(pending))
+        spread(simulate, range(len(pending)))
+    for name in _STUDIES:
+        study = load_study(directory / name)
+        assert isinstance(study, HaloStudy)
+        result = run_halos(study, progress)
+    return result

@@ -1,0 +1,236 @@
+"""The model that a job asks for: its spectrum, mass function and bins, or a stored calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from engine.atomic import write_text
+from engine.cosmology.background import CRITICAL_DENSITY, Cosmology
+from engine.cosmology.linear import LinearPower
+from engine.cosmology.published import MassFunction
+from engine.errors import InputError
+from engine.excursion_set.abundance import (
+    HEAVIEST,
+    NEEDED_K,
+    Abundance,
+    MassBin,
+    MeasuredFunction,
+    reionisation_bins,
+)
+from engine.excursion_set.calibration import Model
+from engine.excursion_set.scatter import ratio_of
+from engine.formats.source import reading
+from engine.formats.spectra import read_two_columns
+from engine.workflows.samples import mass_label
+from engine.workflows.theory import Theory
+
+CALIBRATION_VERSION = 1
+_CELL_TOLERANCE = 0.1
+
+
+@dataclass(frozen=True)
+class CellModels:
+    """The fitted models for cells of one side, Mpc/h."""
+
+    cell_size: float
+    models: list[Model]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Models fitted to one simulation, and what they were fitted relative to."""
+
+    format_version: int
+    redshift: float
+    cosmology: Cosmology
+    mass_function: MassFunction
+    cells: list[CellModels]
+
+    def models_for(self, cell_size: float) -> list[Model] | None:
+        """Those for the nearest cell size, if it is within 10%."""
+        nearest = min(self.cells, key=lambda each: abs(np.log(each.cell_size / cell_size)))
+        return nearest.models if abs(nearest.cell_size / cell_size - 1) <= _CELL_TOLERANCE else None
+
+    def save(self, path: Path) -> None:
+        """Write it as JSON, with an open mass bin ending at the heaviest mass there is."""
+        cells = [
+            replace(
+                each,
+                models=[
+                    replace(m, masses=replace(m.masses, high=min(m.masses.high, HEAVIEST)))
+                    for m in each.models
+                ],
+            )
+            for each in self.cells
+        ]
+        write_text(
+            path,
+            TypeAdapter(Calibration).dump_json(replace(self, cells=cells), indent=1).decode()
+            + "\n",
+        )
+
+
+def load_calibration(path: Path) -> Calibration:
+    """Read what `Calibration.save` wrote, from a file or a directory of results."""
+    path = path / "calibration.json" if path.is_dir() else path
+    with reading(path):
+        try:
+            calibration = TypeAdapter(Calibration).validate_json(path.read_bytes())
+        except ValidationError:
+            raise InputError(
+                "is not a calibration from `biastui halos measure`, or is a newer one"
+            ) from None
+        if calibration.format_version > CALIBRATION_VERSION or not calibration.cells:
+            raise InputError("was written by a newer biastui; upgrade to read it")
+    return calibration
+
+
+def mass_bins(edges: Sequence[float], unit: str, h: float) -> list[MassBin]:
+    """Bins between edges in Msun/h or Msun; with no edges, the three of reionisation."""
+    if len(edges) == 0:
+        return reionisation_bins(h)
+    if not 2 <= len(edges) <= 65:
+        raise InputError("give 2 to 65 mass edges, such as 1e8 and inf")
+    scale = mass_scale(unit, h)
+    return [
+        MassBin(mass_label(low, high), scale * low, scale * high) for low, high in pairwise(edges)
+    ]
+
+
+def mass_scale(unit: str, h: float) -> float:
+    """What takes a mass in this unit to Msun/h."""
+    if unit.lower() not in ("msun/h", "msun"):
+        raise InputError(f"the mass unit must be Msun/h or Msun, not {unit}")
+    return h if unit.lower() == "msun" else 1.0
+
+
+def mass_function_of(name: str | Path | MeasuredFunction) -> MassFunction | MeasuredFunction:
+    """A published one by name, or a table of M in Msun/h and dn/dlnM in (h/Mpc)^3."""
+    if isinstance(name, MeasuredFunction):
+        return name
+    for known in get_args(MassFunction):
+        if str(name).lower() == known:
+            return known
+    if not Path(name).is_file():
+        raise InputError(
+            "the mass function must be a table's file or one of "
+            f"{', '.join(get_args(MassFunction))}"
+        )
+    with reading(Path(name)):
+        return MeasuredFunction(*read_two_columns(Path(name), "a mass function"))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which halos to model, and how. `beta` or `variance_ratio` overrides a calibration's
+    scatter."""
+
+    theory: Theory
+    mass_function: MassFunction | MeasuredFunction | None = None
+    mass_edges: Sequence[float] = ()
+    mass_unit: str = "Msun/h"
+    calibration: Calibration | None = None
+    beta: float | None = None
+    variance_ratio: float | None = None
+    evolving_threshold: bool = False
+
+    def __post_init__(self) -> None:
+        if self.beta is not None and (
+            self.variance_ratio is not None or not 0 <= self.beta <= 0.95
+        ):
+            raise InputError("give either beta, from 0 to 0.95, or a variance ratio")
+        if self.variance_ratio is not None and not 0.2 <= self.variance_ratio <= 400:
+            raise InputError("the variance over the mean must lie between 0.2 and 400")
+        if self.calibration and (len(self.mass_edges) or self.mass_function):
+            raise InputError(
+                "a calibration fixes the mass bins and the mass function, so leave them out"
+            )
+
+    @cached_property
+    def cosmology(self) -> Cosmology:
+        """As stated; what is not comes from any calibration."""
+        if self.calibration is None:
+            return self.theory.cosmology
+        inherited = {
+            name: getattr(self.calibration.cosmology, name) for name in self.theory.assumed
+        }
+        return replace(self.theory.cosmology, **inherited)
+
+    @cached_property
+    def power(self) -> LinearPower:
+        """The linear spectrum, continued to the scale of the lightest halos."""
+        power = replace(self.theory, cosmology=self.cosmology).power
+        power.require_range(2e-3, 1)
+        return power.extended(NEEDED_K, self.cosmology.n_s)
+
+    def abundance(self, redshift: float, cell: float) -> Abundance:
+        """The halos of one epoch in cells of one size."""
+        function = (
+            self.calibration.mass_function
+            if self.calibration
+            else self.mass_function or "sheth-tormen"
+        )
+        return Abundance(
+            self.power, self.cosmology, redshift, cell, function, self.evolving_threshold
+        )
+
+    def models(self, cell: float) -> list[Model]:
+        """One for each mass bin."""
+        if self.calibration is None:
+            models = [*map(Model, mass_bins(self.mass_edges, self.mass_unit, self.cosmology.h))]
+        elif found := self.calibration.models_for(cell):
+            models = found
+        else:
+            sizes = ", ".join(f"{each.cell_size:.4g}" for each in self.calibration.cells)
+            raise InputError(
+                f"the calibration is for cells of {sizes} Mpc/h, not {cell:.4g}; measure one for "
+                "these"
+            )
+        ratio = self.variance_ratio if self.beta is None else ratio_of(self.beta)
+        return (
+            models
+            if ratio is None
+            else [replace(each, excess=ratio - 1, exponent=0.0) for each in models]
+        )
+
+    def notes(self, redshifts: Sequence[float], lightest: float) -> list[str]:
+        """What was assumed or extrapolated, for halos down to the mass `lightest`."""
+        notes, table, calibration = (
+            [] if self.calibration else self.theory.notes,
+            self.theory.table,
+            self.calibration,
+        )
+        radius = np.cbrt(3 * lightest / (4 * np.pi * CRITICAL_DENSITY * self.cosmology.omega_m))
+        if (
+            table
+            and (
+                share := 1
+                - float(table.tophat_variance(radius) / self.power.tophat_variance(radius))
+            )
+            > 1e-3
+        ):
+            notes.append(
+                f"The spectrum was extrapolated beyond k = {table.k[-1]:.3g} h/Mpc as cold dark "
+                f"matter with n_s = {self.cosmology.n_s:g}; that gives {share:.1%} of sigma^2 at "
+                f"{lightest:.3g} Msun/h."
+            )
+        if calibration and any(
+            abs((1 + z) / (1 + calibration.redshift) - 1) > 0.05 for z in redshifts
+        ):
+            notes.append(
+                f"The calibration was made at z = {calibration.redshift:g}; elsewhere it is an "
+                "extrapolation."
+            )
+        if isinstance(self.mass_function, MeasuredFunction):
+            mass = self.mass_function.mass
+            notes.append(
+                f"The mass function is zero outside its table, {mass[0]:.3g} to {mass[-1]:.3g} "
+                "Msun/h."
+            )
+        return notes

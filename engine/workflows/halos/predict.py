@@ -1,0 +1,129 @@
+"""The model's abundance in cells of given overdensities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.excursion_set import conditional, scatter, tophat
+from engine.excursion_set.abundance import HEAVIEST, LIGHTEST, Abundance
+from engine.excursion_set.calibration import Model
+from engine.workflows.halos.models import Recipe, mass_scale
+
+_MOST_ROWS = 10**6
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`rows` for each overdensity and mass, and `bins` for each overdensity and mass bin."""
+
+    rows: list[dict[str, float]]
+    bins: list[dict[str, float | str]]
+    redshift: float
+    cell_size: float
+    cell_mass: float
+    warnings: list[str]
+    convention: str = (
+        "Masses are in Msun/h and cells in comoving Mpc/h. delta_h = b0 + b1 delta + b2 delta^2/2, "
+        "with the half; bias = delta_h/delta has a pole at delta = 0."
+    )
+
+
+def _by_mass(abundance: Abundance, mass: np.ndarray, delta: np.ndarray) -> list[dict[str, float]]:
+    delta = delta[:, None]
+    big_s, s = abundance.variance(mass), abundance.cell_variance(delta)
+    lagrangian = np.exp(np.minimum(abundance.ln_lagrangian_excess(mass, delta), 700))
+    eulerian, (b0, b1, b2) = (1 + delta) * lagrangian, abundance.taylor_coefficients(mass)
+    columns = {
+        "delta": delta,
+        "mass": mass,
+        "one_plus_delta_h": eulerian,
+        "sigma_M_sq": big_s,
+        "sigma_cell_sq": s,
+        "delta_lin": tophat.linear_density(delta),
+        "lagrangian": lagrangian,
+        "dn_dlnM": abundance.number_density(mass) * eulerian,
+        "f_coll_PS": conditional.collapsed_fraction(big_s, s, delta, abundance.threshold),
+        "bias": (eulerian - 1) / np.where(delta == 0, np.nan, delta),
+        "linear_bias": conditional.linear_bias(big_s, abundance.threshold),
+        "b0": b0,
+        "b1": b1,
+        "b2": b2,
+    }
+    table = np.stack(np.broadcast_arrays(*columns.values()), axis=-1).reshape(-1, len(columns))
+    return [dict(zip(columns, row, strict=True)) for row in table.tolist()]
+
+
+def _by_bin(abundance: Abundance, model: Model, delta: np.ndarray) -> list[dict[str, float | str]]:
+    mean, mass = model.in_cells(abundance, delta)
+    fraction = mass / np.maximum(abundance.mean_cell_mass * (1 + delta), 1e-300)
+    active = scatter.active_fraction(mean, model.ratio(mean))
+    occupied = np.where(active > 0, active, np.nan)
+    columns = {
+        "delta": delta,
+        "mean_count": mean,
+        "variance": mean * model.ratio(mean),
+        "collapsed_fraction": fraction,
+        "active_fraction": active,
+        "active_mean_count": mean / occupied,
+        "active_collapsed_fraction": fraction / occupied,
+    }
+    which: dict[str, float | str] = {
+        "name": model.masses.name,
+        "mass_low": model.masses.low,
+        "mass_high": model.masses.high,
+    }
+    return [
+        which | dict(zip(columns, row, strict=True))
+        for row in np.transpose([*columns.values()]).tolist()
+    ]
+
+
+def predict_halos(
+    recipe: Recipe,
+    cell_size: float,
+    redshift: float = 0.0,
+    *,
+    masses: Sequence[float] = (),
+    deltas: Sequence[float] = (),
+    linear_deltas: Sequence[float] = (),
+) -> Prediction:
+    """The abundance by mass and by bin. Cells may be given by their real or linear overdensity."""
+    abundance, models = recipe.abundance(redshift, cell_size), recipe.models(cell_size)
+    if not all(-1e4 < x < tophat.TURNAROUND_LIMIT for x in linear_deltas):
+        raise InputError(
+            f"a linear overdensity must be below {tophat.TURNAROUND_LIMIT:.5f}, where a cell "
+            "collapses"
+        )
+    delta = np.array(
+        [*deltas, *tophat.nonlinear_density(np.array(linear_deltas))] or [-0.5, 0, 0.5, 1, 3], float
+    )
+    mass = np.array(masses, float) * mass_scale(recipe.mass_unit, recipe.cosmology.h)
+    mass = mass if len(mass) else np.array([model.masses.low for model in models])
+    if not (np.isfinite(delta) & (delta >= -1)).all():
+        raise InputError(
+            "overdensities must be finite and at least -1; delta is the density over its mean, "
+            "less 1"
+        )
+    if not ((mass >= LIGHTEST) & (mass <= HEAVIEST)).all():
+        raise InputError(
+            f"masses must lie between {LIGHTEST:g} and {HEAVIEST:g} Msun/h (not logarithms)"
+        )
+    if len(delta) * max(len(mass), 100) > _MOST_ROWS:
+        raise InputError("that is too many rows; for a grid of cells use `biastui halos populate`")
+    bins = [row for model in models for row in _by_bin(abundance, model, delta)]
+    notes = recipe.notes([redshift], min(mass.min(), *(model.masses.low for model in models)))
+    if (
+        max(
+            sum(float(row["collapsed_fraction"]) for row in bins[i :: len(delta)])
+            for i in range(len(delta))
+        )
+        > 1
+    ):
+        notes.append(
+            "The hybrid is not normalised, and here puts more mass in halos than some cell holds."
+        )
+    return Prediction(
+        _by_mass(abundance, mass, delta), bins, redshift, cell_size, abundance.mean_cell_mass, notes
+    )

@@ -1,0 +1,102 @@
+"""A study of halos in cells, from its files."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.data import Halos, Mesh
+from engine.errors import InputError, concerning
+from engine.excursion_set.abundance import MassBin
+from engine.formats.detect import open_source
+from engine.formats.source import Hints
+from engine.parallel import Progress, silent
+from engine.study.file import HaloStudy
+from engine.study.store import Store, exclusive
+from engine.workflows.halos.measure import HaloInputs, HaloResult, measure_halos
+from engine.workflows.halos.models import Recipe, load_calibration, mass_scale
+from engine.workflows.inputs import combined
+from engine.workflows.theory import require_present_day, theory_of
+
+
+def _sides(cells: list[int], sizes: list[float], box: float) -> list[int]:
+    for size in sizes:
+        if abs(box / size / max(round(box / size), 1) - 1) > 0.02:
+            raise InputError(
+                f"cells of {size:g} Mpc/h do not fit a box of {box:g}; try "
+                f"{box / max(round(box / size), 1):.6g}"
+            )
+    return [*cells, *(round(box / size) for size in sizes)]
+
+
+def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloResult:
+    """Read a study's files, and measure them."""
+    settings, tables = study.settings, study.settings.halos
+    stated = settings.cosmology.stated
+    known, sources = (
+        Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift),
+        [],
+    )
+    for table in (
+        tables.matter,
+        *([tables.catalogue] if tables.catalogue else tables.counts.values()),
+    ):
+        hints = replace(
+            known,
+            **table.model_dump(exclude={"path", "masses"}),
+            role="halos" if table is tables.catalogue else "other",
+        )
+        if table in tables.counts.values():
+            hints = replace(hints, window=hints.window or "ngp")
+        sources.append(source := open_source(study.resolve(table.path), hints))
+        with concerning(source.files[0]):
+            known = combined(known, source, same_epoch=True)
+    matter, *others = sources
+    if known.box is None or known.redshift is None:
+        missing = "box" if known.box is None else "redshift"
+        raise InputError(
+            f"{matter.files[0]}: the files state no {missing}; give `{missing}` (--{missing})"
+        )
+    from_files = {
+        key: value for source in reversed(sources) for key, value in source.cosmology.items()
+    }
+    theory = theory_of(from_files | stated, study.power)
+    require_present_day(theory, study.power)
+    calibration = (
+        load_calibration(study.resolve(settings.calibration)) if settings.calibration else None
+    )
+    function = settings.mass_function if "mass_function" in settings.model_fields_set else None
+    recipe = Recipe(theory, function, settings.mass_edges or (), settings.mass_unit, calibration)
+    loaded, scale = (
+        [source.load() for source in others],
+        mass_scale(settings.mass_unit, recipe.cosmology.h),
+    )
+    if not all(isinstance(each, Halos if tables.catalogue else Mesh) for each in loaded):
+        raise InputError(
+            f"{others[0].files[0]}: is not "
+            f"{'a table of halos' if tables.catalogue else 'a mesh of counts'}"
+        )
+    meshes = [
+        (MassBin(name, *np.multiply(scale, table.masses).tolist()), mesh.values)
+        for (name, table), mesh in zip(tables.counts.items(), loaded, strict=False)
+        if isinstance(mesh, Mesh)
+    ]
+    halos = loaded[0] if isinstance(loaded[0], Halos) else meshes
+    sides = _sides(settings.cells, settings.cell_sizes, known.box) or [
+        len(mesh) for _, mesh in meshes[:1]
+    ]
+    inputs = HaloInputs(
+        matter.field(), halos, known.box, known.redshift, matter.files[0], others[0].files[0]
+    )
+    result = measure_halos(inputs, recipe, sides, settings.sub_cells, progress)
+    return replace(
+        result, warnings=[*(halos.notes if isinstance(halos, Halos) else ()), *result.warnings]
+    )
+
+
+def run_halos(study: HaloStudy, progress: Progress = silent) -> HaloResult:
+    """Measure a study, and store the result and its calibration."""
+    result = measure_study_halos(study, progress)
+    with exclusive(study.output):
+        Store(study.output).save_result(result)
+        result.calibration.save(study.output / "calibration.json")
+    return result
