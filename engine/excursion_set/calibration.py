@@ -1,5 +1,6 @@
 """The hybrid model, fitted to a simulation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,13 +80,18 @@ def fit_mean(
     return Model(masses, float(counts.mean() / cells(shape(best)).mean()), *best.tolist())
 
 
-def fit_scatter(means: np.ndarray, ratios: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
-    """(excess, exponent) from variance/mean in groups of cells. The exponent is 1 if halos cluster
-    alike at every density, and is drawn towards that where the data cannot tell."""
+def fit_scatter(
+    mean_power: Callable[[float], np.ndarray], ratios: np.ndarray, errors: np.ndarray
+) -> tuple[float, float]:
+    """(excess, exponent) from variance/mean in groups of cells.
+
+    `mean_power` gives each group's [N]^exponent, averaged over its halos. The exponent is 1 if
+    halos cluster alike at every density, and is drawn towards that where the data cannot tell.
+    """
     weights = errors**-2.0
 
     def fitted(exponent: float) -> tuple[float, float, float]:
-        x = means**exponent
+        x = mean_power(exponent)
         excess = (weights * x) @ (ratios - 1) / max((weights * x) @ x, 1e-300)
         return (
             weights @ (ratios - 1 - excess * x) ** 2 + (exponent - 1) ** 2 / 0.25,

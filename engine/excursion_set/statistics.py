@@ -154,7 +154,7 @@ def count_statistics(
         variance / safe, typical * np.sqrt((2 + 6 * max(typical - 1, 0.02) / safe) / sizes)
     )
     usable = seen & (mean * sizes >= min(10, (mean * sizes).max()))
-    excess, exponent = fit_scatter(mean[usable], ratio.value[usable], ratio.error[usable])
+    excess, exponent = fit_scatter(lambda power: (groups.mean(expected ** (1 + power)) / safe)[usable], ratio.value[usable], ratio.error[usable])
     fitted = replace(fitted, excess=excess, exponent=exponent)
     edges = np.unique(np.linspace(0, counts.max() + 1, _MOST_COUNTS + 1).astype(int))
     histogram, _, _ = np.histogram2d(groups.labels, counts, [np.arange(len(sizes) + 1), edges])

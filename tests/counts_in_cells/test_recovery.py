@@ -51,8 +51,10 @@ def test_jackknife_errors_match_the_scatter_among_boxes(rng, mean):
     rows = [analysed(GalaxyBox(rng), mean, filling, matter=model) for _ in range(40)]
     for name in ("b_hat", "nonlinearity"):
         scatter = np.std([getattr(row, name).value for row in rows], ddof=1)
-        ratio = np.mean([row.error_parts[name]["jackknife"] for row in rows]) / scatter
-        print(f"mean count {mean}: {name}'s jackknife error is {ratio:.2f} of the scatter")
+        errors = np.array([row.error_parts[name]["jackknife"] for row in rows])
+        ratio = np.sqrt(np.mean(errors**2)) / scatter  # it is their squares that should be unbiased
+        print(f"mean count {mean}: {name}'s jackknife error is {ratio:.2f} of the scatter", end="")
+        print(f" in rms, and {errors.mean() / scatter:.2f} in the mean")
         assert 1 / 1.5 < ratio < 1.5
 
 
