@@ -1,7 +1,6 @@
 """The hybrid model, fitted to a simulation."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize, special
@@ -9,6 +8,7 @@ from scipy import optimize, special
 from engine.excursion_set.abundance import Abundance, MassBin
 
 _LEAST_RATIO, _LARGEST_RATIO = 0.2, 400.0
+_MOST_NODES, _LEAST_CELLS = 8, 100  # a variance from 100 cells is good to 14%
 
 
 @dataclass(frozen=True)
@@ -16,15 +16,16 @@ class Model:
     """The halos of one mass bin in cells of one size. The defaults are the paper's hybrid.
 
     [N] = amplitude V int (dn/dM) (1 + delta)^(1 + tilt) L^steepness dM, with L the Lagrangian
-    excess, and variance/mean = 1 + excess [N]^exponent.
+    excess. Variance/mean is `ratios` at the mean counts `means`, linear in ln [N] between them and
+    constant beyond.
     """
 
     masses: MassBin
     amplitude: float = 1.0
     steepness: float = 1.0
     tilt: float = 0.0
-    excess: float = 0.0
-    exponent: float = 0.0
+    means: tuple[float, ...] = (1.0,)
+    ratios: tuple[float, ...] = (1.0,)
 
     def in_cells(self, abundance: Abundance, delta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean count and mass in halos; see `Abundance.in_cells`."""
@@ -34,7 +35,8 @@ class Model:
 
     def ratio(self, mean: np.ndarray) -> np.ndarray:
         """variance/mean at these mean counts."""
-        return np.clip(1 + self.excess * mean**self.exponent, _LEAST_RATIO, _LARGEST_RATIO)
+        ratio = np.interp(np.log(np.maximum(mean, 1e-300)), np.log(self.means), self.ratios)
+        return np.clip(ratio, _LEAST_RATIO, _LARGEST_RATIO)
 
 
 class Interpolator:
@@ -80,24 +82,20 @@ def fit_mean(
     return Model(masses, float(counts.mean() / cells(shape(best)).mean()), *best.tolist())
 
 
-def fit_scatter(
-    mean_power: Callable[[float], np.ndarray], ratios: np.ndarray, errors: np.ndarray
-) -> tuple[float, float]:
-    """(excess, exponent) from variance/mean in groups of cells.
+def fit_scatter(model: Model, expected: np.ndarray, squares: np.ndarray) -> Model:
+    """The model with variance/mean from each cell's [N] and squared residual, both (C,).
 
-    `mean_power` gives each group's [N]^exponent, averaged over its halos. The exponent is 1 if
-    halos cluster alike at every density, and is drawn towards that where the data cannot tell.
+    The ratio can rise and then fall with [N], as clustering gives way to exclusion, so it is
+    tabulated, in runs of cells that hold like numbers of halos.
     """
-    weights = errors**-2.0
-
-    def fitted(exponent: float) -> tuple[float, float, float]:
-        x = mean_power(exponent)
-        excess = (weights * x) @ (ratios - 1) / max((weights * x) @ x, 1e-300)
-        return (
-            weights @ (ratios - 1 - excess * x) ** 2 + (exponent - 1) ** 2 / 0.25,
-            excess,
-            exponent,
-        )
-
-    _, excess, exponent = min(map(fitted, np.linspace(0, 1.5, 31)))
-    return float(excess), float(exponent)
+    order = np.argsort(expected)
+    expected, squares, halos = expected[order], squares[order], np.cumsum(expected[order])
+    starts = [0]
+    for start in np.searchsorted(halos, halos[-1] * np.arange(1, _MOST_NODES) / _MOST_NODES):
+        if starts[-1] + _LEAST_CELLS <= start <= len(halos) - _LEAST_CELLS:
+            starts.append(start)
+    totals, logs, variances = np.add.reduceat(
+        [expected, special.xlogy(expected, expected), squares], starts, axis=1
+    )
+    means, ratios = np.exp(logs / totals), variances / totals
+    return replace(model, means=tuple(means.tolist()), ratios=tuple(ratios.tolist()))

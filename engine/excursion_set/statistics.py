@@ -146,16 +146,13 @@ def count_statistics(
         predictions["calibration"] = cells(calibrated.in_cells(abundance, cells.delta)[0])
     expected = trend * (mean / groups.mean(trend))[groups.labels]
     squares = (counts - expected) ** 2 * (sizes / (sizes - 1))[groups.labels]
-    variance, seen = groups.mean(squares), mean > 0
-    safe = np.where(seen, mean, np.nan)
+    variance, safe = groups.mean(squares), np.where(mean > 0, mean, np.nan)
     # The error is that of a variance, for Saslaw-Hamilton counts of the bin's typical ratio.
     typical = max(np.nanmedian(variance / safe), 0.5)
     ratio = Curve(
         variance / safe, typical * np.sqrt((2 + 6 * max(typical - 1, 0.02) / safe) / sizes)
     )
-    usable = seen & (mean * sizes >= min(10, (mean * sizes).max()))
-    excess, exponent = fit_scatter(lambda power: (groups.mean(expected ** (1 + power)) / safe)[usable], ratio.value[usable], ratio.error[usable])
-    fitted = replace(fitted, excess=excess, exponent=exponent)
+    fitted = fit_scatter(fitted, expected, squares)
     edges = np.unique(np.linspace(0, counts.max() + 1, _MOST_COUNTS + 1).astype(int))
     histogram, _, _ = np.histogram2d(groups.labels, counts, [np.arange(len(sizes) + 1), edges])
     overall = squares.sum() / counts.sum()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -120,12 +121,16 @@ def test_the_demo_calibrates_on_one_box_and_tests_on_another(command, tmp_path, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [31, 32, 33])
-def test_a_calibration_carries_over_to_another_box(tmp_path, seed):
+@pytest.mark.parametrize("seed", [1, 31, 32, 33])
+def test_a_calibration_carries_over_to_another_box(tmp_path, seed, monkeypatch):
+    # The demo's resolution and cells in 3.4 times its volume, because its own 7000 halos are as
+    # noisy as the tolerances. This needs 16 GB.
+    monkeypatch.setattr(demo, "RECIPE", replace(demo.RECIPE, box=9.45, particles=384))
+    monkeypatch.setattr(demo, "CELLS", 21)
     row = demo.demo_halos(tmp_path, seed).counts[-1]
     errors = {name: each.median_error for name, each in row.models.items()}
     density = cubes.cubes_of_mesh(
-        biastui.Mesh(np.load(tmp_path / "boxes/1/density.npy"), "ngp", centred=True), 14
+        biastui.Mesh(np.load(tmp_path / "boxes/1/density.npy"), "ngp", centred=True), 21
     )
     options = {
         "holds": "density",
@@ -133,7 +138,7 @@ def test_a_calibration_carries_over_to_another_box(tmp_path, seed):
         "redshifts": 10,
         "calibration": tmp_path / "calibrate-results",
     }
-    grid = np.tile(density.reshape(14, 14, 14), (3, 3, 3))
+    grid = np.tile(density.reshape(21, 21, 21), (3, 3, 3))
     drawn, means = (
         biastui.populate_halos(grid, output=output, **options)[0] for output in ("draw", "mean")
     )

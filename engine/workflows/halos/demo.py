@@ -21,7 +21,7 @@ from engine.workflows.halos.study import run_halos
 RECIPE = Recipe(
     6.3, 256, 8, 10.0, Cosmology(omega_m=0.27, omega_b=0.044, h=0.7, sigma8=0.8, n_s=0.96)
 )
-_MESH, _LEAST_MEMBERS = 56, 20
+CELLS, _LEAST_MEMBERS = 14, 20
 _STUDIES = ("calibrate.toml", "study.toml")
 
 
@@ -34,7 +34,7 @@ def _study_text(index: int) -> str:
     )
     cosmology = "".join(f"{name} = {value}\n" for name, value in asdict(RECIPE.cosmology).items())
     return f"""kind = "halos"
-cells = [7, 14]  # along each side of the box
+cells = [{CELLS // 2}, {CELLS}]  # along each side of the box
 {bins}
 
 [cosmology]
@@ -49,7 +49,7 @@ def demo_halos(directory: Path, seed: int, progress: Progress = silent) -> HaloR
     """Simulate two boxes, calibrate on the first, and return the scores on the second."""
     if seed < 0:
         raise InputError("the seed must not be negative")
-    power = linear_power(RECIPE.cosmology)
+    power, mesh = linear_power(RECIPE.cosmology), 4 * CELLS
 
     def simulate(task: int) -> None:
         index = pending[task]
@@ -58,7 +58,7 @@ def demo_halos(directory: Path, seed: int, progress: Progress = silent) -> HaloR
         )
         with replacing(directory / f"boxes/{index}/density.npy") as draft:
             np.save(
-                draft, sums_in_cubes(box.matter.positions, RECIPE.box, _MESH).reshape((_MESH,) * 3)
+                draft, sums_in_cubes(box.matter.positions, RECIPE.box, mesh).reshape((mesh,) * 3)
             )
         write_halos(directory / f"boxes/{index}/halos.txt", box.halos, RECIPE.box, RECIPE.redshift)
         write_text(directory / _STUDIES[index], _study_text(index))
