@@ -24,7 +24,7 @@ class Model:
     amplitude: float = 1.0
     steepness: float = 1.0
     tilt: float = 0.0
-    means: tuple[float, ...] = (1.0,)
+    means: tuple[float, ...] = (1e-30,)
     ratios: tuple[float, ...] = (1.0,)
 
     def in_cells(self, abundance: Abundance, delta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -36,6 +36,8 @@ class Model:
     def ratio(self, mean: np.ndarray) -> np.ndarray:
         """variance/mean at these mean counts."""
         ratio = np.interp(np.log(np.maximum(mean, 1e-300)), np.log(self.means), self.ratios)
+        # Below the table a deficit fades with [N]; a fixed one would forbid a second halo.
+        ratio = np.maximum(ratio, 1 + (ratio - 1) * np.minimum(mean / self.means[0], 1))
         return np.clip(ratio, _LEAST_RATIO, _LARGEST_RATIO)
 
 

@@ -196,7 +196,7 @@ class Recipe:
         return (
             models
             if ratio is None
-            else [replace(each, means=(1.0,), ratios=(ratio,)) for each in models]
+            else [replace(each, means=Model.means, ratios=(ratio,)) for each in models]
         )
 
     def notes(self, redshifts: Sequence[float], lightest: float) -> list[str]:
