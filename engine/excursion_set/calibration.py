@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize, special
 
+from engine.errors import InputError
 from engine.excursion_set.abundance import Abundance, MassBin
 
 _LEAST_RATIO, _LARGEST_RATIO = 0.2, 400.0
@@ -26,6 +27,10 @@ class Model:
     tilt: float = 0.0
     means: tuple[float, ...] = (1e-30,)
     ratios: tuple[float, ...] = (1.0,)
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.means) == len(self.ratios) or np.diff([0, *self.means]).min() < 0:
+            raise InputError("the scatter needs one ratio for each of some rising mean counts")
 
     def in_cells(self, abundance: Abundance, delta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean count and mass in halos; see `Abundance.in_cells`."""

@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 import biastui
-from engine.excursion_set import cubes
+from engine.excursion_set import cubes, scatter
+from engine.excursion_set.abundance import MassBin
+from engine.excursion_set.calibration import Model
 from engine.simulation.box import Recipe
 from engine.workflows.halos import demo
-from tests.support import brute_force
+from engine.workflows.halos.models import load_calibration
+from tests.support import ROOT, brute_force
 
 
 def test_a_cic_mesh_gives_the_counts_in_cubes(planck):
@@ -75,6 +78,23 @@ def test_a_calibration_draws_what_was_measured(measured, families, planck, tmp_p
     assert np.sum((drawn[0] - expected) ** 2) / expected.sum() == pytest.approx(3, rel=0.1)
     with pytest.raises(biastui.InputError, match="for cells of 1 Mpc/h"):
         biastui.populate_halos(families[0].values, cell_size=2, **options)
+
+
+def test_a_version_1_calibration_opens_whole_and_a_damaged_one_does_not(tmp_path):
+    stored = ROOT / "fixtures/calibration-version-1.json"
+    load_calibration(stored).save(again := tmp_path / "again.json")
+    assert json.loads(again.read_text()) == json.loads(stored.read_text())
+    again.write_text(stored.read_text().replace('"ratios": [', '"ratios": [1,'))
+    with pytest.raises(biastui.InputError, match="is not a calibration"):
+        load_calibration(again)
+
+
+def test_a_deficit_of_scatter_does_not_forbid_pairs_in_nearly_empty_cells():
+    model = Model(MassBin("heavy", 1e14, np.inf), means=(0.5, 2.0), ratios=(0.9, 0.8))
+    mean = np.array([0.01])
+    # Five trials, as at the table's start: C(5, 2) p^2 (1 - p)^3.
+    pairs = scatter.probability(np.array([2]), mean, model.ratio(mean))
+    assert pairs == pytest.approx(10 * 0.002**2 * 0.998**3, rel=1e-6)
 
 
 def test_what_would_mislead_is_refused(families, planck):
