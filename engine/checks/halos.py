@@ -7,6 +7,7 @@ import numpy as np
 from engine.checks.outcome import Checks, Reading, relative
 from engine.cosmology.linear import log_quadrature
 from engine.excursion_set import conditional, scatter, tophat
+from engine.excursion_set.statistics import scored_groups
 from engine.workflows.halos.measure import HaloResult
 
 CHECKS = Checks[int]()  # the subject is a seed, which none of these needs
@@ -72,7 +73,7 @@ def halos_model_fits(result: HaloResult) -> Iterator[Reading]:
     """The fitted model, and any calibration, follow [N](delta) with a median error of 10% or two
     sigma."""
     for row in result.counts:
-        scored = row.mean.value * row.cells >= min(50, (row.mean.value * row.cells).max())
+        scored = scored_groups(row.mean.value, row.cells)
         noise = float(np.median(row.mean.error[scored] / row.mean.value[scored]))
         for name in ("fitted", "calibration"):
             if name in row.models:

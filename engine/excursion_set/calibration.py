@@ -18,7 +18,7 @@ class Model:
 
     [N] = amplitude V int (dn/dM) (1 + delta)^(1 + tilt) L^steepness dM, with L the Lagrangian
     excess. Variance/mean is `ratios` at the mean counts `means`, linear in ln [N] between them and
-    constant beyond.
+    constant beyond, except that a ratio under 1 rises to 1 as [N] falls to zero.
     """
 
     masses: MassBin

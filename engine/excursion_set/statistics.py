@@ -108,9 +108,14 @@ def _predictions(
     }
 
 
+def scored_groups(mean: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Which groups of cells hold enough halos to score a model on; the fullest always does."""
+    halos = mean * sizes
+    return halos >= min(_LEAST_HALOS, halos.max())
+
+
 def _score(predicted: np.ndarray, measured: np.ndarray, sizes: np.ndarray) -> Score:
-    halos = measured * sizes
-    scored = halos >= min(_LEAST_HALOS, halos.max())
+    scored = scored_groups(measured, sizes)
     errors = abs(predicted[scored] / measured[scored] - 1)
     return Score(predicted, float(np.median(errors)), float(errors.max()))
 

@@ -10,7 +10,7 @@ from engine.cosmology.background import Cosmology
 from engine.data import Field, Halos, Mesh, Modes, Particles
 from engine.errors import InputError, concerning
 from engine.excursion_set import cubes
-from engine.excursion_set.abundance import Abundance, MassBin, MeasuredFunction
+from engine.excursion_set.abundance import HEAVIEST, Abundance, MassBin, MeasuredFunction
 from engine.excursion_set.calibration import Model
 from engine.excursion_set.statistics import CountStatistics, Groups, correlation, count_statistics
 from engine.field.extent import Extent
@@ -195,7 +195,8 @@ def _calibrated(recipe: Recipe, masses: MassBin, cell: float) -> Model | None:
             m
             for m in models or ()
             if np.allclose(
-                [m.masses.low, min(m.masses.high, 1e17)], [masses.low, min(masses.high, 1e17)]
+                [m.masses.low, min(m.masses.high, HEAVIEST)],
+                [masses.low, min(masses.high, HEAVIEST)],
             )
         ),
         None,
