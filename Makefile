@@ -45,3 +45,4 @@ bench: $(PEERS)/.installed
 	$(PEERS)/bin/python -B tests/benchmarks/realisation.py
 	$(PEERS)/bin/python -B tests/benchmarks/spheres.py
 	$(PEERS)/bin/python -B tests/benchmarks/populate.py
+	$(PEERS)/bin/python -B -m tests.benchmarks.reading

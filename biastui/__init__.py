@@ -10,6 +10,7 @@ from typing import Any
 _HOMES = {
     "biastui.arrays": ("fit", "measure", "power", "simulate_box"),
     "biastui.cells": ("biasing_function",),
+    "biastui.files": ("inspect", "init", "read"),
     "biastui.halos": ("measure_halos", "populate_halos", "predict_halos"),
     "biastui.harness": ("compare", "verify"),
     "biastui.theory": ("loop_integrals", "published_bias"),

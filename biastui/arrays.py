@@ -17,7 +17,7 @@ from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
 from engine.renormalisation.suite import gather_suite
 from engine.simulation import box as simulation
-from engine.workflows.power import PowerResult, power_of_fields
+from engine.workflows.power import Axis, PowerOptions, PowerResult, power_of_fields
 from engine.workflows.realisation import Setup, measure_realisation
 from engine.workflows.samples import Sample, select_samples
 
@@ -104,10 +104,22 @@ def power(
     mesh: int | None = None,
     assignment: Assignment = "tsc",
     interlace: bool = True,
+    redshift_space: bool = False,
+    multipoles: bool = False,
+    axis: Axis = "z",
+    redshift: float | None = None,
+    cosmology: Cosmology | None = None,
 ) -> PowerResult:
-    """The power spectrum of a field, or its cross spectrum with another."""
+    """The power spectrum of a field, or its cross spectrum with another.
+
+    `redshift_space` moves points along the axis by their velocities, and adds the multipoles.
+    """
     fields = [as_field(each) for each in (field, other) if each is not None]
-    return power_of_fields(fields, box, mesh, assignment, interlace=interlace)
+    omega_m = cosmology.omega_m if cosmology else None
+    options = PowerOptions(
+        mesh, assignment, interlace, redshift_space, multipoles, axis, redshift, omega_m
+    )
+    return power_of_fields(fields, box, options)
 
 
 def simulate_box(

@@ -1,7 +1,7 @@
 """What the engine works on, already in its units."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -74,13 +74,14 @@ class Particles:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Particles too many to hold at once. `chunks(velocities)` reads them all, a part at a time.
+    """Particles too many to hold at once. Each of the `pieces` reads some, given whether to read
+    velocities too; any thread may call it.
 
     `species` is the number of particles of each type; a type whose number is a cube is taken to
     have started on a lattice.
     """
 
-    chunks: Callable[[bool], Iterator[Particles]]
+    pieces: Sequence[Callable[[bool], Particles]]
     species: tuple[int, ...]
     has_velocities: bool
 
@@ -88,6 +89,19 @@ class Snapshot:
     def count(self) -> int:
         """The number of particles."""
         return sum(self.species)
+
+    def chunks(self, velocities: bool) -> Iterator[Particles]:
+        """All the particles, a piece at a time."""
+        seen = 0
+        for piece in self.pieces:
+            yield (chunk := piece(velocities))
+            seen += chunk.count
+        self.require_all(seen)
+
+    def require_all(self, seen: int) -> None:
+        """Refuse to have read other than the promised number of particles."""
+        if seen != self.count:
+            raise InputError(f"its files hold {seen} particles of {self.count}; one is missing")
 
 
 @dataclass(frozen=True)

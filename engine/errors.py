@@ -18,4 +18,6 @@ def concerning(subject: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        if str(error).startswith(f"{subject}: "):
+            raise
         raise type(error)(f"{subject}: {error}") from None

@@ -63,17 +63,35 @@ def use_threads(count: int | None) -> Iterator[None]:
 
 
 def stream(
-    function: Callable[[Item], Result], items: Iterable[Item], at_once: int | None = None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    at_once: int | None = None,
+    on_failure: Callable[[], None] = lambda: None,
 ) -> Iterator[Result]:
-    """Yield `function` of each item in order, working on up to `at_once` items together."""
+    """Yield `function` of each item in order, working on up to `at_once` items together.
+
+    `on_failure` can tell long tasks to stop, once one has failed or the job is interrupted.
+    """
     tasks = list(items)
     threads = thread_count()
     workers = min(threads, len(tasks), at_once or threads)
     if workers <= 1:
         yield from map(function, tasks)
         return
+
+    def attempt(task: Item) -> Result:
+        try:
+            return function(task)
+        except BaseException:
+            on_failure()
+            raise
+
     with ThreadPoolExecutor(workers, initializer=lambda: _threads.set(threads // workers)) as pool:
-        yield from pool.map(function, tasks)
+        try:
+            yield from pool.map(attempt, tasks)
+        except BaseException:
+            on_failure()
+            raise
 
 
 def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -74,6 +74,13 @@ def shell_spectra(fields: dict[str, np.ndarray], sphere: Sphere, box: float) -> 
     return replace(shells, names=tuple(fields), power=power)
 
 
+def legendre_weighted(modes: np.ndarray, sphere: Sphere, order: int, axis: int) -> np.ndarray:
+    """Modes times (2l + 1) L_l(mu): their cross spectrum with a field is its multipole l."""
+    mu_sq = np.square(sphere.n[axis], dtype=np.float32) / sphere.n_sq
+    in_mu_sq = np.polynomial.legendre.leg2poly([0] * order + [2 * order + 1])[::2]
+    return modes * np.polynomial.polynomial.polyval(mu_sq, in_mu_sq.astype(np.float32))
+
+
 def stack(realisations: Sequence[Spectra]) -> Spectra:
     """One set of spectra with a leading axis, among the fields that every realisation has."""
     first = realisations[0]

@@ -7,11 +7,20 @@ from typing import Annotated
 import typer
 
 import biastui
-from biastui.cli import cells, demo, halos, harness, power, simulate, study, theory
+from biastui.cli import cells, demo, files, halos, harness, power, simulate, study, theory
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-for command in (demo.demo, simulate.simulate, study.run, study.measure, study.fit, power.power):
+for command in (
+    demo.demo,
+    simulate.simulate,
+    files.inspect,
+    files.init,
+    study.run,
+    study.measure,
+    study.fit,
+    power.power,
+):
     app.command()(command)
 app.add_typer(theory.app, name="theory")
 app.add_typer(cells.app, name="cells")

@@ -229,10 +229,8 @@ def populate(
         bool, Option("--independent", help="Draw afresh at each redshift.")
     ] = False,
     dataset: Annotated[str | None, Option(help="Which grid of an HDF5 file.")] = None,
-    raw: Annotated[
-        str | None, Option(help="The type of a raw file's values: f4, f8, >f4 or >f8.")
-    ] = None,
-    skip: Annotated[int, Option(help="Bytes of header in a raw file.")] = 0,
+    raw: options.Raw = None,
+    skip: options.Skip = 0,
     mass_edge: Edges = None,
     mass_unit: Unit = "Msun/h",
     mass_function: Function = None,

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -18,6 +18,19 @@ OmegaB = Annotated[float | None, Option(help="Baryon density today.")]
 Hubble = Annotated[float | None, Option("--h", help="H0 in 100 km/s/Mpc.")]
 Tilt = Annotated[float | None, Option(help="Primordial spectral index.")]
 Power = Annotated[Path | None, Option(help="Table of linear k and P(k) at z = 0, instead of CAMB.")]
+LengthUnit = Annotated[str | None, Option(help="Mpc/h, kpc/h, Mpc or kpc, all comoving.")]
+MassUnit = Annotated[str | None, Option(help="Of halos: Msun/h, Msun, or 1e10 of either.")]
+Mass = Annotated[
+    str | None, Option(help="The halos' mass: vir, 200m, 200c, 500c, fof, or a column's name.")
+]
+Types = Annotated[list[int] | None, Option("--type", help="A particle type to use. Repeatable.")]
+Centred = Annotated[bool, Option("--centred", help="Meshes hold values at cell centres.")]
+Raw = Annotated[str | None, Option(help="The type of a raw mesh's values: f4, f8, >f4 or >f8.")]
+Skip = Annotated[int, Option(help="Bytes of header in a raw mesh.")]
+Order = Annotated[
+    Literal["c", "fortran"],
+    Option(case_sensitive=False, help="A mesh's order: in c, z runs fastest."),
+]
 
 
 def theory(power: Path | None, **parameters: float | None) -> Any:

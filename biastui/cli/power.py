@@ -1,6 +1,7 @@
 """`biastui power`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -28,58 +29,87 @@ def power(
         Literal["cic", "tsc"], Option(case_sensitive=False, help="How to paint.")
     ] = "tsc",
     interlace: Annotated[bool, Option(help="Paint twice, to cancel the largest aliases.")] = True,
-    length_unit: Annotated[list[str] | None, Option(help="Mpc/h or kpc/h.")] = None,
+    redshift_space: Annotated[
+        bool, Option("--redshift-space", help="Move points along the axis; implies --multipoles.")
+    ] = False,
+    multipoles: Annotated[
+        bool, Option("--multipoles", help="Add the quadrupole and hexadecapole about the axis.")
+    ] = False,
+    axis: Annotated[
+        Literal["x", "y", "z"], Option(case_sensitive=False, help="The line of sight.")
+    ] = "z",
+    redshift: options.Redshift = None,
+    omega_m: options.OmegaM = None,
+    h: options.Hubble = None,
+    weights: Annotated[
+        list[str] | None, Option(help="A table's column of weights, or none. Default: `weight`.")
+    ] = None,
+    mass_range: Annotated[
+        tuple[float, float] | None, Option(help="Halo masses to keep, Msun/h; the last may be inf.")
+    ] = None,
+    mass: options.Mass = None,
+    mass_unit: options.MassUnit = None,
+    length_unit: Annotated[list[str] | None, Option(help="Mpc/h, kpc/h, Mpc or kpc.")] = None,
     columns: Annotated[
         list[str] | None, Option(help="A table's columns in order, as in id,x,y,z.")
     ] = None,
-    types: Annotated[
-        list[int] | None, Option("--type", help="A particle type to use. Repeatable.")
+    types: options.Types = None,
+    dataset: Annotated[
+        list[str] | None, Option(help="Which mesh or table of an HDF5 file.")
     ] = None,
-    dataset: Annotated[list[str] | None, Option(help="Which mesh of an HDF5 file.")] = None,
     window: Annotated[
         list[str] | None, Option(help="What made a mesh: none, ngp, cic or tsc.")
     ] = None,
     holds: Annotated[
         list[str] | None, Option(help="A mesh's values: delta, density or counts.")
     ] = None,
-    centred: Annotated[
-        bool, Option("--centred", help="Meshes hold values at cell centres.")
-    ] = False,
+    centred: options.Centred = False,
+    raw: Annotated[list[str] | None, Option(help="A raw mesh's type: f4, f8, >f4 or >f8.")] = None,
+    skip: options.Skip = 0,
+    order: options.Order = "c",
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
     """The auto or cross power spectrum of particles, halos or meshes.
 
-    Give --length-unit, --columns, --dataset, --window or --holds twice where two files differ.
+    Where two files differ, give --weights, --length-unit, --columns, --dataset, --window, --holds
+    or --raw twice; "" stands for nothing.
     """
     paths = [file] if other is None else [file, other]
     described = {
         "length_unit": length_unit,
-        "columns": [options.column_choice(text) for text in columns or ()],
+        "columns": [options.column_choice(text or None) for text in columns or ()],
         "dataset": dataset,
+        "raw": raw,
+        "weights": weights,
         "window": [name.lower() for name in window or ()],
         "holds": [name.lower() for name in holds or ()],
     }
 
     def work(progress: Progress) -> Any:
         from engine.formats.source import Hints
-        from engine.workflows.power import power_of_files
+        from engine.workflows.power import PowerOptions, power_of_files
 
         each = {
             name: _for_each_file(name, values, len(paths)) for name, values in described.items()
         }
+        shared = Hints(
+            box,
+            h=h,
+            mass_unit=mass_unit,
+            mass=mass,
+            types=types or None,
+            centred=centred,
+            skip=skip,
+            order=order,
+            mass_range=mass_range,
+        )
         hints = [
-            Hints(
-                box,
-                types=types or None,
-                centred=centred,
-                **{name: v[i] for name, v in each.items()},
-            )
+            replace(shared, **{name: v[i] for name, v in each.items() if v[i]})
             for i in range(len(paths))
         ]
-        return power_of_files(
-            paths, hints, mesh, assignment, interlace=interlace, progress=progress
-        )
+        choices = mesh, assignment, interlace, redshift_space, multipoles, axis, redshift, omega_m
+        return power_of_files(paths, hints, PowerOptions(*choices), progress)
 
     def show(result: Any) -> Iterator[Any]:
         from biastui.present.power import power_table

@@ -55,9 +55,11 @@ def _show_result(result: Any) -> Iterator[Any]:
 
 
 def _show_report(report: Any) -> Iterator[str]:
+    from biastui.present.style import size
+
     yield (
         f"Measured {len(report.measured)} realisation(s); {len(report.skipped)} were up to date. "
-        f"Spectra are in {report.output}."
+        f"Each needs about {size(report.memory)}. Spectra are in {report.output}."
     )
 
 

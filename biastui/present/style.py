@@ -34,6 +34,12 @@ def with_error(estimate: Estimate, sign: str = " ± ") -> str:
     return f"{estimate.value:.{decimals}f}{sign}{estimate.error:.{decimals}f}"
 
 
+def size(count: float) -> str:
+    """A number of bytes, to three digits."""
+    power = min(int(math.log10(max(count, 1)) + 1e-3) // 3, 4)
+    return f"{count / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
 def numbers_table(
     rows: Sequence[Mapping[str, Any]], headings: Mapping[str, str], form: str
 ) -> Table:

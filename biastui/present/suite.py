@@ -20,6 +20,8 @@ _ALPHA_SOURCES = {
 def suite_tables(result: SuiteResult) -> Iterator[RenderableType]:
     """The growth and counterterms, then each tracer's fits and comparison of models."""
     yield f"{result.realisations} box(es) of {result.box:g} Mpc/h at z = {result.redshift:.3g}"
+    if result.mass_definition:
+        yield f"Halo masses: {result.mass_definition}"
     if result.growth:
         linear = f" (linear theory: {result.growth_theory:.5g})" if result.growth_theory else ""
         yield f"Growth since the initial conditions: {with_error(result.growth)}{linear}"

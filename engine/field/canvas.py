@@ -1,12 +1,16 @@
 """Streamed painting of particles on a periodic mesh."""
 
+from collections.abc import Callable, Sequence
+from itertools import product, takewhile
+from threading import Event, Lock
+
 import numpy as np
 
 from engine.data import WINDOW_ORDER, Assignment, Particles
 from engine.errors import InputError
 from engine.field import fft
 from engine.field.deposit import BLOCK, deposit, unpack
-from engine.parallel import require_memory, shares, spread, thread_count
+from engine.parallel import require_memory, shares, spread, stream, thread_count
 
 _CHUNK = 1 << 23  # particles between chances to interrupt
 _BAND = 4  # consecutive planes that one thread owns; no narrower than a stencil
@@ -49,13 +53,36 @@ class Canvas:
         self._spilled: list[list[np.ndarray]] = [[] for _ in range(sheets)]
         self.weight = self.weight_squared = 0.0
         self.empty_fraction = 0.0
+        self._lock = Lock()
 
-    def add(self, particles: Particles) -> None:
-        """Paint particles, which may lie up to a box outside the box."""
+    def add(self, particles: Particles, only: int | None = None) -> None:
+        """Paint particles, which may lie up to a box outside the box, perhaps on `only` one
+        sheet."""
         for start in range(0, particles.count, _CHUNK):
-            self._add_chunk(particles[start : start + _CHUNK])
+            self._add_chunk(particles[start : start + _CHUNK], only)
 
-    def _add_chunk(self, particles: Particles) -> None:
+    def add_pieces(
+        self, pieces: Sequence[Callable[[], Particles]], painted: Callable[[Particles], None]
+    ) -> None:
+        """Read and paint each piece, and hand it to `painted`.
+
+        Where the sheets share the particles, each has a thread that paints what it has just read.
+        """
+        apart = not self.interlace and len(pieces) >= 4 * len(self._sheets) > 4
+        stopped = Event()
+
+        def paint(task: tuple[int, slice]) -> None:
+            sheet, mine = task
+            for piece in takewhile(lambda _: not stopped.is_set(), pieces[mine]):
+                self.add(particles := piece(), sheet if apart else None)
+                with self._lock:
+                    painted(particles)
+
+        list(
+            stream(paint, enumerate(shares(len(pieces), 2 if apart else 1)), on_failure=stopped.set)
+        )
+
+    def _add_chunk(self, particles: Particles, only: int | None) -> None:
         real = np.float32 if particles.positions.dtype == np.float32 else np.float64
         positions = np.ascontiguousarray(particles.positions, real)
         velocities = None
@@ -65,11 +92,15 @@ class Canvas:
         if not np.isfinite(weights).all():
             raise InputError("the weights or masses hold NaN or infinity; remove those rows")
         repeats = particles.count // len(weights)
-        self.weight += repeats * float(weights.sum(dtype="f8"))
-        self.weight_squared += repeats * float(np.square(weights, dtype="f8").sum())
+        with self._lock:
+            self.weight += repeats * float(weights.sum(dtype="f8"))
+            self.weight_squared += repeats * float(np.square(weights, dtype="f8").sum())
         full = _FULL * float(abs(weights).mean(dtype="f8"))
 
-        rows = [slice(None)] * 2 if self.interlace else shares(len(positions), len(self._sheets))
+        if only is None and not self.interlace:
+            rows = dict(enumerate(shares(len(positions), len(self._sheets))))
+        else:
+            rows = dict.fromkeys((0, 1) if only is None else (only,), slice(None))
         lanes = max(1, thread_count() // len(rows)) if len(positions) > 1 << 15 else 1
         owners = np.arange(self._sheets.shape[1]) // _BAND % lanes
 
@@ -94,7 +125,7 @@ class Canvas:
                 raise InputError(self._misplaced(positions))
             return spilled[:count].copy()
 
-        tasks = list(np.ndindex(len(rows), lanes))
+        tasks = list(product(rows, range(lanes)))
         for (sheet, _), spilled in zip(tasks, spread(paint, tasks), strict=True):
             self._keep(sheet, spilled)
 

@@ -1,43 +1,91 @@
 """Whether points fill the periodic box that they are said to."""
 
+import math
+from functools import cache
+
 import numpy as np
 
 from engine.errors import InputError
 
-_SAMPLE = 8192
+_SAMPLE = 1 << 15
 _VOID = 10.0  # Mpc/h: the widest gap that clustering leaves right across a box
 _DRIFT = 100.0  # Mpc/h: the most that unwrapped particles overhang the two sides together
+_FALSE_ALARM = 1e-7  # the chance that clustering alone leaves a block of one shape empty
+_BLOCKS = [  # how many along each axis: cubes, columns, then slabs
+    *((n, n, n) for n in (2, 4, 6, 8)),
+    *(tuple(np.roll((n, n, 1), axis)) for n in (2, 8, 16) for axis in range(3)),
+    *(tuple(np.roll((n, 1, 1), axis)) for n in (4, 16, 48, 96) for axis in range(3)),
+]
+_FINE = 96  # a multiple of them all
+
+
+@cache
+def _places() -> np.ndarray:
+    return np.random.default_rng(0).random(_SAMPLE + 1)
 
 
 class Extent:
-    """The bounding box of a random sample of the points seen so far."""
+    """A random sample of points that arrive in chunks, `count` in all."""
 
-    def __init__(self) -> None:
-        self.low, self.high = np.full(3, np.inf), np.full(3, -np.inf)
-        self.count = self.sampled = 0
+    def __init__(self, count: int) -> None:
+        self.count, self._samples = count, [np.empty((0, 3))]
 
     def include(self, positions: np.ndarray) -> "Extent":
         """Take in more positions (N, 3)."""
-        self.count += len(positions)
-        if len(positions) > _SAMPLE:
-            positions = positions[np.random.default_rng(0).integers(len(positions), size=_SAMPLE)]
-        self.sampled += len(positions)
-        sample = positions.astype(float)
-        self.low = np.minimum(self.low, sample.min(axis=0, initial=np.inf))
-        self.high = np.maximum(self.high, sample.max(axis=0, initial=-np.inf))
+        if self.count > _SAMPLE:
+            size = math.ceil(len(positions) * _SAMPLE / self.count)
+            positions = positions.take((_places()[:size] * len(positions)).astype(int), 0)
+        self._samples.append(positions.astype(float))
         return self
 
     def shortfall(self, box: float) -> str | None:
         """Why the points seem not to fill the box, if so. Points that overfill it are refused."""
-        span = self.high - self.low
+        sample = np.concatenate(self._samples).T.copy()
+        low = sample.min(axis=1, initial=np.inf)
+        span = sample.max(axis=1, initial=-np.inf) - low
         facts = f"the points span {' x '.join(f'{s:.4g}' for s in span)} Mpc/h in a box of {box:g}"
-        unwrapped = self.low.min() < 0
-        if span.max() > 1.01 * box + unwrapped * min(_DRIFT, box / 4):
+        if span.max() > 1.01 * box + (low.min() < 0) * min(_DRIFT, box / 4):
             raise InputError(f"{facts}; check the box size and the length unit, or wrap them")
         # Chance, a lattice and voids all leave gaps.
-        gap = max(
-            40 / max(self.sampled, 1), 1.2 / np.cbrt(max(self.count, 1)), min(0.2, _VOID / box)
-        )
+        spacing = 1 / np.cbrt(max(self.count, 1))
+        gap = max(40 / max(sample.shape[1], 1), 1.2 * spacing, min(0.2, _VOID / box))
         if span.min() < (0.99 - gap) * box:
             return f"{facts}; check the box size and the length unit, and that no part is missing"
-        return None
+        return _hole(sample, box, spacing) if np.isfinite(span).all() else None
+
+
+def shortfall_of(positions: np.ndarray, box: float) -> str | None:
+    """`Extent.shortfall` of points that are all at hand."""
+    return Extent(len(positions)).include(positions).shortfall(box)
+
+
+def _hole(sample: np.ndarray, box: float, spacing: float) -> str | None:
+    """Describe a block that is empty, though the counts in the others make that impossible.
+
+    Those counts are given a negative binomial distribution with twice their own variance, whose
+    chance of zero is (1 + mean/shape)^-shape. Blocks are at least two particle spacings wide,
+    since a lattice leaves thinner ones empty.
+    """
+    fine = np.floor(sample * (_FINE / box)).astype(np.int32) % _FINE
+    for blocks in _BLOCKS:
+        total = int(np.prod(blocks))
+        if max(blocks) * spacing > 0.5 or sample.shape[1] < 20 * total:
+            continue
+        x, y, z = (fine[axis] // (_FINE // n) if n > 1 else 0 for axis, n in enumerate(blocks))
+        counts = np.bincount((x * blocks[1] + y) * blocks[2] + z, minlength=total)
+        if counts.all():
+            continue
+        filled = counts[counts > 0]
+        shape = 1 / max(2 * filled.var() / filled.mean() ** 2, 0.04)
+        if total * (1 + filled.mean() / shape) ** -shape < _FALSE_ALARM:
+            corner = np.unravel_index(counts.argmin(), blocks)
+            where = ", ".join(
+                f"{name} = {box * i / n:.4g} to {box * (i + 1) / n:.4g}"
+                for name, i, n in zip("xyz", corner, blocks, strict=True)
+                if n > 1
+            )
+            return (
+                f"the points leave a hole: about {1 - len(filled) / total:.0%} of the box is "
+                f"empty, as at {where} Mpc/h; check that no part or subvolume is missing"
+            )
+    return None

@@ -1,7 +1,8 @@
 """Particles and meshes to band-limited Fourier modes, with their windows removed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -81,8 +82,7 @@ def modes_of(
         velocities=flow_rate is not None,
         expected=field.count,
     )
-    chunks = field.chunks(flow_rate is not None) if isinstance(field, Snapshot) else [field]
-    shortfall = _paint(canvas, chunks, lambda done: advance(done / field.count))
+    shortfall = _paint(canvas, field, flow_rate is not None, advance)
     if shortfall and must_fill:
         raise InputError(shortfall)
     notes = field.notes if isinstance(field, Particles) else ()
@@ -91,14 +91,21 @@ def modes_of(
 
 
 def _paint(
-    canvas: Canvas, chunks: Iterable[Particles], advance: Callable[[int], None]
+    canvas: Canvas, points: Particles | Snapshot, velocities: bool, advance: Callable[[float], None]
 ) -> str | None:
-    extent, done = Extent(), 0
-    for chunk in chunks:
+    extent, done = Extent(points.count), 0
+
+    def painted(chunk: Particles) -> None:
+        nonlocal done
         if chunk.count:
-            canvas.add(chunk)
             extent.include(chunk.positions)
-            advance(done := done + chunk.count)
+            advance((done := done + chunk.count) / points.count)
+
+    if isinstance(points, Snapshot):
+        canvas.add_pieces([partial(piece, velocities) for piece in points.pieces], painted)
+        points.require_all(done)
+    else:
+        canvas.add_pieces([lambda: points], painted)
     if not done:
         raise InputError("there are no points")
     if not canvas.weight > 0:

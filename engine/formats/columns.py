@@ -5,13 +5,17 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from engine.errors import InputError
-from engine.formats.source import LENGTH_UNITS, unit_name
+from engine.formats.units import LENGTH_UNITS, unit_name
 
 Choice = Sequence[str] | Mapping[str, str | int] | None
 """A user's `columns`: all their names in order, or some roles' names or places from zero."""
 
 Aliases = Mapping[str, Sequence[str]]
 """The usual names of each role's column, best first."""
+
+
+class MissingColumnError(InputError):
+    """A table in which some needed column cannot be told."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ def find_columns(
         among = ", ".join(filter(None, candidates[best][:20])) or f"{width} unnamed ones"
         lacking = ", ".join(str(chosen.get(role, role.removeprefix("column "))) for role in missing)
         example = "x,y,z,mass (or for a survey ra,dec,z)" if "x" in aliases else "ra,dec,z"
-        raise InputError(
+        raise MissingColumnError(
             f"no column for {lacking} among {among}; give `columns` (--columns) as names in order, "
             f"such as {example}, or as choices, such as {missing[0].split()[0]}=NAME"
         )
@@ -103,3 +107,11 @@ def find_columns(
                 r: Column(c.index, c.label, c.unit or below[c.index]) for r, c in found.items()
             }
     return found
+
+
+def names_of(lines: Sequence[Sequence[str]], width: int, found: Mapping[str, Column]) -> list[str]:
+    """Every column's heading, from the header line in which these were found; or none."""
+    for line in lines:
+        if len(line) == width and all(line[each.index] == each.label for each in found.values()):
+            return list(line)
+    return []

@@ -1,29 +1,31 @@
 """Open any input, by what it holds rather than by its name."""
 
 import glob
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats import gadget_binary, gadget_hdf5, meshes
-from engine.formats.catalogue import open_catalogue
-from engine.formats.gadget import PART_NAME, open_snapshot
-from engine.formats.source import Hints, Source, open_hdf5, reading
-from engine.formats.tables import NPY_START, mapped_array
+from engine.formats import abacus, gadget_binary, gadget_hdf5, groups, meshes, tipsy
+from engine.formats.catalogue import catalogue_source
+from engine.formats.finders import open_finder_table
+from engine.formats.hdf5 import is_hdf5, open_hdf5, stated_box
+from engine.formats.parts import PART_NAME
+from engine.formats.snapshot import open_snapshot
+from engine.formats.source import Hints, Role, Source, first_bytes, reading
+from engine.formats.tables import NPY_START, Catalogue, mapped_array, open_table
+
+_GROUP_STEMS = ("group_tab", "fof_subhalo_tab", "fof_tab")  # they share a folder with IDs and trees
 
 
-def locate(path: Path) -> Path | None:
-    """The file that a path stands for: itself, or a part of the snapshot that it is the stem or
-    the directory of."""
+def locate(path: Path, role: Role = "other") -> Path | None:
+    """The file that a path stands for: itself, or a part of the output that it is the stem or the
+    directory of."""
     if path.is_file():
         return path
     if path.is_dir():
-        parts = [(each, PART_NAME.fullmatch(each.name)) for each in sorted(path.iterdir())]
-        stems = {match["stem"]: each for each, match in reversed(parts) if match}
-        if len(stems) != 1:
-            raise InputError(f"{path}: is a directory that does not hold one snapshot; name a file")
-        return next(iter(stems.values()))
+        return abacus.first_slab(path, role) or _only_output(path, role)
     for each in sorted(path.parent.glob(glob.escape(path.name) + ".*")):
         match = PART_NAME.fullmatch(each.name)
         if each.name in (f"{path.name}.hdf5", f"{path.name}.h5") or (
@@ -33,36 +35,76 @@ def locate(path: Path) -> Path | None:
     return None
 
 
+def _only_output(directory: Path, role: Role) -> Path:
+    parts = [(each, PART_NAME.fullmatch(each.name)) for each in sorted(directory.iterdir())]
+    stems = {m["stem"]: each for each, m in reversed(parts) if m and not each.name.startswith(".")}
+    for wanted in ("snap", _GROUP_STEMS) if role == "matter" else (_GROUP_STEMS,):
+        stems = {stem: each for stem, each in stems.items() if stem.startswith(wanted)} or stems
+    if len(stems) != 1:
+        raise InputError(
+            f"{directory}: is a directory that does not hold one snapshot or catalogue; name a file"
+        )
+    return next(iter(stems.values()))
+
+
+def existing(path: Path, role: Role = "other") -> Path:
+    """As `locate`, for a file that must be there."""
+    if found := locate(path, role):
+        return found
+    raise InputError(f"{path}: no such file; check the path")
+
+
 def open_source(path: Path, hints: Hints) -> Source:
     """Read and check a file's headers, and those of its other parts. No bulk data is read."""
-    found = locate(path)
-    if found is None:
-        raise InputError(f"{path}: no such file; check the path")
-    with reading(found):
-        with found.open("rb") as file:
-            start = file.read(8)
-        binary = gadget_binary.flavour(start)
-        source = None if binary else _open_single_file(found, start, hints)
-    if binary:
-        source = open_snapshot(found, hints, gadget_binary.open_part, f"Gadget format {binary[0]}")
-    source = source or open_snapshot(found, hints, gadget_hdf5.open_part, "Gadget HDF5")
-    if source.box and hints.box and not np.isclose(source.box, hints.box, rtol=1e-4):
-        raise InputError(
-            f"{found}: its box is {source.box:g} Mpc/h, not {hints.box:g}; check that the files "
-            "belong together, and the box and length unit that you stated"
-        )
+    source = examine(path, hints)
+    if source.faults:
+        raise InputError(f"{source.files[0]}: {source.faults[0]}")
     return source
 
 
-def _open_single_file(path: Path, start: bytes, hints: Hints) -> Source | None:
-    """Anything but a snapshot, for which None is returned."""
-    if start.startswith(NPY_START) and (array := mapped_array(path)).ndim != 2:
-        return meshes.mesh_source(".npy mesh", path, array, lambda: mapped_array(path), hints)
-    if not start.startswith(b"\x89HDF") and path.suffix.lower() not in (".hdf5", ".h5"):
-        return open_catalogue(path, hints)
+def examine(path: Path, hints: Hints) -> Source:
+    """As `open_source`, but a source that can be described and not used comes with its faults."""
+    found = existing(path, hints.role)
+    with reading(found):
+        opened = _open(found, hints, whole_output=path.is_dir() and found.parent != path)
+        source = catalogue_source(opened, hints) if isinstance(opened, Catalogue) else opened
+    if source.box and hints.box and not np.isclose(source.box, hints.box, rtol=1e-4):
+        mismatch = (
+            f"its box is {source.box:g} Mpc/h, not {hints.box:g}; check that the files belong "
+            "together, and the box and length unit that you stated"
+        )
+        return replace(source, faults=(*source.faults, mismatch))
+    return source
+
+
+def _open(path: Path, hints: Hints, *, whole_output: bool) -> Source | Catalogue:
+    start = first_bytes(path)
+    if hints.raw or (start.startswith(NPY_START) and mapped_array(path).ndim > 2):
+        return meshes.open_cube(path, hints)[0]
+    if is_hdf5(path, start):
+        return _open_hdf5(path, hints)
+    if start.startswith(abacus.ASDF_START):
+        if abacus.holds_halos(path):
+            return abacus.open_halos(path)
+        return abacus.open_particles(path, both_subsamples=whole_output)
+    if groups.is_group_tab(path):
+        return groups.open_binary_groups(path, hints)
+    if gadget_binary.flavour(start):
+        return open_snapshot(path, hints, gadget_binary.open_part)
+    if tipsy.family_counts(start):
+        return open_snapshot(path, hints, lambda part: tipsy.open_part(part, hints.box))
+    return open_finder_table(path)
+
+
+def _open_hdf5(path: Path, hints: Hints) -> Source | Catalogue:
     with open_hdf5(path) as file:
         if meshes.is_modes(file):
             return meshes.open_modes(path, file)
+        if groups.is_group_file(file):
+            return groups.open_hdf5_groups(path, hints)
         if gadget_hdf5.is_snapshot(file) and not hints.dataset:
-            return None
-        return meshes.open_hdf5_mesh(path, file, hints)
+            return open_snapshot(path, hints, lambda part: gadget_hdf5.open_part(part, hints.h))
+        if hints.role != "halos" and meshes.holds_mesh(file, hints.dataset):
+            return meshes.open_cube(path, hints)[0]
+        table = open_table(path, 3, hints.dataset)
+        return Catalogue(table, (path,), stated_box(file, file.get(hints.dataset or "/"), hints))

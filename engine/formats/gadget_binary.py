@@ -1,5 +1,6 @@
 """Gadget's binary snapshots, formats 1 and 2, in either byte order and precision."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -7,9 +8,11 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.gadget import Block, Part
+from engine.formats.chunks import read_rows
+from engine.formats.snapshot import Block, Part, stated_redshift
+from engine.formats.source import BYTE_ORDERS, ByteOrder
 
-_HEADER: Any = {
+_GADGET_2: Any = {
     "counts": ("6u4", 0),
     "masses": ("6f8", 24),
     "time": ("f8", 72),
@@ -23,17 +26,30 @@ _HEADER: Any = {
 }
 _LABELS: dict[Block, str] = {"positions": "POS", "velocities": "VEL", "masses": "MASS"}
 _MOST_RECORDS = 500
+_GADGET_4_TYPES = {  # by the length of the header, which older versions end sooner
+    24 * types + rest: types for types in range(1, 8) for rest in (32, 48)
+}
+
+
+def _header_type(length: int) -> np.dtype:
+    if length == 256:
+        return np.dtype(_GADGET_2)
+    if length not in _GADGET_4_TYPES:
+        raise InputError(f"has a header of {length} bytes, which is not Gadget's; it is damaged")
+    types = (_GADGET_4_TYPES[length],)
+    arrays = [("counts", "u8", types), ("totals", "u8", types), ("masses", "f8", types)]
+    return np.dtype([*arrays, ("time", "f8"), ("redshift", "f8"), ("box", "f8"), ("files", "i4")])
 
 
 def _marker(word: bytes, order: str) -> int:
     return int.from_bytes(word, "little" if order == "<" else "big")
 
 
-def flavour(start: bytes) -> tuple[int, str] | None:
+def flavour(start: bytes) -> tuple[int, ByteOrder] | None:
     """The format, 1 or 2, and the byte order of a file that starts with these bytes."""
-    for order in "<>":
+    for order in BYTE_ORDERS:
         length = _marker(start[:4], order)
-        if length == 256:
+        if length == 256 or length in _GADGET_4_TYPES:
             return 1, order
         if length == 8 and start[4:8] == b"HEAD":
             return 2, order
@@ -83,11 +99,11 @@ def open_part(path: Path) -> Part:
             raise InputError("is not a Gadget snapshot")
         version, order = found
         blocks = _blocks(file, version, order)
-        if blocks["HEAD"][1] != 256:
-            raise InputError("has a header that is not Gadget-2's; write the snapshot as HDF5")
-        file.seek(blocks["HEAD"][0])
-        header = np.frombuffer(file.read(256), np.dtype(_HEADER).newbyteorder(order), 1)[0]
-    counts = header["counts"].astype(np.int64)
+        start, length = blocks["HEAD"]
+        layout = _header_type(length).newbyteorder(order)
+        file.seek(start)
+        header = np.frombuffer(file.read(length), layout, 1)[0]
+    counts = header["counts"].astype(object)  # Python's integers cannot overflow
     rows: dict[Block, np.ndarray] = {"positions": counts}
     if "VEL" in blocks:
         rows["velocities"] = counts
@@ -95,25 +111,20 @@ def open_part(path: Path) -> Part:
     widths = {block: _width(block, blocks, int(held.sum())) for block, held in rows.items()}
 
     def read(block: Block, kind: int, wanted: slice) -> np.ndarray:
-        shape = (wanted.stop - wanted.start, *(() if block == "masses" else (3,)))
-        values = np.empty(shape, f"{order}f{widths[block]}")
-        skipped = int(rows[block][:kind].sum()) + wanted.start
-        with path.open("rb") as file:
-            file.seek(blocks[_LABELS[block]][0] + skipped * values.strides[0])
-            if file.readinto(values.data) != values.nbytes:
-                raise InputError("was truncated while it was being read")
-        return values.astype(values.dtype.newbyteorder("="), copy=False)
+        real, row = np.dtype(f"{order}f{widths[block]}"), () if block == "masses" else (3,)
+        skipped = sum(rows[block][:kind]) * real.itemsize * math.prod(row)
+        return read_rows(path, blocks[_LABELS[block]][0] + skipped, real, row, wanted)
 
     return Part(
         path,
+        f"Gadget{'-4' * (length != 256)} binary, format {version}",
         tuple(counts.tolist()),
         tuple(header["totals"].tolist()),
         tuple(header["masses"].tolist()),
         int(header["files"]),
         float(header["box"]),
-        float(header["time"]),
-        float(header["redshift"]),
-        {name: float(header[name]) for name in ("omega_m", "omega_l", "h")},
+        stated_redshift(float(header["time"]), float(header["redshift"])),
+        {name: float(header[name]) for name in ("omega_m", "omega_l", "h") if length == 256},
         "VEL" in blocks,
         read,
     )

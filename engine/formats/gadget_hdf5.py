@@ -1,7 +1,8 @@
-"""Gadget's HDF5 snapshots: reading and writing."""
+"""The HDF5 snapshots of Gadget, Arepo and SWIFT: reading, and writing as Gadget-4 does."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,13 +10,16 @@ from engine.atomic import replacing
 from engine.cosmology.background import CRITICAL_DENSITY, Cosmology, scale_factor
 from engine.data import Particles
 from engine.errors import InputError
-from engine.formats.gadget import Block, Part
-from engine.formats.source import number, open_hdf5
+from engine.formats.chunks import CHUNK, read_rows
+from engine.formats.hdf5 import attributes, number, open_hdf5, virtual_sources, whole_numbers
+from engine.formats.snapshot import GADGET_MASS, Block, Part, stated_redshift
+from engine.formats.swift import in_swift_units, is_swift
+from engine.formats.units import MPC_IN_CM, MSUN_IN_G, Unit, measured_unit
 
-_DATASETS: dict[Block, str] = {
-    "positions": "Coordinates",
-    "velocities": "Velocities",
-    "masses": "Masses",
+_DATASETS: dict[Block, tuple[str, ...]] = {
+    "positions": ("Coordinates",),
+    "velocities": ("Velocities", "Velocity"),
+    "masses": ("Masses", "Mass", "DynamicalMasses"),
 }
 _COSMOLOGY = {
     "omega_m": "Omega0",
@@ -23,7 +27,47 @@ _COSMOLOGY = {
     "omega_b": "OmegaBaryon",
     "h": "HubbleParam",
 }
-_MPC_IN_CM = 3.085678e24
+
+
+@dataclass(frozen=True)
+class Header:
+    """What snapshots and group catalogues both state. `box` is in the file's length unit, and
+    `speed` is its unit of velocity in km/s."""
+
+    box: float
+    redshift: float | None
+    cosmology: dict[str, float]
+    length: Unit | None
+    mass: Unit
+    speed: float
+
+
+def read_header(file: Any) -> Header:
+    """Gadget-4 keeps its cosmology and units in /Parameters, and older writers in /Header."""
+    stated = attributes(file, "Units", "Parameters", "Header")
+
+    def value(name: str, default: float = 0.0) -> float:
+        return number(stated.get(name, default))
+
+    cosmology = {ours: value(theirs) for ours, theirs in _COSMOLOGY.items()}
+    length, speed = (
+        value("UnitLength_in_cm") / MPC_IN_CM,
+        value("UnitVelocity_in_cm_per_s", 1e5) / 1e5,
+    )
+    # Gadget-4's units have no h if its Hubble parameter is H0 itself, not 100 km/s/Mpc.
+    h = value("Hubble") * speed / (100 * length) if length else 0
+    own_h = h if 0.2 < h < 0.99 else None
+    cosmology["h"] *= own_h or 1
+    time, comoving = value("Time"), value("ComovingIntegrationOn", 1)
+    return Header(
+        value("BoxSize"),
+        stated_redshift(time, value("Redshift", 1 / time - 1 if time else 0)) if comoving else None,
+        cosmology,
+        measured_unit(length, "Mpc", "UnitLength_in_cm", own_h),
+        measured_unit(value("UnitMass_in_g") / MSUN_IN_G, "Msun", "UnitMass_in_g", own_h)
+        or GADGET_MASS,
+        speed,
+    )
 
 
 def is_snapshot(file: Any) -> bool:
@@ -31,71 +75,97 @@ def is_snapshot(file: Any) -> bool:
     return "Header" in file and "NumPart_ThisFile" in file["Header"].attrs
 
 
-def open_part(path: Path) -> Part:
-    """Read one file's header, and check its datasets against it."""
-    with open_hdf5(path) as file:
-        if not is_snapshot(file):
-            raise InputError("is not a Gadget snapshot")
-        # Gadget-4 keeps cosmology and units in /Parameters, and older writers in /Header.
-        stated = {
-            name: value
-            for group in ("Units", "Parameters", "Header")
-            if group in file
-            for name, value in file[group].attrs.items()
-        }
-        if "SWIFT" in str(stated.get("Code", "")):
-            raise InputError("is a SWIFT snapshot, whose units are not Gadget's; it cannot be read")
-        counts = tuple(int(count) for count in np.ravel(stated["NumPart_ThisFile"]))
-        masses = [*np.ravel(stated.get("MassTable", [])).tolist(), *[0.0] * len(counts)]
-        present = {
-            (block, kind): file[name].shape
-            for kind, count in enumerate(counts)
-            for block, dataset in _DATASETS.items()
-            if count and (name := f"PartType{kind}/{dataset}") in file
-        }
-    for (block, kind), shape in present.items():
-        if shape != ((counts[kind],) if block == "masses" else (counts[kind], 3)):
-            raise InputError(
-                f"PartType{kind}/{_DATASETS[block]} has shape {shape}, but the header counts "
-                f"{counts[kind]} particles; the file is damaged"
-            )
-    populated = [kind for kind, count in enumerate(counts) if count]
+class _Stored(NamedTuple):
+    """A dataset. Its values lie together from `offset` in the file, unless that is zero."""
+
+    name: str
+    real: np.dtype
+    offset: int
+
+
+def _datasets(file: Any, counts: tuple[int, ...]) -> dict[tuple[Block, int], _Stored]:
+    """Each block that each type has, checked against the header."""
+    present = {}
+    for kind, count in enumerate(counts):
+        for block, usual in _DATASETS.items() if count else ():
+            names = [name for each in usual if (name := f"PartType{kind}/{each}") in file]
+            shape = (count,) if block == "masses" else (count, 3)
+            if names and file[names[0]].shape != shape:
+                raise InputError(
+                    f"{names[0]} has shape {file[names[0]].shape}, but the header counts {count} "
+                    "particles; the file is damaged"
+                )
+            if names:
+                dataset = file[names[0]]
+                present[block, kind] = _Stored(
+                    names[0], dataset.dtype, dataset.id.get_offset() or 0
+                )
+    return present
+
+
+def _code(file: Any) -> str:
+    if "Git_commit" in file["Header"].attrs and "Hubble" in attributes(file, "Parameters"):
+        return "Gadget-4"
+    return "Arepo" if "VORONOI" in attributes(file, "Config") else "Gadget"
+
+
+def open_part(path: Path, h: float | None) -> Part:
+    """Read one file's header, and check its datasets against it. `h` is the user's."""
 
     def read(block: Block, kind: int, rows: slice) -> np.ndarray:
-        if block == "masses" and (block, kind) not in present and len(populated) == 1:
+        if block == "masses" and (block, kind) not in present and np.count_nonzero(totals) == 1:
             return np.ones(rows.stop - rows.start, np.float32)
         if (block, kind) not in present:
             raise InputError(
-                f"has no PartType{kind}/{_DATASETS[block]}; choose others with `types`"
+                f"has no PartType{kind}/{_DATASETS[block][0]}; choose others with `types`"
             )
-        with open_hdf5(path) as file:
-            values = file[f"PartType{kind}/{_DATASETS[block]}"][rows]
-        if values.dtype.kind != "f":
+        name, real, offset = present[block, kind]
+        if real.kind != "f":
             raise InputError(f"stores its {block} as integers, which cannot be read")
-        return values.astype(np.result_type(values.dtype, np.float32), copy=False)
+        if plain:
+            return read_rows(path, offset, real, () if block == "masses" else (3,), rows)
+        with open_hdf5(path) as file:
+            return file[name][rows].astype("f8" if real.itemsize > 4 else "f4", copy=False)
 
-    def value(name: str, default: float = 0.0) -> float:
-        return number(stated.get(name, default))
-
-    time = value("Time")
-    return Part(
-        path,
-        counts,
-        tuple(int(total) for total in np.ravel(stated.get("NumPart_Total", []))),
-        tuple(masses[: len(counts)]),
-        int(value("NumFilesPerSnapshot")),
-        value("BoxSize"),
-        time,
-        value("Redshift", 1 / time - 1 if time else 0),
-        {ours: value(theirs) for ours, theirs in _COSMOLOGY.items()},
-        all(
-            ("velocities", kind) in present for kind in populated if ("positions", kind) in present
-        ),
-        read,
-        # Codes differ in the seventh digit of the parsec.
-        float(f"{value('UnitLength_in_cm') / _MPC_IN_CM:.3g}"),
-        value("UnitVelocity_in_cm_per_s", 1e5) / 1e5,
-    )
+    with open_hdf5(path) as file:
+        if not is_snapshot(file):
+            raise InputError("is not a snapshot")
+        stated, header = attributes(file, "Header"), read_header(file)
+        counts = whole_numbers(stated["NumPart_ThisFile"])
+        totals = whole_numbers(stated.get("NumPart_Total", counts))
+        totals = (
+            totals if any(totals) or number(stated.get("NumFilesPerSnapshot", 1)) > 1 else counts
+        )
+        masses = [*np.ravel(stated.get("MassTable", [])).tolist(), *[0.0] * len(counts)]
+        present = _datasets(file, counts)
+        # Uncompressed arrays are read directly, since h5py lets only one thread in at a time.
+        plain = all(each.offset and each.real.itemsize in (4, 8) for each in present.values())
+        placed = [kind for block, kind in present if block == "positions"]
+        tracers = len(counts) > 3 and "PartType3/TracerID" in file and 3 not in placed
+        part = Part(
+            path,
+            f"{_code(file)} HDF5",
+            counts,
+            totals,
+            tuple(masses[: len(counts)]),
+            whole_numbers(stated.get("NumFilesPerSnapshot", 1))[0],
+            header.box,
+            header.redshift,
+            header.cosmology,
+            all(("velocities", kind) in present for kind in placed),
+            read,
+            header.length,
+            header.mass,
+            header.speed,
+            not_matter={3: "tracers"} if tracers else {},
+            chunk=CHUNK if plain else 4 * CHUNK,
+            companions=tuple(
+                sorted(
+                    {s for each in present.values() for s in virtual_sources(path, file[each.name])}
+                )
+            ),
+        )
+        return in_swift_units(part, file, h) if is_swift(file) else part
 
 
 def write_snapshot(
@@ -122,8 +192,8 @@ def write_snapshot(
             OmegaLambda=1 - cosmology.omega_m,
             OmegaBaryon=cosmology.omega_b,
             HubbleParam=cosmology.h,
-            UnitLength_in_cm=_MPC_IN_CM,
-            UnitMass_in_g=1.989e43,
+            UnitLength_in_cm=MPC_IN_CM,
+            UnitMass_in_g=1e10 * MSUN_IN_G,
             UnitVelocity_in_cm_per_s=1e5,
         )
         file["PartType1/Coordinates"] = particles.positions

@@ -8,9 +8,10 @@ import numpy as np
 from engine.cosmology.background import LIGHT_SPEED
 from engine.data import Galaxies
 from engine.errors import InputError
-from engine.formats.columns import Choice, Column, find_columns
+from engine.formats.columns import Choice, Column, find_columns, names_of
 from engine.formats.source import reading
-from engine.formats.tables import open_table
+from engine.formats.tables import Table, open_table
+from engine.formats.text import is_sexagesimal
 
 _ALIASES = {
     "ra": ("ra", "alpha", "raj2000", "radeg", "alphaj2000", "rightascension"),
@@ -26,18 +27,28 @@ _ANGLES = {"": 1.0, "deg": 1.0, "degree": 1.0, "degrees": 1.0, "j2000": 1.0, "ra
 _LARGEST_MEDIAN_REDSHIFT = 7
 
 
-def is_on_the_sky(path: Path, choice: Choice) -> bool:
+def is_on_the_sky(path: Path, choice: Choice, dataset: str | None = None) -> bool:
     """Whether a file is a table with right ascension and declination."""
     try:
-        table = open_table(path, 2)
+        table = open_table(path, 2, dataset)
         find_columns(table.headings, table.width, choice, _ALIASES, {"ra", "dec"})
-    except (InputError, OSError):
+    except (InputError, OSError, EOFError):
         names = choice or ()
         return any(name.lower() in ("ra", "dec") for name in names)
     return True
 
 
-def _degrees(values: np.ndarray, column: Column) -> np.ndarray:
+def sky_columns(table: Table, choice: Choice) -> tuple[list[str], dict[str, str]]:
+    """A catalogue's headings, and those of them that have a role."""
+    found = find_columns(table.headings, table.width, choice, _ALIASES, {"ra", "dec"})
+    roles = {role: each.label or f"column {each.index}" for role, each in found.items()}
+    return names_of(table.headings, table.width, found), roles
+
+
+def _degrees(values: np.ndarray, column: Column, table: Table, per_whole: int) -> np.ndarray:
+    """`per_whole` is the degrees in the first part of a sexagesimal angle."""
+    if table.first_row and is_sexagesimal(table.first_row[column.index]):
+        return per_whole * values
     if column.unit.lower() not in _ANGLES:
         raise InputError(f"the column {column.label} must be in degrees or radians")
     return values.astype(float) * _ANGLES[column.unit.lower()]
@@ -67,6 +78,7 @@ def _redshifts(
 def read_galaxies(
     path: Path,
     choice: Choice = None,
+    dataset: str | None = None,
     *,
     weights: Sequence[str] = (),
     completeness: Sequence[str] = (),
@@ -78,7 +90,7 @@ def read_galaxies(
     columns. No column is a weight unless it is named here.
     """
     with reading(path):
-        table = open_table(path, 2)
+        table = open_table(path, 2, dataset)
         aliases = _ALIASES | {f"column {name}": (name,) for name in (*weights, *completeness)}
         needed = {"ra", "dec", *(role for role in aliases if role not in _ALIASES)}
         columns = find_columns(table.headings, table.width, choice, aliases, needed)
@@ -87,7 +99,7 @@ def read_galaxies(
         values = dict(
             zip(columns, table.read([c.index for c in columns.values()], True).T, strict=True)
         )
-        ra, dec = (_degrees(values[role], columns[role]) for role in ("ra", "dec"))
+        ra, dec = (_degrees(values[r], columns[r], table, n) for r, n in (("ra", 15), ("dec", 1)))
         if (abs(dec) > 90).any() or (abs(ra) > 360).any():
             raise InputError(
                 "has a Dec beyond 90 or an RA beyond 360 degrees; are the columns swapped?"

@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 
 from engine.atomic import replacing
-from engine.errors import InputError
-from engine.formats.meshes import mesh_name, require_cubic
-from engine.formats.source import open_hdf5, reading
-from engine.formats.tables import NPY_START, mapped_array
+from engine.formats.meshes import open_cube
+from engine.formats.source import Hints, reading
 
 _SLAB_CELLS = 1 << 21
 
@@ -38,51 +36,8 @@ def open_grid(
 ) -> Grid:
     """A grid in .npy or HDF5, or as bare values of `raw_type` after `skip` bytes."""
     with reading(path):
-        with path.open("rb") as file:
-            start = file.read(8)
-        if start.startswith(b"\x89HDF"):
-            with open_hdf5(path) as opened:
-                name = mesh_name(opened, dataset)
-                side = require_cubic(opened[name])
-
-            def load(planes: slice) -> np.ndarray:
-                with open_hdf5(path) as again:
-                    return again[name][planes]
-        else:
-            mapped = (
-                (lambda: mapped_array(path))
-                if start.startswith(NPY_START)
-                else _raw(path, raw_type, skip)
-            )
-            side = require_cubic(mapped())
-
-            def load(planes: slice) -> np.ndarray:
-                return mapped()[planes]  # mapped afresh, so that pages already read are let go
-
-    def read(planes: slice) -> np.ndarray:
-        with reading(path):
-            return load(planes)
-
-    return Grid(side, read, path)
-
-
-def _raw(path: Path, raw_type: str | None, skip: int) -> Callable[[], np.ndarray]:
-    if raw_type is None:
-        raise InputError(
-            "is not .npy or HDF5; for raw binary give its type (--raw f4, f8, >f4 or >f8)"
-        )
-    try:
-        kind = np.dtype(raw_type)
-    except TypeError:
-        raise InputError(f"{raw_type!r} is not a type such as f4 or >f8") from None
-    size = path.stat().st_size - skip
-    side = round(np.cbrt(max(size, 0) / max(kind.itemsize, 1)))
-    if side < 1 or skip < 0 or side**3 * kind.itemsize != size:
-        raise InputError(
-            f"its {size} bytes of values are not a cube of {raw_type}; check the type and any "
-            "header (--skip)"
-        )
-    return lambda: np.memmap(path, kind, "r", skip, (side,) * 3)
+        source, read = open_cube(path, Hints(dataset=dataset, raw=raw_type, skip=skip))
+    return Grid(source.side or 0, read, path)
 
 
 Writer = Callable[[int, slice, np.ndarray], None]

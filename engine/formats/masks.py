@@ -3,22 +3,72 @@
 import re
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from engine.atomic import write_text
-from engine.counts_in_cells.footprints import Mask, Polygons
+from engine.counts_in_cells.footprints import SQUARE_DEGREES, Mask, Polygons
 from engine.counts_in_cells.sky import angles_of, directions_of
 from engine.errors import InputError
-from engine.formats.source import reading
+from engine.formats.source import first_bytes, optional_module, reading
 from engine.formats.tables import FITS_START, fits_table
 
 _POLYGON = re.compile(
     r"^\s*polygon\s+-?\d+\s*\(\s*(\d+)\s+caps?\s*(?:,\s*(\S+)\s+weight)?[^\n]*$", re.M
 )
+_REGION = re.compile(r"^[-+]?(?:circle|ellipse|box|polygon|annulus)\b", re.M)
+_LARGEST_COMPLETENESS = 2
+
+
+@dataclass(frozen=True)
+class MaskFile:
+    """A mask's format, and how many polygons, regions or pixels it lists, with any weights."""
+
+    format: str
+    count: int
+    weights: np.ndarray | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        """How its weights are understood, if not as a completeness."""
+        odd = self.weights is not None and np.nanmax(self.weights) > _LARGEST_COMPLETENESS
+        return ["Its weights are not a completeness, so it counts as a plain footprint."] * bool(
+            odd
+        )
+
+
+def describe(path: Path) -> MaskFile | None:
+    """What kind of mask a file is; None if it is not one."""
+    start = first_bytes(path, 1 << 12)
+    if start.startswith(FITS_START):
+        with fits_table(path) as table:
+            if "XCAPS" in map(str.upper, table.columns.names):
+                return MaskFile("mangle polygons, FITS", len(table.data), table.data["WEIGHT"] + 0)
+            if "NSIDE" in table.header and "ORDERING" in table.header:
+                return MaskFile("HEALPix map", table.data.field(0).size)
+    head = start.decode(errors="replace")
+    if _POLYGON.search(head):
+        weights = [float(weight or 1) for _, weight in _POLYGON.findall(_text(path))]
+        return MaskFile("mangle polygons", len(weights), np.array(weights))
+    if "Region file format: DS9" in head or (path.suffix == ".reg" and _REGION.search(head)):
+        return MaskFile("DS9 regions", len(_REGION.findall(_text(path))))
+    return None
+
+
+def covered_area(masks: Sequence[Mask]) -> float:
+    """The square degrees that masks leave, from a million directions spread evenly on the sky."""
+    dec = np.degrees(np.arcsin(np.linspace(-1, 1, 2001)[1::2]))
+    ra = (np.arange(1000) + np.random.default_rng(0).random((1000, 1))) * 0.36
+    directions = directions_of(ra.ravel(), np.repeat(dec, 1000))
+    inside = np.all([mask(directions) > 0 for mask in masks], axis=0)
+    return 4 * np.pi * SQUARE_DEGREES * float(inside.mean())
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 def read_masks(paths: Sequence[Path]) -> list[Mask]:
@@ -37,13 +87,11 @@ def read_masks(paths: Sequence[Path]) -> list[Mask]:
 
 
 def _read_mask(path: Path) -> tuple[Mask | None, Mask | None]:
-    with path.open("rb") as file:
-        is_fits = file.read(8) == FITS_START or path.suffix == ".gz"
-    if is_fits:
+    if first_bytes(path).startswith(FITS_START) or path.suffix == ".gz":
         with fits_table(path) as table:
             names = [name.upper() for name in table.columns.names]
             return (_fits_polygons if "XCAPS" in names else _healpix)(table), None
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = _text(path)
     return (_text_polygons(text), None) if _POLYGON.search(text) else _ds9(text)
 
 
@@ -52,7 +100,7 @@ def _completeness(weights: np.ndarray) -> np.ndarray:
     weights = np.where(weights > 0, weights, 0.0)
     if not weights.any():
         raise InputError("every weight in this mask is zero, so it covers nothing")
-    return weights if weights.max() <= 2 else (weights > 0).astype(float)
+    return weights if weights.max() <= _LARGEST_COMPLETENESS else (weights > 0).astype(float)
 
 
 def _polygons(caps: Sequence[np.ndarray], weights: Sequence[float]) -> Polygons:
@@ -90,15 +138,6 @@ def _fits_polygons(table: Any) -> Polygons:
     return _polygons([each[kept] for each, kept in zip(caps, used, strict=True)], data["WEIGHT"])
 
 
-def _extra(module: str, kind: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(
-            f'reading {kind} needs an extra: in the checkout, pip install ".[masks]"'
-        ) from None
-
-
 def _healpix(table: Any) -> Mask:
     from astropy import units
     from astropy.coordinates import SkyCoord
@@ -107,7 +146,9 @@ def _healpix(table: Any) -> Mask:
     if "ORDERING" not in header or "NSIDE" not in header:
         raise InputError("is neither mangle polygons nor a HEALPix map with NSIDE and ORDERING")
     order = "nested" if header["ORDERING"].upper().startswith("NEST") else "ring"
-    grid = _extra("astropy_healpix", "HEALPix maps").HEALPix(header["NSIDE"], order)
+    grid = optional_module("astropy_healpix", "HEALPix maps", "masks").HEALPix(
+        header["NSIDE"], order
+    )
     frame = str(header.get("COORDSYS", "C")).upper()[:1]
     if frame not in ("C", "Q", "G", ""):
         raise InputError(f"has COORDSYS = {header['COORDSYS']}; give an equatorial or galactic map")
@@ -134,7 +175,7 @@ def _healpix(table: Any) -> Mask:
 
 def _ds9(text: str) -> tuple[Mask | None, Mask | None]:
     """The union of the included regions, and the complement of the excluded ones."""
-    regions = _extra("regions", "DS9 regions")
+    regions = optional_module("regions", "DS9 regions", "masks")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error")  # it would otherwise skip the lines that it cannot read

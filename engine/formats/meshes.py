@@ -1,4 +1,4 @@
-"""Meshes in HDF5 and .npy files, and the simulator's files of low-k modes."""
+"""Meshes in HDF5, .npy and raw files, and the simulator's files of low-k modes."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +9,9 @@ import numpy as np
 from engine.atomic import replacing
 from engine.data import Mesh, Modes
 from engine.errors import InputError
-from engine.formats.source import LENGTH_UNITS, Hints, Source, number, open_hdf5, reading, unit_size
+from engine.formats.hdf5 import datasets, is_hdf5, open_hdf5, stated_box
+from engine.formats.source import Hints, Source, first_bytes, reading
+from engine.formats.tables import NPY_START, mapped_array
 
 _MODES_FORMAT, _MODES_VERSION = "biastui modes", 1
 
@@ -26,71 +28,93 @@ def require_cubic(array: Any) -> int:
     return array.shape[0]
 
 
-def mesh_source(
-    name: str,
-    path: Path,
-    array: Any,
-    read: Callable[[], np.ndarray],
-    hints: Hints,
-    box: float | None = None,
-) -> Source:
-    """A mesh with the shape and type of `array`, whose values `read` returns."""
-    side = require_cubic(array)
-    window = hints.window
-    if window is None:
-        raise InputError(
-            "a mesh must state the `window` (--window) that made it, to have it divided out: ngp, "
-            "cic or tsc, or none if it has been already or never had one"
-        )
-
-    def load() -> Mesh:
-        with reading(path):
-            return Mesh(read(), window, hints.holds, hints.centred)
-
-    return Source(name, (path,), load, box, side=side)
+def cubes_in(file: Any) -> list[str]:
+    """Names of an open HDF5 file's datasets that could be meshes."""
+    held = datasets(file).items()
+    return [name for name, each in held if each.ndim == 3 and len(set(each.shape)) == 1]
 
 
-def _cubes(file: Any) -> list[str]:
-    """Names of the datasets that could be meshes."""
-    names: list[str] = []
-    file.visit(names.append)
-    shapes = {name: getattr(file[name], "shape", None) or () for name in names}
-    return [name for name, shape in shapes.items() if len(shape) == 3 and len(set(shape)) == 1]
+def holds_mesh(file: Any, dataset: str | None) -> bool:
+    """Whether an open HDF5 file, or the dataset that the user named, is a mesh and not a table."""
+    if dataset and dataset in file:
+        return getattr(file[dataset], "ndim", 0) > 2
+    return bool(cubes_in(file))
 
 
-def mesh_name(file: Any, dataset: str | None) -> str:
-    """The dataset that the user named in an open file, or its only mesh."""
-    cubes = _cubes(file)
+def _mesh_name(file: Any, dataset: str | None) -> str:
+    cubes = cubes_in(file)
     name = dataset or (cubes[0] if len(cubes) == 1 else None)
-    if not cubes:
-        raise InputError("holds neither a Gadget snapshot nor a cubic mesh")
+    if not cubes and not dataset:
+        raise InputError("holds no cubic mesh")
     if name is None or not hasattr(file.get(name), "shape"):
         lead = f"has no dataset {name!r}" if name else "holds several meshes"
         raise InputError(f"{lead}; set `dataset` (--dataset) to one of {', '.join(cubes[:24])}")
     return name
 
 
-def open_hdf5_mesh(path: Path, file: Any, hints: Hints) -> Source:
-    """The mesh that `hints` names in an open file, or its only one."""
-    name = mesh_name(file, hints.dataset)
-
-    def read() -> np.ndarray:
-        with open_hdf5(path) as again:
-            return again[name][()]
-
-    # A BoxSize attribute has no unit, so it counts only when the user supplies one.
-    holders = [node for node in (file[name], file.get("Header"), file) if node is not None]
-    stated = [node.attrs["BoxSize"] for node in holders if "BoxSize" in node.attrs]
-    sizes = [number(size) for size in stated if not isinstance(size, str | bytes)]
-    box = None
-    if sizes and hints.length_unit:
-        box = sizes[0] * unit_size(hints.length_unit, LENGTH_UNITS, hints.h)
-    elif sizes and hints.box and not np.isclose(sizes[0] / hints.box, [1, 1000], rtol=1e-4).any():
+def _raw(path: Path, raw_type: str | None, skip: int) -> Callable[[], np.ndarray]:
+    """Bare values after `skip` bytes. Fortran may have put its record's length at both ends."""
+    if raw_type is None:
         raise InputError(
-            f"has BoxSize = {sizes[0]:g}, but the box is {hints.box:g} Mpc/h; correct the box or "
-            "state `length_unit`"
+            "is not .npy or HDF5; for raw binary give its type (--raw f4, f8, >f4 or >f8)"
         )
-    return mesh_source("HDF5 mesh", path, file[name], read, hints, box)
+    try:
+        kind = np.dtype(raw_type)
+    except (TypeError, ValueError, SyntaxError):
+        raise InputError(f"{raw_type!r} is not a type such as f4 or >f8") from None
+    size = path.stat().st_size - skip
+    side = round(np.cbrt(max(size, 0) / max(kind.itemsize, 1)))
+    length = side**3 * kind.itemsize
+    marked = length + 4 == size and skip >= 4 and length < 2**32
+    if marked:
+        markers = [np.fromfile(path, "u4", 1, offset=at)[0] for at in (skip - 4, skip + length)]
+        marked = markers[0] == markers[1] and length in (markers[0], markers[0].byteswap())
+    if side < 1 or skip < 0 or kind.kind not in "fiu" or not (length == size or marked):
+        raise InputError(
+            f"its {size} bytes of values are not a cube of {raw_type}; check the type and any "
+            "header (--skip)"
+        )
+    return lambda: np.memmap(path, kind, "r", skip, (side,) * 3)
+
+
+def open_cube(path: Path, hints: Hints) -> tuple[Source, Callable[[slice], np.ndarray]]:
+    """A mesh, and a function that reads some of the planes along its first stored axis."""
+    start, box = first_bytes(path), None
+    if is_hdf5(path, start):
+        with open_hdf5(path) as file:
+            name = _mesh_name(file, hints.dataset)
+            form, side, box = (
+                "HDF5 mesh",
+                require_cubic(file[name]),
+                stated_box(file, file[name], hints),
+            )
+
+        def stored(planes: slice) -> np.ndarray:
+            with open_hdf5(path) as again:
+                return again[name][planes]
+    else:
+        npy = start.startswith(NPY_START)
+        mapped = (lambda: mapped_array(path)) if npy else _raw(path, hints.raw, hints.skip)
+        form, side = ".npy mesh" if npy else "raw mesh", require_cubic(mapped())
+
+        def stored(planes: slice) -> np.ndarray:
+            return mapped()[planes]  # mapped afresh, so that pages already read are let go
+
+    def read(planes: slice) -> np.ndarray:
+        with reading(path):
+            return stored(planes)
+
+    def load() -> Mesh:
+        values = read(slice(None))
+        values = values.T if hints.order == "fortran" else values
+        return Mesh(values, hints.window or "none", hints.holds, hints.centred)
+
+    windowless = (
+        "a mesh must state the `window` (--window) that made it, to have it divided out: ngp, cic "
+        "or tsc, or none if it has been already or never had one"
+    )
+    faults = () if hints.window else (windowless,)
+    return Source(form, "mesh", (path,), load, box, side=side, faults=faults), read
 
 
 def is_modes(file: Any) -> bool:
@@ -116,7 +140,7 @@ def open_modes(path: Path, file: Any) -> Source:
             )
 
     box, redshift, radius = (float(stated[key]) for key in ("box", "redshift", "radius"))
-    return Source(_MODES_FORMAT, (path,), load, box, redshift, radius=radius)
+    return Source(_MODES_FORMAT, "modes", (path,), load, box, redshift, radius=radius)
 
 
 def write_modes(path: Path, modes: Modes, box: float, redshift: float) -> None:

@@ -1,32 +1,29 @@
 """What a user says about a file, and what is known of it once its header has been read."""
 
-import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from engine.data import Field, Halos, Holds, Particles, Window
 from engine.errors import InputError, concerning
+from engine.formats.units import LENGTH_UNITS, Unit, named_unit
 
-# Each unit's size in ours, and the power of h that it must still be multiplied by.
-LENGTH_UNITS = {"Mpc/h": (1.0, 0), "kpc/h": (1e-3, 0), "Mpc": (1.0, 1), "kpc": (1e-3, 1)}
-MASS_UNITS = {
-    "Msun/h": (1.0, 0),
-    "1e10 Msun/h": (1e10, 0),
-    "Msun": (1.0, 1),
-    "1e10 Msun": (1e10, 1),
-}
+Role = Literal["matter", "halos", "tracer", "other"]
+ByteOrder = Literal["<", ">"]
+
+BYTE_ORDERS: tuple[ByteOrder, ...] = ("<", ">")
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says that a file may not. `box` is in Mpc/h; see docs/formats.md.
+    """What the user says that a file may not. `box` is in Mpc/h; see docs/study-file.md.
 
-    The last three say what a table is wanted for, and whether to read its weights and velocities.
+    The last four say what a file is wanted for, which column weights a table (perhaps "none"),
+    whether to read its velocities, and which of its masses, in Msun/h, to keep.
     """
 
     box: float | None = None
@@ -35,15 +32,24 @@ class Hints:
     redshift: float | None = None
     length_unit: str | None = None
     mass_unit: str | None = None
+    mass: str | None = None
     types: Sequence[int] | None = None
     columns: Sequence[str] | Mapping[str, str | int] | None = None
     dataset: str | None = None
     holds: Holds | None = None
     window: Window | None = None
     centred: bool = False
-    role: Literal["halos", "tracer", "other"] = "other"
-    weights: bool = True
+    raw: str | None = None
+    skip: int = 0
+    order: Literal["c", "fortran"] = "c"
+    role: Role = "other"
+    weights: str | None = None
     velocities: bool = False
+    mass_range: tuple[float, float] | None = None
+
+    def stated_length(self, h: float | None = None) -> Unit | None:
+        """The length unit that the user stated, given the file's own h if it has one."""
+        return named_unit(self.length_unit, LENGTH_UNITS, h or self.h) if self.length_unit else None
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,13 @@ class Source:
 
     `cosmology` holds whichever of omega_m, omega_b and h the file states. `species` counts a
     snapshot's particles by type, `side` is a mesh's, and `radius` the reach of stored modes.
+    `units` are those of length, mass and velocity, and `origins` says where other facts came from.
+    A table has `headings`, of which `columns` are used. `faults` are why it cannot be used as it
+    is.
     """
 
     format: str
+    kind: Literal["snapshot", "table", "mesh", "modes"]
     files: tuple[Path, ...]
     load: Callable[[], Field | Halos]
     box: float | None = None
@@ -63,7 +73,17 @@ class Source:
     species: tuple[int, ...] = ()
     side: int | None = None
     radius: float | None = None
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    origins: Mapping[str, str] = field(default_factory=dict)
+    headings: Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()
+
+    @property
+    def mass_definition(self) -> str | None:
+        """The column that masses are read from, and the kind of catalogue that it is in."""
+        return f"{self.columns['mass']} ({self.format})" if "mass" in self.columns else None
 
     def field(self) -> Field:
         """Load it, with any halos as plain points."""
@@ -73,50 +93,29 @@ class Source:
         )
 
 
-def unit_name(name: str, units: Mapping[str, tuple[float, int]]) -> str | None:
-    """The entry of `units` that `name` spells, as "h^-1 cMpc" spells Mpc/h."""
-    spellings = {unit.lower().replace(" ", ""): unit for unit in units}
-    text = re.sub(r"[\s_*^{}()]|comoving", "", name.lower().replace("**", ""))
-    text = re.sub(r"c(?=[mk]pc)", "", re.sub(r"msol(ar)?|solmass|modot", "msun", text))
-    return spellings.get(text.replace("h-1", "") + "/h" * ("h-1" in text))
-
-
-def unit_size(name: str, units: Mapping[str, tuple[float, int]], h: float | None) -> float:
-    """The factor that converts from the named unit to ours."""
-    unit = unit_name(name, units)
-    if unit is None:
-        key = "length_unit" if units is LENGTH_UNITS else "mass_unit"
-        raise InputError(f"unknown unit {name!r}; state `{key}` as one of {', '.join(units)}")
-    size, needs_h = units[unit]
-    if needs_h and h is None:
-        raise InputError(f"converting from {unit} needs h; state it in the cosmology")
-    return size * (h or 1) ** needs_h
-
-
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Name the file in any input error, and turn a failure to read it into one."""
     with concerning(path):
         try:
             yield
-        except OSError as error:
-            if error.errno:
+        except (OSError, EOFError, zlib.error) as error:
+            if isinstance(error, OSError) and error.errno:
                 raise InputError(f"cannot be read: {error.strerror}") from None
             raise InputError(f"is damaged or truncated ({error}); copy it again") from None
 
 
-def open_hdf5(path: Path) -> Any:
-    """Open for reading without a lock, which Lustre and read-only mounts may not grant."""
-    import h5py
+def first_bytes(path: Path, count: int = 32) -> bytes:
+    """The start of a file, by which its format is known."""
+    with path.open("rb") as file:
+        return file.read(count)
 
-    return h5py.File(path, "r", locking=False)
 
-
-def number(value: Any) -> float:
-    """An attribute that writers store as a scalar or as an array of equal values."""
-    values = np.ravel(value)
-    if values.dtype.kind not in "fiu":
-        raise InputError(f"the header holds {value!r} where a number belongs")
-    if len(values) == 0 or not np.allclose(values, values[0], equal_nan=True):
-        raise InputError(f"the header holds {values} where one number belongs; is the box a cube?")
-    return float(values[0])
+def optional_module(module: str, kind: str, extra: str) -> Any:
+    """A module that only an extra installs, which reading this `kind` of file needs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f'reading {kind} needs an extra: in the checkout, pip install ".[{extra}]"'
+        ) from None

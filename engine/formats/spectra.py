@@ -1,5 +1,7 @@
-"""Functions in text tables of two columns: linear spectra, and PDFs."""
+"""Functions in text tables: linear spectra, and PDFs."""
 
+import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +9,29 @@ import numpy as np
 from engine.atomic import replacing
 from engine.cosmology.linear import LinearPower
 from engine.errors import InputError
+from engine.formats.columns import find_columns
 from engine.formats.source import reading
-from engine.formats.text import layout_of
+from engine.formats.text import Layout, layout_of
+
+_ALIASES = {
+    "k": ("k", "k/h", "kh"),
+    "power": ("ptotal", "plin", "plinear", "pklin", "pmm", "pm", "p", "pk", "power"),
+}
+_QUIJOTE = re.compile(r"CAMB_matterpow_0\.dat|.*_Pm_rescaled_z0\.0+\.txt|Pk_mm_z=0\.0+\.txt")
+_TRANSFER_WIDTHS = (7, 13)  # CAMB's
+
+
+@dataclass(frozen=True)
+class SpectrumFile:
+    """A table of P(k) as its file gives it, and any redshift that the file states.
+
+    Unless `has_h`, it is in 1/Mpc and Mpc^3.
+    """
+
+    power: LinearPower
+    redshift: float | None
+    has_h: bool
+    notes: tuple[str, ...]
 
 
 def has_two_columns(path: Path) -> bool:
@@ -27,15 +50,64 @@ def read_two_columns(path: Path, what: str) -> np.ndarray:
     return np.unique(table.read([0, 1]), axis=0).T
 
 
-def read_linear_power(path: Path) -> LinearPower:
-    """A table of k in h/Mpc and P in (Mpc/h)^3, in any order of rows."""
+def _columns(table: Layout) -> tuple[list[int], str]:
+    """The places of k and P, by name or else as the only two, and the heading of k."""
+    # CLASS numbers its headings, as in "1:k (h/Mpc)", and P(k) is a name, not a unit.
+    lines = [[re.sub(r"^\d+:|\(k\)", "", name) for name in line] for line in table.headings()]
+    try:
+        found = find_columns(lines, table.width, None, _ALIASES, set(_ALIASES))
+    except InputError:
+        numbers = table.numeric_columns
+        if len(numbers) == 2:
+            named = [line[numbers[0]] for line in lines if len(line) == table.width]
+            return numbers, "".join(named[:1])
+        camb = not table.header or "CDM" in table.header[-1]
+        transfer = camb and len(numbers) in _TRANSFER_WIDTHS
+        cause = "looks like a transfer function" if transfer else "names no k and P"
+        raise InputError(
+            f"has {len(numbers)} columns and {cause}; a linear spectrum has two, k and P(k), or "
+            "names them"
+        ) from None
+    return [found["k"].index, found["power"].index], found["k"].label
+
+
+def is_spectrum(path: Path) -> bool:
+    """Whether a file is a text table of two columns, or one that names k and P."""
+    try:
+        _columns(layout_of(path, 2))
+    except (InputError, OSError, EOFError):
+        return False
+    return True
+
+
+def _quijote_factor(path: Path) -> tuple[float, tuple[str, ...]]:
+    """Quijote's spectra are not normalised: their factor is in Normfac.txt."""
+    if not _QUIJOTE.fullmatch(path.name):
+        return 1.0, ()
+    for folder in path.absolute().parents[:2]:
+        if (file := folder / "Normfac.txt").exists():
+            with reading(file):
+                factor = layout_of(file, 1).read([0])[0, 0]
+            return factor, (f"The linear spectrum was multiplied by {factor:g}, from {file}.",)
+    return 1.0, ("If this spectrum is Quijote's it needs its Normfac.txt, which was not found.",)
+
+
+def read_spectrum(path: Path) -> SpectrumFile:
+    """A table of k and P, in any order of rows."""
     with reading(path):
-        return LinearPower(
-            *read_two_columns(path, "a linear spectrum, unlike a transfer function,")
+        table = layout_of(path, 2)
+        columns, heading = _columns(table)
+        k, power = np.unique(table.read(columns), axis=0).T
+        factor, notes = _quijote_factor(path)
+        stated = re.search(r"\bredshift z ?= ?(\d+\.?\d*)", "\n".join(table.header))
+        stated = stated or re.search(r"_z=(\d+(?:\.\d+)?)", path.name)
+        per_mpc = re.search(r"[\[(]\s*(1\s*/\s*Mpc|Mpc\^?\{?-1\}?)\s*[\])]", heading)
+        return SpectrumFile(
+            LinearPower(k, factor * power), float(stated[1]) if stated else None, not per_mpc, notes
         )
 
 
 def write_linear_power(path: Path, power: LinearPower) -> None:
-    """Write the table that `read_linear_power` reads."""
+    """Write the table that `read_spectrum` reads."""
     with replacing(path) as draft:
         np.savetxt(draft, np.column_stack([power.k, power.power]), header="k [h/Mpc] P [(Mpc/h)^3]")

@@ -130,6 +130,7 @@ def analyse(
             models,
             [cutoff_spectra(*pair, names) for pair in pairs],
             [],
+            suite.mass_definition,
         )
     return replace(result, warnings=list(_warnings(suite, result)))
 

@@ -66,7 +66,7 @@ def require_same_axes(field: Modes, matter: Modes) -> None:
     if max(others) > max(1.3 * same, 5 / np.sqrt(2 * count)):
         raise InputError(
             f"it correlates with the matter at {same:.2f}, but at {max(others):.2f} with its axes "
-            "in another order; index both [x, y, z] (was one saved in Fortran order?)"
+            'in another order; index both [x, y, z] (a mesh from Fortran needs order = "fortran")'
         )
 
 

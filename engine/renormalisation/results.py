@@ -116,7 +116,7 @@ class SuiteResult:
     """Growth, counterterms, fits and model comparison of a suite.
 
     `amplitude` is the factor that the cosmology's linear spectrum was scaled by to match the
-    matter's: 1 unless the two clearly differ.
+    matter's: 1 unless the two clearly differ. `mass_definition` names the halos' column.
     """
 
     box: float
@@ -134,6 +134,7 @@ class SuiteResult:
     models: list[ModelScore]
     spectra: list[CutoffSpectra]
     warnings: list[str]
+    mass_definition: str | None = None
     convention: str = CONVENTION
 
     def fit(self, tracer: str, cutoff: float, scheme: Scheme = "RNL") -> Fit:

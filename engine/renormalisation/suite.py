@@ -60,6 +60,7 @@ class Suite:
     notes: tuple[str, ...]
     theta_over_delta: float | None
     initial_redshift: float | None
+    mass_definition: str | None = None
 
 
 def default_bin_width(box: float) -> float:
@@ -117,6 +118,7 @@ def gather_suite(
         tuple(notes),
         float(np.mean(ratios)) if ratios else None,
         first.initial_redshift,
+        first.mass_definition,
     )
 
 
@@ -147,6 +149,10 @@ def _require_alike(
     differences = {
         "cutoffs": list(each.spectra) != cutoffs,
         "tracers": [t.name for t in each.tracers] != [t.name for t in first.tracers],
+        "mass definition": len(
+            {m.mass_definition.lower() for m in (each, first) if m.mass_definition}
+        )
+        > 1,
         "initial conditions": each.gaussian_initial != first.gaussian_initial
         or not np.isclose(each.initial_redshift or 0, first.initial_redshift or 0, rtol=1e-3),
     }

@@ -144,23 +144,30 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> AnyStu
         try:
             if path.stat().st_size > _LARGEST_FILE:
                 raise InputError("is too large to be a study file; give the TOML file")
-            table = tomllib.loads(path.read_text("utf-8-sig"))
+            text = path.read_text("utf-8-sig")
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror}") from None
-        except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        except UnicodeError as error:
             raise InputError(f"is not valid UTF-8 TOML: {error}") from None
-        implied = next(
-            (name for name in ("survey", "halos") if isinstance(table.get(name), dict)), ""
-        )
-        kind = str(table.get("kind", implied)).lower()
-        if kind == "halos":
-            return HaloStudy(path, settings_of(HalosStudy, table, overrides or {}))
-        if kind == "survey":
-            keys = dict(overrides or {})
-            fit = dict(keys.pop("fit", {}))  # a survey has no [fit], and keeps its seed at the top
-            keys = {"seed": fit.pop("seed", None), "fit": fit} | keys
-            return Survey(path, settings_of(SurveyStudy, table, keys))
-        return Study(path, settings_of(SuiteStudy, table, overrides or {}))
+        return study_from_text(path, text, overrides)
+
+
+def study_from_text(path: Path, text: str, overrides: Mapping[str, Any] | None = None) -> AnyStudy:
+    """The study that a file at `path` would be if it held this text."""
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"is not valid UTF-8 TOML: {error}") from None
+    implied = next((name for name in ("survey", "halos") if isinstance(table.get(name), dict)), "")
+    kind = str(table.get("kind", implied)).lower()
+    if kind == "halos":
+        return HaloStudy(path, settings_of(HalosStudy, table, overrides or {}))
+    if kind == "survey":
+        keys = dict(overrides or {})
+        fit = dict(keys.pop("fit", {}))  # a survey has no [fit], and keeps its seed at the top
+        keys = {"seed": fit.pop("seed", None), "fit": fit} | keys
+        return Survey(path, settings_of(SurveyStudy, table, keys))
+    return Study(path, settings_of(SuiteStudy, table, overrides or {}))
 
 
 def settings_of(
@@ -172,6 +179,17 @@ def settings_of(
     except ValidationError as error:
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise InputError(_explain(faults[0], _TABLES[kind])) from None
+
+
+def settings_of_source(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Check the keys of a source's table, other than its path, and fill in the defaults."""
+    try:
+        table = SourceTable.model_validate(
+            {"path": "-"} | {k: _as_toml(v) for k, v in keys.items()}
+        )
+    except ValidationError as error:
+        raise InputError(_explain(error.errors()[0], {"": SourceTable})) from None
+    return table.model_dump(exclude={"path"})
 
 
 def _explain(fault: Any, tables: Mapping[str, type[BaseModel]]) -> str:

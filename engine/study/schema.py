@@ -57,12 +57,16 @@ class SourceTable(Table):
     path: Annotated[str, Field(min_length=1)]
     length_unit: str | None = None
     mass_unit: str | None = None
+    mass: Annotated[str, Field(min_length=1)] | None = None
     types: Annotated[list[int], BeforeValidator(listed)] | None = None
     columns: list[str] | dict[str, str | int] | None = None
     dataset: str | None = None
     holds: Annotated[Holds, Lower] | None = None
     window: Annotated[Window, Lower] | None = None
     centred: bool = False
+    raw: str | None = None
+    skip: Annotated[int, Field(ge=0)] = 0
+    order: Annotated[Literal["c", "fortran"], Lower] = "c"
 
     @model_validator(mode="before")
     @classmethod

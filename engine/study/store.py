@@ -131,6 +131,7 @@ class Store:
             "theta_over_delta": each.theta_over_delta,
             "initial_redshift": each.initial_redshift,
             "matter_noise": each.matter_noise,
+            "mass_definition": each.mass_definition,
             "cosmology": record.cosmology,
         }
         with (
@@ -188,6 +189,7 @@ def _record(file: Any) -> Record:
         stated["theta_over_delta"],
         stated["initial_redshift"],
         stated["matter_noise"],
+        stated.get("mass_definition"),
     )
     settings = json.loads(file.attrs["settings"])
     origins = {key: Origin(**each) for key, each in json.loads(file.attrs["inputs"]).items()}

@@ -1,7 +1,9 @@
 """One realisation of a study: its files opened, checked against each other, and loaded."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -9,17 +11,23 @@ from engine.cosmology.background import Cosmology
 from engine.data import Halos, Particles
 from engine.errors import InputError, concerning
 from engine.field.canvas import canvas_bytes
-from engine.field.extent import Extent
+from engine.field.extent import shortfall_of
 from engine.field.modes import require_resolved, require_stored
+from engine.formats.chunks import CHUNK
 from engine.formats.detect import open_source
-from engine.formats.source import Hints, Source
+from engine.formats.source import Hints, Role, Source
 from engine.parallel import require_memory
 from engine.study.file import Study
 from engine.study.store import Origin, fingerprint
 from engine.workflows.realisation import Setup
 from engine.workflows.samples import Sample, select_samples
 
-_ROLES: dict[str, Literal["halos", "tracer"]] = {"halos": "halos", "tracers": "tracer"}
+_ROLES: dict[str, Role] = {"halos": "halos", "tracers": "tracer"}
+
+
+def role_of(key: str) -> Role:
+    """What the source with this key within [suite] is wanted for."""
+    return _ROLES.get(key.partition(".")[0], "matter")
 
 
 def measured_settings(study: Study) -> dict[str, Any]:
@@ -35,6 +43,14 @@ def measured_settings(study: Study) -> dict[str, Any]:
             for key, table in sources.items()
         ],
     }
+
+
+def bytes_to_measure(setup: Setup, matter: Source, sources: Iterable[Source]) -> float:
+    """Roughly, the memory that measuring one realisation takes, beyond the program's own."""
+    canvas = canvas_bytes(setup.painting(matter.species).side, bool(matter.species))
+    mesh = 8.0 * max(source.side or 0 for source in sources) ** 3
+    chunks = 24.0 * min(sum(matter.species), 8 * CHUNK)
+    return max(canvas + chunks, mesh) + 800 * setup.radius**3
 
 
 @dataclass(frozen=True)
@@ -54,7 +70,9 @@ class Inputs:
         tables = self.study.settings.suite.sources
         return {
             key: Origin(
-                tables[key].path, [file.name for file in source.files], fingerprint(source.files)
+                tables[key].path,
+                [os.path.relpath(file, source.files[0].parent) for file in source.files],
+                fingerprint(source.files),
             )
             for key, source in self.sources.items()
         }
@@ -62,11 +80,7 @@ class Inputs:
     @property
     def bytes_needed(self) -> float:
         """Roughly, the memory that measuring it takes."""
-        matter = self.sources["matter"]
-        canvas = canvas_bytes(self.setup.painting(matter.species).side, bool(matter.species))
-        mesh = 8.0 * max(source.side or 0 for source in self.sources.values()) ** 3
-        chunks = 28.0 * min(sum(matter.species), 2**23)
-        return max(canvas + chunks, mesh) + 800 * self.setup.radius**3
+        return bytes_to_measure(self.setup, self.sources["matter"], self.sources.values())
 
     def label(self, key: str) -> str:
         """What to name in an error about a source, or about a sample of the halos."""
@@ -91,7 +105,7 @@ class Inputs:
             source = self.sources[key := f"tracers.{name}"]
             if name in samples:
                 raise InputError(f"{self.study.path}: two tracers are called {name!r}; rename one")
-            if source.format.endswith("table") and isinstance(points := source.load(), Particles):
+            if source.kind == "table" and isinstance(points := source.load(), Particles):
                 with concerning(self.label(key)):
                     _require_filling(points.positions, box)
                 samples[name] = Sample(points)
@@ -108,12 +122,13 @@ class Inputs:
 
 
 def _require_filling(positions: np.ndarray, box: float) -> None:
-    if shortfall := Extent().include(positions).shortfall(box):
+    if shortfall := shortfall_of(positions, box):
         raise InputError(shortfall)
 
 
-def open_inputs(study: Study, name: str) -> Inputs:
-    """Open a realisation's files, reading headers only. The matter file fills in for the rest."""
+def open_sources(study: Study, name: str) -> tuple[dict[str, Source], Hints]:
+    """A realisation's files, and what they and the study state. The matter fills in for the
+    rest."""
     settings = study.settings
     stated = settings.cosmology.stated
     known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)
@@ -122,17 +137,24 @@ def open_inputs(study: Study, name: str) -> Inputs:
         hints = replace(
             known,
             **table.model_dump(exclude={"path"}),
-            role=_ROLES.get(key.partition(".")[0], "other"),
+            role=role_of(key),
         )
         hints = replace(hints, velocities=key == "matter")
         source = sources[key] = open_source(study.file_of(table, name), hints)
         with concerning(source.files[0]):
             known = combined(known, source, same_epoch=key != "initial")
-    matter = sources["matter"]
     if known.box is None:
         raise InputError(
-            f"{matter.files[0]}: no box size is stated; add `box`, in Mpc/h, to the study"
+            f"{sources['matter'].files[0]}: no box size is stated; give `box` (--box), in Mpc/h"
         )
+    return sources, known
+
+
+def open_inputs(study: Study, name: str) -> Inputs:
+    """Open a realisation's files and check them against each other, reading headers only."""
+    sources, known = open_sources(study, name)
+    settings, matter = study.settings, sources["matter"]
+    assert known.box is not None
     cosmology = {
         key: value
         for source in reversed(sources.values())

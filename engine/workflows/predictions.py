@@ -12,7 +12,7 @@ from engine.perturbation import closed_forms, loops
 from engine.perturbation.halo_matter import Bias, halo_matter_power, unwindowed_loops
 from engine.perturbation.lattice import Lattice
 from engine.perturbation.windows import Filter, Shape
-from engine.workflows.theory import Theory
+from engine.workflows.theory import Theory, amplitude_fault
 
 _MOST_ROWS = 10_000
 _LARGEST_LATTICE = 100  # cutoff over the fundamental frequency
@@ -98,7 +98,9 @@ def loop_table(
         ]
         variance, alpha = lattice.variance, lattice.first_bin_response()
     b1r = bias.renormalised_b1(variance) if bias and cutoff else None
-    notes = theory.notes if redshift or not theory.table else []
+    notes = theory.notes if redshift or not theory.table else list(theory.table_notes)
+    if theory.table and (fault := amplitude_fault(theory.table)):
+        notes.append(f"For a real universe, {fault}.")
     return LoopTable(
         variance, rows, cutoff, window if cutoff else None, redshift, alpha, b1r, notes
     )

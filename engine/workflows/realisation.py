@@ -77,6 +77,15 @@ class Setup:
         )
 
 
+def usual_cutoffs(box: float, side: float) -> list[float]:
+    """Up to three of 0.05, 0.1, 0.2, ... h/Mpc that hold four bins, and that a lattice or mesh with
+    `side` points along the box resolves."""
+    k_f = 2 * np.pi / box
+    ladder = [0.05 * 2**rung for rung in range(12)]
+    usable = [cutoff for cutoff in ladder if 4 * k_f < cutoff <= k_f * side / 3]
+    return usable[:3] or [float(f"{k_f * min(4.5, 0.45 * side):.2g}")]
+
+
 def species_of(field: Field) -> tuple[int, ...]:
     """The numbers of particles of each type in a field; none for a mesh or modes."""
     if isinstance(field, Snapshot):

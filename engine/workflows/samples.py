@@ -9,6 +9,8 @@ import numpy as np
 from engine.data import Field, Halos, Particles, positive_numbers
 from engine.errors import InputError
 
+_LEAST_SAMPLE = 100
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -50,6 +52,13 @@ def select_samples(
         name: Sample(Particles(halos.positions[order[first:end]]), (first / box**3, end / box**3))
         for name, (first, end) in ranks.items()
     }
+
+
+def usual_densities(most: float, box: float) -> list[float]:
+    """Up to three rungs of 1, 3, 10, ... that need no more than `most` halos, nor too few."""
+    ladder = [float(f"{digit}e{power}") for power in range(4, -12, -1) for digit in (3, 1)]
+    usable = [density for density in ladder if density * box**3 <= most]
+    return [d for d in usable[:3] if d * box**3 >= (_LEAST_SAMPLE if d != usable[0] else 10)]
 
 
 def _label(value: float) -> str:

@@ -20,7 +20,8 @@ from engine.formats.spectra import write_linear_power
 from engine.parallel import Progress, Tally, silent, stream
 from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, covering, simulate_box
 from engine.workflows.claims import claimed
-from engine.workflows.realisation import Setup, matter_modes
+from engine.workflows.realisation import Setup, matter_modes, usual_cutoffs
+from engine.workflows.samples import usual_densities
 from engine.workflows.theory import Theory
 
 _MODES = {"matter": "matter-modes.hdf5", "initial": "initial-modes.hdf5"}
@@ -28,7 +29,6 @@ _SNAPSHOTS = {"matter": "snapshot.hdf5", "initial": "ics.hdf5"}
 _HALOS = "halos.txt"
 _SIDE_BY_SIDE = 3e9  # bytes that boxes simulated at the same time may take together
 _RESOLVED = 20  # particles in the lightest halo of a default sample
-_LEAST_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,6 @@ class SimulationReport:
     skipped: list[int]
     particle_mass: float
     warnings: list[str]
-
-
-def default_cutoffs(recipe: Recipe) -> list[float]:
-    """Up to three of 0.05, 0.1, 0.2, ... h/Mpc that hold four bins and the lattice resolves."""
-    k_f = 2 * np.pi / recipe.box
-    ladder = [0.05 * 2**rung for rung in range(12)]
-    usable = [cutoff for cutoff in ladder if 4 * k_f < cutoff <= k_f * recipe.particles / 3]
-    return usable[:3] or [float(f"{k_f * min(4.5, 0.45 * recipe.particles):.2g}")]
 
 
 def simulate_suite(
@@ -70,7 +62,9 @@ def simulate_suite(
     if not 1 <= realisations <= 100_000 or seed < 0:
         raise InputError("give 1 to 100000 realisations, and a seed that is not negative")
     densities = positive_numbers(number_densities, "number densities")
-    setup = _setup(recipe, positive_numbers(cutoffs, "cutoffs") or default_cutoffs(recipe))
+    setup = _setup(
+        recipe, positive_numbers(cutoffs, "cutoffs") or usual_cutoffs(recipe.box, recipe.particles)
+    )
     power, notes = theory.power, theory.notes
     if covering(power, recipe).k[-1] > 1.02 * power.k[-1] and theory.table:
         notes.append(f"The linear spectrum was extrapolated beyond k = {power.k[-1]:.3g} h/Mpc.")
@@ -150,10 +144,7 @@ def _default_densities(tables: Sequence[Path], recipe: Recipe) -> list[float]:
         assert isinstance(halos, Halos)
         return int((halos.masses > (_RESOLVED - 0.5) * recipe.particle_mass).sum())
 
-    most = 0.9 * min(map(resolved, tables[:16]))
-    ladder = [float(f"{digit}e{power}") for power in range(4, -12, -1) for digit in (3, 1)]
-    usable = [density for density in ladder if density * recipe.box**3 <= most]
-    return [d for d in usable[:3] if d * recipe.box**3 >= (_LEAST_SAMPLE if d != usable[0] else 10)]
+    return usual_densities(0.9 * min(map(resolved, tables[:16])), recipe.box)
 
 
 def _study_text(

@@ -22,7 +22,7 @@ from engine.renormalisation.suite import (
 from engine.spectrum import shells_of
 from engine.study.file import Study, natural_order
 from engine.study.store import Origin, Record, Store, exclusive, fingerprint
-from engine.workflows.inputs import Inputs, measured_settings, open_inputs
+from engine.workflows.inputs import Inputs, measured_settings, open_inputs, role_of
 from engine.workflows.realisation import measure_realisation, species_of
 from engine.workflows.samples import Sample
 from engine.workflows.theory import Theory, require_present_day, theory_of
@@ -33,11 +33,15 @@ _SMALL_JOB = 250e6  # bytes; realisations this small do better side by side than
 
 @dataclass(frozen=True)
 class MeasureReport:
-    """Which realisations were measured, which were already stored, and where."""
+    """Which realisations were measured, which were already stored, and where.
+
+    `memory` is roughly the bytes that measuring one takes, beyond the program's own.
+    """
 
     measured: list[str]
     skipped: list[str]
     output: Path
+    memory: float
     warnings: list[str]
 
 
@@ -87,7 +91,7 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
         inputs = open_inputs(study, name)
         record, origins = store.load(name), inputs.origins
         if done == 0:
-            first = inputs.setup
+            first, memory = inputs.setup, inputs.bytes_needed
             _require_fittable(study, inputs, len(names))
         with concerning(inputs.label("matter")):
             require_same_epoch(name, inputs.setup, names[0], first)
@@ -116,10 +120,11 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
             {key: inputs.label(key) for key in keys},
             lambda fraction: tally.advance(task, fraction),
         )
-        initial = inputs.sources.get("initial")
+        initial, halos = inputs.sources.get("initial"), inputs.sources.get("halos")
         measurement = replace(
             measurement,
             initial_redshift=initial.redshift if initial else None,
+            mass_definition=halos.mass_definition if halos else None,
             notes=(*inputs.notes, *point_notes, *measurement.notes),
         )
         store.save(inputs.name, Record(measurement, settings, origins, inputs.cosmology))
@@ -129,12 +134,12 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
     if pending:
         with exclusive(study.output):
             tally = Tally(progress, "Measuring", len(pending))
-            at_once = max(1, int(2 * _SMALL_JOB / pending[0][0].bytes_needed))
+            at_once = max(1, int(2 * _SMALL_JOB / memory))
             list(stream(measure, range(len(pending)), at_once))
     measured = [inputs.name for inputs, _ in pending]
     skipped = sorted(set(names) - set(measured), key=natural_order)
     return MeasureReport(
-        measured, skipped, study.output, merged_notes({name: notes[name] for name in names})
+        measured, skipped, study.output, memory, merged_notes({name: notes[name] for name in names})
     )
 
 
@@ -196,18 +201,23 @@ def _unchanged(study: Study, name: str, key: str, origin: Origin) -> bool | None
     if source.path != origin.path:
         return False
     path = study.file_of(source, name)
-    found = None if path.is_dir() and not any(path.iterdir()) else locate(path)
+    found = None if path.is_dir() and not any(path.iterdir()) else locate(path, role_of(key))
     if found is None:
         return None
-    files = [found.with_name(file) for file in origin.files]
-    return found in files and all(map(Path.exists, files)) and fingerprint(files) == origin.digest
+    files = [found.parent / file for file in origin.files]
+    if not all(map(Path.exists, files)):
+        return False
+    return any(map(found.samefile, files)) and fingerprint(files) == origin.digest
 
 
 def inputs_exist(study: Study) -> bool:
     """Whether every realisation still has its files."""
-    sources = study.settings.suite.sources.values()
-    paths = [study.file_of(source, name) for name in study.realisations() for source in sources]
-    return bool(paths) and all(map(locate, paths))
+    sources, names = study.settings.suite.sources.items(), study.realisations()
+    return bool(names) and all(
+        locate(study.file_of(source, name), role_of(key))
+        for name in names
+        for key, source in sources
+    )
 
 
 def run_study(study: Study, progress: Progress = silent) -> SuiteResult:

@@ -9,17 +9,19 @@ import numpy as np
 
 from engine.cosmology.background import Cosmology, growth_factor, scale_factor
 from engine.cosmology.linear import LinearPower, linear_power
-from engine.errors import InputError
-from engine.formats.spectra import read_linear_power
+from engine.errors import InputError, concerning
+from engine.formats.spectra import read_spectrum
 
 
 @dataclass(frozen=True)
 class Theory:
-    """A cosmology, the names of its parameters that nobody stated, and any user's table."""
+    """A cosmology, the names of its parameters that nobody stated, and any user's table, with what
+    was done to it."""
 
     cosmology: Cosmology
     assumed: tuple[str, ...] = ()
     table: LinearPower | None = None
+    table_notes: tuple[str, ...] = ()
 
     @cached_property
     def power(self) -> LinearPower:
@@ -35,7 +37,7 @@ class Theory:
         """What was assumed, if it matters."""
         used = [name for name in self.assumed if self.table is None or name == "omega_m"]
         values = ", ".join(f"{name} = {getattr(self.cosmology, name):g}" for name in used)
-        return [f"Assumed from Planck 2015: {values}."] if used else []
+        return [*[f"Assumed from Planck 2015: {values}."] * bool(used), *self.table_notes]
 
 
 def theory_of(given: Mapping[str, float | None], power: Path | LinearPower | None = None) -> Theory:
@@ -44,18 +46,43 @@ def theory_of(given: Mapping[str, float | None], power: Path | LinearPower | Non
     stated = {name: value for name, value in given.items() if value is not None}
     baryons = {"omega_b": stated.get("omega_m", planck.omega_m) / planck.omega_m * planck.omega_b}
     cosmology = replace(planck, **(baryons | stated))
-    if isinstance(power, Path) and "sigma8" in stated:
-        raise InputError("a table of the linear spectrum fixes the amplitude, so leave out sigma8")
-    table = read_linear_power(power) if isinstance(power, Path) else power
-    return Theory(cosmology, tuple(name for name in asdict(planck) if name not in stated), table)
+    assumed = tuple(name for name in asdict(planck) if name not in stated)
+    if not isinstance(power, Path):
+        return Theory(cosmology, assumed, power)
+    found = read_spectrum(power)
+    table, notes = found.power, found.notes
+    if not found.has_h:
+        if "h" not in stated:
+            raise InputError(f"{power}: its k is in 1/Mpc, so converting it needs `h` (--h)")
+        table = LinearPower(table.k / cosmology.h, table.power * cosmology.h**3)
+    if found.redshift:
+        table = table.scaled(growth_factor(scale_factor(found.redshift), cosmology.omega_m) ** -2)
+        notes += (f"The linear spectrum is of z = {found.redshift:g}, and was grown to z = 0.",)
+    if "sigma8" in stated:
+        with concerning(power):
+            table.require_range(1e-2, 2.0)
+        own = _sigma8(table)
+        table = table.scaled((cosmology.sigma8 / own) ** 2)
+        if abs(cosmology.sigma8 / own - 1) > 1e-3:
+            notes += (f"The linear spectrum was scaled from sigma8 = {own:.4g} to yours.",)
+    return Theory(cosmology, assumed, table, notes)
+
+
+def _sigma8(table: LinearPower) -> float:
+    return float(np.sqrt(table.tophat_variance(8.0)))
+
+
+def amplitude_fault(table: LinearPower) -> str | None:
+    """Why a table's amplitude cannot be that of z = 0 in our units, if so."""
+    if table.k[-1] <= 0.5 or 0.2 < _sigma8(table) < 3:
+        return None
+    return (
+        f"this spectrum has sigma8 = {_sigma8(table):.3g}; it must be linear P(k) at z = 0, with k "
+        "in h/Mpc and P in (Mpc/h)^3, unless you give `sigma8` (--sigma8) to have it rescaled"
+    )
 
 
 def require_present_day(theory: Theory, name: object) -> None:
-    """Refuse a table whose amplitude cannot be that of z = 0 in our units."""
-    if theory.table is not None and theory.table.k[-1] > 0.5:
-        sigma8 = float(np.sqrt(theory.table.tophat_variance(8.0)))
-        if not 0.2 < sigma8 < 3:
-            raise InputError(
-                f"{name}: this spectrum has sigma8 = {sigma8:.3g}; it must be linear P(k) at z = "
-                "0, with k in h/Mpc and P in (Mpc/h)^3"
-            )
+    """Refuse a table that has an `amplitude_fault`."""
+    if theory.table and (fault := amplitude_fault(theory.table)):
+        raise InputError(f"{name}: {fault}")

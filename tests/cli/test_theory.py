@@ -80,10 +80,18 @@ def test_second_order_fits_are_in_our_convention(command):
         (["loops", "--box", 600], "needs a cutoff"),
         (["loops", "--cutoff", 1, "--box", 5000], "use the integrals"),
         (["loops", "--bias", "b9=1"], "NAME=NUMBER"),
-        (["loops", "--power", TABLE, "--sigma8", 0.7], "leave out sigma8"),
         (["bias", "--mass", 13], "not logarithms"),
         (["bias", "--omega-m", 3], "omega_m must lie"),
     ],
 )
 def test_bad_requests_are_refused(command, arguments, cause):
     assert cause in command.refusal("theory", *arguments)
+
+
+def test_every_table_of_second_order_terms_states_its_convention(command, suite):
+    for arguments in (
+        ["fit", suite],
+        ["theory", "loops", "--k", 0.1],
+        ["theory", "bias", "--b1", 2],
+    ):
+        assert "no factors of 1/2" in " ".join(command(*arguments).stdout.split())

@@ -6,6 +6,7 @@ from scipy import stats
 from scipy.integrate import quad
 
 import biastui
+from engine.cosmology.published import mass_sigma
 from engine.excursion_set import conditional, scatter, tophat
 from engine.excursion_set.abundance import Abundance, MassBin
 from tests.support import REFERENCE
@@ -145,3 +146,20 @@ def test_no_halo_outweighs_its_cell_or_forms_in_an_empty_one(planck):
     counts, _ = abundance.in_cells(MassBin("", 1e12, np.inf), np.array([-1, 0, 5, 50.0]))
     assert counts[:3].tolist() == [0, 0, 0]
     assert counts[3] > 0
+
+
+def test_the_top_hat_map_round_trips_from_voids_to_halos():
+    delta = np.geomspace(0.01, 101, 200) - 1
+    np.testing.assert_allclose(
+        tophat.nonlinear_density(tophat.linear_density(delta)), delta, atol=1e-9, rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("redshift", [0, 6, 10, 20])
+def test_sigma_of_mass_agrees_with_colossus_without_radiation(redshift):
+    options = {"H0": 70, "Om0": 0.27, "Ob0": 0.044, "sigma8": 0.8, "ns": 0.96}
+    other = cosmology.setCosmology("paper", flat=True, relspecies=False, persistence="", **options)
+    k, mass = np.geomspace(1e-5, 1e5, 1500), np.array([1e6, 1e9, 1e14])
+    ours = mass_sigma(mass, biastui.LinearPower(k, other.matterPowerSpectrum(k)), PAPER, redshift)
+    radius = np.cbrt(3 * mass / (4 * np.pi * other.rho_m(0) * 1e9))
+    np.testing.assert_allclose(ours, other.sigma(radius, redshift), rtol=5e-3)

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from engine.data import Particles, Snapshot
 from engine.errors import InputError
 from engine.field import fft
 from engine.field.canvas import Canvas
-from engine.field.extent import Extent
+from engine.field.deposit import deposit
+from engine.field.extent import shortfall_of
 from engine.field.modes import Painting, modes_of
 from engine.field.resolution import choose_painting
 from engine.field.sphere import sphere_of
@@ -77,9 +79,7 @@ def test_bad_points_are_refused(rng, position, weight, cause):
 def test_a_lattice_and_unwrapped_particles_fill_their_box(rng, side):
     lattice = (np.indices((side,) * 3).reshape(3, -1).T + 0.5) * 440 / side
     for drift in (0.1, 8):
-        assert (
-            Extent().include(lattice + rng.normal(0, drift, lattice.shape)).shortfall(440) is None
-        )
+        assert shortfall_of(lattice + rng.normal(0, drift, lattice.shape), 440) is None
 
 
 def test_points_that_do_not_match_the_box_are_refused(rng):
@@ -103,8 +103,8 @@ def test_modes_approach_the_exact_fourier_sum(rng, painting, tolerance):
 def test_chunks_and_threads_change_nothing_and_leave_the_input_alone(rng):
     positions = rng.uniform(-20, 80, (200_000, 3)).astype("f4")
     whole = Particles(positions.copy(), rng.standard_normal(positions.shape))
-    parts = [whole[:7], whole[7:7], whole[7:150_000], whole[150_000:]]
-    streamed = Snapshot(lambda _: iter(parts), (whole.count,), True)
+    parts = [whole[:7], whole[7:7], *(whole[i : i + 17_000] for i in range(7, 200_000, 17_000))]
+    streamed = Snapshot([lambda _, part=part: part for part in parts], (whole.count,), True)
     with use_threads(1):
         one = modes_of(whole, 100, 6, Painting(20), flow_rate=1)
     with use_threads(6):
@@ -139,3 +139,38 @@ def test_the_default_painting_respects_the_particle_lattice():
     assert choose_painting(1200, 38.2, [512**3], 49) == Painting(256, "tsc", True)
     assert choose_painting(300, 19.1, [64**3], 0) == Painting(64, "tsc", True)
     assert choose_painting(1200, 38.2, [512**3], 0, side=256) == Painting(256)
+
+
+def test_indices_on_a_mesh_of_1300_cubed_do_not_overflow(tmp_path):
+    side = 1300
+    padded = np.asarray(np.memmap(tmp_path / "sparse", "f4", "w+", shape=(side + 1,) * 3 + (1,)))
+    assert padded.size > 2**31
+    corner, one = np.full((1, 3), np.float32(1298.25)), np.float32(1)
+    deposit(
+        padded, (0, 0), None, corner, None, np.ones(1, "f4"), one, 0 * one, 1e9, np.empty((8, 4))
+    )
+    assert padded[1298, 1298, 1298, 0] == 0.75**3
+    assert padded[1299, 1299, 1299, 0] == 0.25**3
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [((50, 0, 50), (100, 50, 100)), ((13, 31, 47), (43, 61, 77)), ((40, 0, 0), (51, 100, 100))],
+)
+def test_a_missing_subvolume_is_found(rng, low, high):
+    points = rng.uniform(0, 100, (200_000, 3))
+    kept = points[~((points > low) & (points < high)).all(axis=1)]
+    assert shortfall_of(points, 100) is None
+    assert "hole" in shortfall_of(kept, 100)
+    assert "hole" in shortfall_of(kept - 50, 100)
+
+
+@pytest.mark.parametrize("sigma", [0.5, 1.5, 3])
+@pytest.mark.parametrize("count", [500, 5000, 100_000])
+def test_voids_are_not_taken_for_holes(rng, sigma, count):
+    for _ in range(8):
+        field = gaussian_filter(rng.standard_normal((32,) * 3), 1.5, mode="wrap")
+        weights = np.exp(sigma * field / field.std()).ravel()
+        cells = rng.choice(32**3, count, p=weights / weights.sum())
+        points = np.transpose(np.unravel_index(cells, (32,) * 3)) + rng.random((count, 3))
+        assert "hole" not in (shortfall_of(points, 32) or "")

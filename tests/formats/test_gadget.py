@@ -97,7 +97,7 @@ def test_twelve_parts_equal_one_file_and_a_missing_one_is_named(
         assert contents(tmp_path / name) == expected(truth)
     for part in (10, 0):
         (tmp_path / f"snap.{part}{suffix}").unlink()
-        with pytest.raises(InputError, match=rf"snap\.{part}{suffix}: .* missing"):
+        with pytest.raises(InputError, match=rf"snap\.{part}{suffix} is missing"):
             open_source(tmp_path / "snap", Hints())
 
 
@@ -148,6 +148,18 @@ def test_records_past_four_gibibytes_are_found(tmp_path):
     assert open_source(path, Hints(length_unit="Mpc/h")).species == (count,)
 
 
-def test_swift_is_not_mistaken_for_gadget(tmp_path, truth):
-    with pytest.raises(InputError, match="SWIFT"):
-        open_source(write(write_hdf5, tmp_path / "s.hdf5", truth, Code="SWIFT"), Hints())
+def test_more_than_2_to_the_32_particles_are_counted(tmp_path):
+    each, files = 1_500_000_000, 3
+    totals = [0, each * files % 2**32, 0, 0, 0, 0]
+    for part in range(files):
+        with h5py.File(tmp_path / f"snap.{part}.hdf5", "w") as file:  # never written, so tiny
+            file.create_dataset("PartType1/Coordinates", (each, 3), "f4", chunks=(1024, 3))
+            file.create_group("Header").attrs.update(
+                NumPart_ThisFile=[0, each, 0, 0, 0, 0],
+                NumPart_Total=np.array(totals, "u4"),
+                NumPart_Total_HighWord=[0, 1, 0, 0, 0, 0],
+                NumFilesPerSnapshot=files,
+                BoxSize=3000.0,
+                Time=1.0,
+            )
+    assert open_source(tmp_path / "snap", Hints(box=3000)).species == (4_500_000_000,)

@@ -119,3 +119,14 @@ def test_impossible_catalogues_are_refused(tmp_path, text, cause):
     (path := tmp_path / "g.txt").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_galaxies(path)
+
+
+def test_sexagesimal_angles(tmp_path):
+    (path := tmp_path / "g.tsv").write_text(
+        "Name\tRAJ2000\tDEJ2000\tz\nA\t12 30 00.0\t-00 30 36\t0.1\nB\t01:00:36\t+45:00:00\t0.2\n"
+    )
+    galaxies = read_galaxies(path)
+    np.testing.assert_allclose([galaxies.ra, galaxies.dec], [[187.5, 15.15], [-0.51, 45]])
+    path.write_text(path.read_text() + "C\t187.5\t3.2\t0.1\n")
+    with pytest.raises(InputError, match="line 4"):
+        read_galaxies(path)

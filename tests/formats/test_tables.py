@@ -1,13 +1,16 @@
+import gzip
+
 import h5py
 import numpy as np
 import pytest
+from astropy.table import Table
 
+import biastui
 from engine.data import Halos
 from engine.errors import InputError
 from engine.formats.catalogue import write_halos
 from engine.formats.detect import open_source
 from engine.formats.source import Hints
-from engine.formats.spectra import read_linear_power
 
 EXPECTED = [[1.5, 2.5, 3.5, 1e13], [4.5, 5.5, 6.5, 2e13]]
 
@@ -42,6 +45,7 @@ def table(tmp_path):
         "x,y,z,mass\nkpc/h,kpc/h,kpc/h,Msun/h\n1500,2500,3500,1e13\n4500,5500,6500,2e13\n",
         "| x | y | z | mass |\n|---|---|---|---|\n| 1.5 | 2.5 | 3.5 | 1e13 |\n| 4.5 | 5.5 | 6.5 | "
         "2e13 |\n",
+        "x y z mass\n1.5D0 2.5d+00 0.35D1 1.0D+13\n4.5 5.5 6.5 2D13\n",
         "#ID Mvir X Y Z PID\n1 1e13 1.5 2.5 3.5 -1\n2 5e11 1.6 2.5 3.5 1\n3 2e13 4.5 5.5 6.5 -1\n",
         "#ID(1) hostHalo(2) Mvir(3) Xc(4) Yc(5) Zc(6)\n"
         "9 0 1e13 1500 2500 3500\n8 9 5e11 1600 2500 3500\n7 0 2e13 4500 5500 6500\n",
@@ -76,7 +80,7 @@ def test_columns_can_be_named_in_order_or_mapped(table):
         ("x y z x mass\n1 2 3 4 1e13\n", "several columns"),
         ("x y z mass[Msun]\n1 2 3 1e13\n", "needs h"),
         ("x y z mass\n" + "1 2 3 1.25e+13\n" * 80 + "1 2 3 1.25e+1", "truncated"),
-        ("\0\1\2", "not a Gadget snapshot"),
+        ("\0\1\2", "not a snapshot, a catalogue"),
     ],
 )
 def test_ambiguous_or_broken_tables_are_refused(table, text, cause):
@@ -136,9 +140,77 @@ def test_a_mesh_in_hdf5_is_chosen_by_name(tmp_path):
     assert open_source(path, Hints(window="ngp", dataset="a")).box is None
 
 
-def test_a_spectrum_table_may_have_a_title_and_any_order(table):
-    k = np.geomspace(10, 1e-3, 12)
-    power = read_linear_power(table("Run 3\nk,P\n" + "".join(f"{x},{5 / x}\n" for x in k)))
-    assert power(0.25) == pytest.approx(20)
-    with pytest.raises(InputError, match="transfer function"):
-        read_linear_power(table("1 2 3 4 5 6 7\n"))
+@pytest.mark.parametrize("kind", ["f4", ">f8"])
+@pytest.mark.parametrize("fortran", [False, True])
+def test_raw_meshes(tmp_path, rng, kind, fortran):
+    mesh = rng.random((5, 5, 5)).astype(kind)
+    marker = np.array(mesh.nbytes, kind.replace("f8", "u4").replace("f4", "u4")).tobytes() * fortran
+    (path := tmp_path / "mesh.bin").write_bytes(
+        marker + mesh.tobytes("F" if fortran else "C") + marker
+    )
+    keys = {"window": "cic", "skip": len(marker), "order": "fortran" if fortran else "c"}
+    np.testing.assert_array_equal(biastui.read(path, raw=kind, **keys).values, mesh)
+    with pytest.raises(InputError, match="not a cube of i2"):
+        biastui.read(path, raw="i2", **keys)
+
+
+def test_tables_of_named_arrays(tmp_path):
+    rows = np.array(EXPECTED)
+    arrays = {"Position": rows[:, :3], "Mass": rows[:, 3], "id": np.arange(2)}
+    records = np.zeros(2, [("pos", ">f4", 3), ("mass", ">f8", 1), ("name", "S4")])
+    records["pos"], records["mass"] = rows[:, :3], rows[:, 3:]
+    np.save(tmp_path / "records.npy", records)
+    np.savez(tmp_path / "arrays.npz", **arrays, box=5.0)
+    with h5py.File(tmp_path / "arrays.h5", "w") as file:
+        file.update({f"halos/{name}": values for name, values in arrays.items()})
+    with h5py.File(tmp_path / "records.h5", "w") as file:
+        file["data"] = records
+    table = Table(rows * [1e3, 1e3, 1e3, 1] / 0.7, names=["x", "y", "z", "mass"])
+    for name, unit in zip(table.colnames, ["kpc"] * 3 + ["solMass"], strict=True):
+        table[name].unit = unit
+    for name, form in [("t.ecsv", "ascii.ecsv"), ("t.vot", "votable"), ("t.fits", "fits")]:
+        table.write(tmp_path / name, format=form)
+    with gzip.open(tmp_path / "t.txt.gz", "wt") as file:
+        np.savetxt(file, rows, header="x y z mass")
+    for path in tmp_path.iterdir():
+        np.testing.assert_allclose(halos_in(path, h=0.7), EXPECTED, err_msg=path.name)
+
+
+def test_one_of_several_hdf5_tables_must_be_chosen(tmp_path):
+    rows = np.array(EXPECTED)
+    with h5py.File(path := tmp_path / "t.hdf5", "w") as file:
+        file["hosts/centre"], file["hosts/M"] = rows[:, :3], rows[:, 3]
+        file["subs/centre"], file["subs/M"] = rows[:1, :3], rows[:1, 3]
+    with pytest.raises(InputError, match="one of hosts, subs"):
+        halos_in(path)
+    np.testing.assert_allclose(
+        halos_in(path, dataset="hosts", columns={"position": "centre"}), rows
+    )
+
+
+def test_the_mass_can_be_chosen_by_its_definition(table):
+    path = table("x y z Mvir M200b M500c\n1.5 2.5 3.5 9e12 1e13 0\n4.5 5.5 6.5 1e13 2e13 8e12\n")
+    np.testing.assert_allclose(halos_in(path, mass="200m"), EXPECTED)
+    source = open_source(path, Hints(role="halos", mass="500C"))
+    assert source.mass_definition == "M500c (text table)"
+    assert source.load().masses.tolist() == [8e12]
+    with pytest.raises(InputError, match="choose among Mvir, M200b, M500c"):
+        halos_in(path, mass="fof")
+
+
+def test_an_hlist_is_of_one_time(table):
+    head = "#scale(0) id(1) desc_scale(2) pid(3) mvir(4) x(5) y(6) z(7)\n0.5 1 0.6 -1 1e13 1 2 3\n"
+    assert open_source(table(head), Hints(role="halos")).redshift == 1
+    with pytest.raises(InputError, match="several outputs"):
+        halos_in(table(head + "0.4 2 0.5 -1 1e13 1 2 3\n"))
+
+
+@pytest.mark.parametrize("name", ["halos_4.{}.ascii", "run.{:04d}.z1.000.AHF_halos"])
+def test_a_catalogue_written_by_several_processes_is_read_whole(tmp_path, name):
+    bodies = ["1.5 2.5 3.5 1e13\n", "", "4.5 5.5 6.5 2e13\n"]
+    for index, body in enumerate(bodies):
+        (tmp_path / name.format(index)).write_text("#x y z mvir\n" + body)
+    np.testing.assert_allclose(halos_in(tmp_path / name.format(2)), EXPECTED)
+    (tmp_path / name.format(1)).unlink()
+    with pytest.raises(InputError, match=f"{name.format(1)} is missing"):
+        halos_in(tmp_path / name.format(0))

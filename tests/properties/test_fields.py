@@ -96,7 +96,10 @@ def test_particle_order_chunks_and_threads(seed, painting, cuts, threads):
     rows = np.split(np.random.default_rng(seed).permutation(points.count), sorted(cuts))
     chunks = [Particles(points.positions[r], points.velocities[r], points.weights[r]) for r in rows]
     with biastui.use_threads(threads):
-        streamed = spectra_of(Snapshot(lambda _: iter(chunks), (points.count,), True), painting)
+        streamed = spectra_of(
+            Snapshot([lambda _, chunk=chunk: chunk for chunk in chunks], (points.count,), True),
+            painting,
+        )
     assert_same(spectra_of(points, painting), streamed)
 
 

@@ -13,7 +13,7 @@ from engine.excursion_set import cubes
 from engine.excursion_set.abundance import HEAVIEST, Abundance, MassBin, MeasuredFunction
 from engine.excursion_set.calibration import Model
 from engine.excursion_set.statistics import CountStatistics, Groups, correlation, count_statistics
-from engine.field.extent import Extent
+from engine.field.extent import Extent, shortfall_of
 from engine.parallel import Progress, silent
 from engine.workflows.halos.models import (
     CALIBRATION_VERSION,
@@ -85,7 +85,7 @@ def _overdensities(matter: Field, box: float, sides: Sequence[int]) -> list[np.n
             "would pass for scatter in the halos; use at most "
             f"{int(np.cbrt(4 * matter.count / needed))} cells a side"
         )
-    sums, extent = [np.zeros(side**3) for side in sides], Extent()
+    sums, extent = [np.zeros(side**3) for side in sides], Extent(matter.count)
     for chunk in [matter] if isinstance(matter, Particles) else matter.chunks(False):
         extent.include(chunk.positions)
         for total, side in zip(sums, sides, strict=True):
@@ -143,7 +143,7 @@ def _populations(inputs: HaloInputs, recipe: Recipe) -> Iterator[_Population]:
         return
     if len(halos.masses) == 0 or not np.isfinite(halos.masses).all():
         raise InputError("there are no halos, or some have a mass of NaN")
-    if shortfall := Extent().include(halos.positions).shortfall(inputs.box):
+    if shortfall := shortfall_of(halos.positions, inputs.box):
         raise InputError(shortfall)
     lightest = float(halos.masses.min())
     if recipe.calibration:

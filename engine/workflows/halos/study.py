@@ -43,7 +43,7 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
         hints = replace(
             known,
             **table.model_dump(exclude={"path", "masses"}),
-            role="halos" if table is tables.catalogue else "other",
+            role="halos" if table is tables.catalogue else "matter",
         )
         if table in tables.counts.values():
             hints = replace(hints, window=hints.window or "ngp")
@@ -88,9 +88,9 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
         matter.field(), halos, known.box, known.redshift, matter.files[0], others[0].files[0]
     )
     result = measure_halos(inputs, recipe, sides, settings.sub_cells, progress)
-    return replace(
-        result, warnings=[*(halos.notes if isinstance(halos, Halos) else ()), *result.warnings]
-    )
+    notes = [note for source in sources for note in source.notes]
+    notes += halos.notes if isinstance(halos, Halos) else ()
+    return replace(result, warnings=notes + result.warnings)
 
 
 def run_halos(study: HaloStudy, progress: Progress = silent) -> HaloResult:

@@ -5,14 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.cosmology.background import expansion_rate, scale_factor
 from engine.counts_in_cells.cells import Layout, box_layout, default_sphere_count
 from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
-from engine.field.extent import Extent
+from engine.field.extent import shortfall_of
 from engine.formats.detect import open_source
-from engine.formats.source import Hints, Source
+from engine.formats.source import Hints, Role, Source
 from engine.study.file import Survey
 from engine.study.schema import SourceTable
 from engine.study.survey_schema import SurveyStudy
@@ -22,7 +21,12 @@ _MOST_POINTS = 2 * 10**8
 
 
 def open_cartesian(
-    study: Survey, table: SourceTable, box: float | None, *, velocities: bool = False
+    study: Survey,
+    table: SourceTable,
+    box: float | None,
+    *,
+    velocities: bool = False,
+    role: Role = "tracer",
 ) -> Source:
     """A file of points, particles or a mesh, whose every point counts once."""
     stated = study.settings.cosmology.stated
@@ -30,8 +34,9 @@ def open_cartesian(
         box,
         stated.get("omega_m"),
         stated.get("h"),
-        role="tracer",
-        weights=False,
+        study.settings.redshift,
+        role=role,
+        weights="none",
         velocities=velocities,
     )
     return open_source(
@@ -50,16 +55,6 @@ def points_of(field: Field, *, velocities: bool = False) -> Particles:
     chunks = list(field.chunks(moving := velocities and field.has_velocities))
     speeds = np.concatenate([np.asarray(chunk.velocities) for chunk in chunks]) if moving else None
     return Particles(np.concatenate([chunk.positions for chunk in chunks]), speeds)
-
-
-def in_redshift_space(points: Particles, redshift: float, omega_m: float) -> np.ndarray:
-    """Positions moved along z by v_z/(aH)."""
-    if points.velocities is None:
-        raise InputError("has no velocities to move it into redshift space")
-    a = scale_factor(redshift)
-    return points.positions + points.velocities * np.array(
-        [0, 0, 1 / (100 * a * expansion_rate(a, omega_m))]
-    )
 
 
 @dataclass(frozen=True)
@@ -100,7 +95,7 @@ class Volume:
     @cached_property
     def shortfall(self) -> str | None:
         """Why the points seem not to fill the periodic box, if no randoms explain it."""
-        why = self.box and Extent().include(self.points.positions).shortfall(self.box)
+        why = self.box and shortfall_of(self.points.positions, self.box)
         return (
             f"{why}; if they are not meant to fill it, give --randoms"
             if why and self.randoms is None
@@ -165,4 +160,4 @@ def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
         redshift = (source.redshift or 0.0) if settings.redshift is None else settings.redshift
         volume = Volume(points, box, redshift, settings, randoms, centres)
         volume.layout  # noqa: B018  (so that its refusals name the file)
-    return volume, dict(source.cosmology), list(points.notes)
+    return volume, dict(source.cosmology), [*source.notes, *points.notes]

@@ -165,10 +165,10 @@ def _columns_of(study: Survey, table: SourceTable) -> Choice:
     """A file's own columns or, if it names none, the places of the catalogue's angles and
     redshift."""
     given, path = study.settings.survey.catalogue[0].columns, study.resolve(table.path)
-    if table.columns is not None or not given or is_on_the_sky(path, None):
+    if table.columns is not None or not given or is_on_the_sky(path, None, table.dataset):
         return table.columns
     with reading(path):
-        layout = open_table(path, 2)
+        layout = open_table(path, 2, table.dataset)
     places = (
         given
         if isinstance(given, dict)
@@ -188,7 +188,10 @@ def _randoms(study: Survey) -> np.ndarray:
     files = []
     for table in study.settings.survey.randoms:
         points = read_galaxies(
-            study.resolve(table.path), _columns_of(study, table), with_redshifts=False
+            study.resolve(table.path),
+            _columns_of(study, table),
+            table.dataset,
+            with_redshifts=False,
         )
         files.append(directions_of(points.ra, points.dec)[np.isfinite(points.ra + points.dec)])
         if len(files[-1]) < 1000:
@@ -208,9 +211,9 @@ def _randoms(study: Survey) -> np.ndarray:
 
 def _centres(study: Survey, table: SourceTable, omega_m: float) -> np.ndarray:
     path, columns = study.resolve(table.path), _columns_of(study, table)
-    if not is_on_the_sky(path, columns):
+    if not is_on_the_sky(path, columns, table.dataset):
         return points_of(open_cartesian(study, table, None).field()).positions.astype(float)
-    given = read_galaxies(path, columns)
+    given = read_galaxies(path, columns, table.dataset)
     return directions_of(given.ra, given.dec) * comoving_distance(given.redshift, omega_m)[:, None]
 
 
@@ -230,7 +233,8 @@ def _mocks(study: Survey) -> list[tuple[Galaxies, Galaxies]]:
             f"scatter needs {_LEAST_MOCKS} or more; both paths need an {{id}}"
         )
     parents, realistic = (
-        [read_galaxies(study.file_of(t, name), t.columns) for name in names] for t in pair
+        [read_galaxies(study.file_of(t, name), t.columns, t.dataset) for name in names]
+        for t in pair
     )
     return list(zip(parents, realistic, strict=True))
 
@@ -244,7 +248,7 @@ def open_observations(study: Survey, omega_m: float) -> Observations:
     options: dict[str, Any] = {"weights": survey.weights, "completeness": survey.completeness}
     galaxies = _joined(
         [
-            read_galaxies(p, t.columns, **options)
+            read_galaxies(p, t.columns, t.dataset, **options)
             for p, t in zip(paths, survey.catalogue, strict=True)
         ]
     )

@@ -59,11 +59,11 @@ def open_survey(study: Survey) -> Inputs:
     theory = theory_of(settings.cosmology.stated, study.power)
     subject: Volume | Observations
     notes: list[str]
-    if is_on_the_sky(path, first.columns) and not settings.box:
+    if is_on_the_sky(path, first.columns, first.dataset) and not settings.box:
         subject, notes = open_observations(study, theory.cosmology.omega_m), []
     else:
         subject, from_file, notes = open_volume(study)
-        theory = theory_of(from_file | settings.cosmology.stated, theory.table)
+        theory = theory_of(from_file | settings.cosmology.stated, study.power)
     require_present_day(theory, study.power)
     tables, boxes = [], []
     for table in settings.matter.source:
@@ -71,7 +71,7 @@ def open_survey(study: Survey) -> Inputs:
             with reading(file):
                 tables.append(distribution.tabulated(*read_two_columns(file, "a PDF")))
             continue
-        source = open_cartesian(study, table, settings.matter.box, velocities=True)
+        source = open_cartesian(study, table, settings.matter.box, velocities=True, role="matter")
         box = (
             source.box
             or settings.matter.box

@@ -22,7 +22,7 @@ from engine.field.modes import Painting, modes_of
 from engine.field.sphere import sphere_of
 from engine.simulation.box import Recipe, simulate_box
 from engine.study.survey_schema import MatterTable
-from engine.workflows.survey.boxes import in_redshift_space
+from engine.workflows.redshift_space import in_redshift_space
 from engine.workflows.survey.inputs import MatterBox
 from engine.workflows.survey.sample import Sample
 from engine.workflows.theory import Theory
@@ -92,7 +92,7 @@ def densities_in_spheres(
     if isinstance(field, Mesh | Modes):
         return _smoothed(field, box, centres, radii)
     chunks: Iterable[Particles] = [field] if isinstance(field, Particles) else _chunks(field, epoch)
-    totals, mass, extent = np.zeros((len(radii), len(centres))), 0.0, Extent()
+    totals, mass, extent = np.zeros((len(radii), len(centres))), 0.0, Extent(field.count)
     for chunk in chunks:
         weight = float(np.mean(chunk.weights, dtype=float))
         if np.std(chunk.weights) > 0.1 * weight:

@@ -13,6 +13,7 @@ from engine.errors import InputError, concerning
 from engine.parallel import Progress, silent
 from engine.study.file import Survey
 from engine.study.store import Store, exclusive
+from engine.workflows.redshift_space import in_redshift_space
 from engine.workflows.survey import matter
 from engine.workflows.survey.analysis import (
     SurveyResult,
@@ -21,7 +22,7 @@ from engine.workflows.survey.analysis import (
     rescaled,
     selection_notes,
 )
-from engine.workflows.survey.boxes import Volume, in_redshift_space
+from engine.workflows.survey.boxes import Volume
 from engine.workflows.survey.fields import grid_of
 from engine.workflows.survey.inputs import Inputs, MatterBox, open_survey
 from engine.workflows.survey.sample import Sample, Selection

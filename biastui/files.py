@@ -1,0 +1,64 @@
+"""The Python API for users' files. Keyword arguments are the keys of a study's source table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from engine.data import Field, Halos
+from engine.errors import InputError
+from engine.formats.detect import open_source
+from engine.formats.source import Hints, Role
+from engine.parallel import Progress, silent
+from engine.study.file import settings_of_source
+from engine.workflows.drafting import Draft, draft_suite, draft_survey
+from engine.workflows.inspection import Inspection, inspect_file
+
+_COMMON = ("box", "redshift", "omega_m", "h")
+
+
+def _hints(keys: dict[str, Any]) -> Hints:
+    stated = {name: value for name, value in keys.items() if value is not None}
+    common = {name: float(stated.pop(name)) for name in _COMMON if name in stated}
+    if not all(0 < value < 1e6 for name, value in common.items() if name != "redshift"):
+        raise InputError("the box, omega_m and h must be positive")
+    return Hints(**common, **settings_of_source(stated))  # type: ignore[arg-type]
+
+
+def read(path: str | Path, role: Role = "matter", **keys: Any) -> Field | Halos:
+    """A file and its other parts, in our units, to pass to `measure` or `power`.
+
+    The "halos" role gives a catalogue's hosts, and "tracer" all its rows. A snapshot is not held in
+    memory, but streamed whenever it is used. `box`, `redshift`, `omega_m` and `h` may be given too.
+    """
+    hints = replace(_hints(keys), role=role, velocities=role != "halos")
+    return open_source(Path(path), hints).load()
+
+
+def inspect(
+    path: str | Path, progress: Progress = silent, *, everything: bool = False, **keys: Any
+) -> Inspection:
+    """What a file holds. Beyond 2^28 particles only headers are read, unless `everything`."""
+    return inspect_file(Path(path), _hints(keys), progress, everything=everything)
+
+
+def init(
+    path: str | Path | None = None,
+    *,
+    out: str | Path = "study.toml",
+    matter: str | None = None,
+    initial: str | None = None,
+    halos: str | None = None,
+    randoms: Sequence[str | Path] = (),
+    mask: Sequence[str | Path] = (),
+    **keys: Any,
+) -> Draft:
+    """Write a study: of a directory of simulations, of patterns with {id}, or of a catalogue."""
+    given = {"matter": matter, "initial": initial, "halos": halos}
+    patterns = {role: str(pattern) for role, pattern in given.items() if pattern}
+    if path is not None and Path(path).is_file() and not patterns:
+        footprint = {"randoms": [*map(Path, randoms)], "mask": [*map(Path, mask)]}
+        return draft_survey(Path(out), Path(path), footprint, _hints(keys))
+    if randoms or mask:
+        raise InputError("randoms and masks belong to a catalogue; give its file, and no patterns")
+    return draft_suite(Path(out), patterns, None if path is None else Path(path), _hints(keys))

@@ -1,0 +1,99 @@
+"""Opening HDF5 files, and what their attributes state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.formats.source import Hints, reading
+
+
+def is_hdf5(path: Path, start: bytes) -> bool:
+    """Whether a file that starts with these bytes is HDF5, or is meant to be."""
+    return start.startswith(b"\x89HDF") or path.suffix.lower() in (".hdf5", ".h5")
+
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[Any]:
+    """Open for reading without a lock, which Lustre and read-only mounts may not grant."""
+    import h5py
+    import hdf5plugin  # noqa: F401  (registers Blosc, which Quijote's snapshots use)
+
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            yield file
+    except (KeyError, RuntimeError) as error:
+        raise InputError(f"is damaged, or lacks what its format promises: {error}") from None
+
+
+def attributes(file: Any, *groups: str) -> dict[str, Any]:
+    """The attributes of those groups that a file has. A later group's take precedence."""
+    return {name: value for g in groups if g in file for name, value in file[g].attrs.items()}
+
+
+def number(value: Any) -> float:
+    """An attribute that writers store as a scalar or as an array of equal values."""
+    values = np.ravel(value)
+    if values.dtype.kind not in "fiub":
+        raise InputError(f"the header holds {value!r} where a number belongs")
+    if len(values) == 0 or not np.allclose(values, values[0], equal_nan=True):
+        raise InputError(f"the header holds {values} where one number belongs; is the box a cube?")
+    return float(values[0])
+
+
+def whole_numbers(value: Any) -> tuple[int, ...]:
+    """An attribute that holds counts."""
+    values = np.ravel(value)
+    if values.dtype.kind not in "fiu" or not ((values >= 0) & (values < 2.0**62)).all():
+        raise InputError(f"the header holds {values} where counts belong; it is damaged")
+    return tuple(map(int, values))
+
+
+def datasets(group: Any) -> dict[str, Any]:
+    """Every dataset of numbers or records below a group, by its path from there."""
+    names: list[str] = []
+    group.visit(names.append)
+    found = {}
+    for name in names:
+        try:
+            if (node := group[name]).shape and node.dtype.kind in "fiuV":
+                found[name] = node
+        except (AttributeError, TypeError):  # a group; or 48-bit IDs, which NumPy has no type for
+            continue
+    return found
+
+
+def virtual_sources(path: Path, dataset: Any) -> set[Path]:
+    """The other files that a dataset is made of. HDF5 would read a lost one as zeros."""
+    sources = dataset.virtual_sources() if dataset.is_virtual else ()
+    wanted = {(path.parent / s.file_name, s.dset_name) for s in sources if s.file_name != "."}
+    for sibling, name in sorted(wanted):
+        if not sibling.exists():
+            raise InputError(f"is a virtual file, and its part {sibling} is missing")
+        with reading(sibling), open_hdf5(sibling) as file:
+            file[name]
+    return {sibling for sibling, _ in wanted}
+
+
+def box_attribute(file: Any, node: Any) -> float | None:
+    """The BoxSize of a dataset or group, else of /Header, else of the file."""
+    holders = [each for each in (node, file.get("Header"), file) if each is not None]
+    stated = [each.attrs["BoxSize"] for each in holders if "BoxSize" in each.attrs]
+    return next((number(size) for size in stated if not isinstance(size, str | bytes)), None)
+
+
+def stated_box(file: Any, node: Any, hints: Hints) -> float | None:
+    """The box in Mpc/h. A BoxSize attribute has no unit, so it counts only if the user gives
+    one."""
+    size = box_attribute(file, node)
+    if size and (unit := hints.stated_length()):
+        return size * unit.size
+    if size and hints.box and not np.isclose(size / hints.box, [1, 1000], rtol=1e-4).any():
+        raise InputError(
+            f"has BoxSize = {size:g}, but the box is {hints.box:g} Mpc/h; correct the box or "
+            "state `length_unit`"
+        )
+    return None

@@ -1,0 +1,263 @@
+"""Writing a commented study for a user's files."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.atomic import write_text
+from engine.data import Halos
+from engine.errors import InputError, concerning
+from engine.formats.detect import examine, open_source
+from engine.formats.galaxies import is_on_the_sky, read_galaxies
+from engine.formats.source import Hints, Source
+from engine.study.file import Study, study_from_text
+from engine.workflows.discovery import discover
+from engine.workflows.inputs import open_inputs, open_sources
+from engine.workflows.realisation import usual_cutoffs
+from engine.workflows.samples import usual_densities
+from engine.workflows.theory import theory_of
+
+ROLES = ("matter", "initial", "halos")
+
+_LINEAR = 0.2  # h/Mpc: the largest cutoff at which the expansion has been tested
+_RADII = [4.0, 6.0, 8.0]
+_APPLIES = {  # the keys that mean something to each kind of source
+    "snapshot": ("length_unit", "types"),
+    "halos": ("mass_unit", "mass", "columns"),
+    "table": ("length_unit",),
+    "mesh": ("dataset", "holds", "window", "centred", "raw", "skip", "order"),
+    "modes": (),
+}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A study that was written, its realisations, and the bytes that measuring one takes."""
+
+    study: Path
+    kind: str
+    realisations: list[str]
+    memory: float | None
+    text: str
+    warnings: list[str]
+
+
+def toml_value(value: Any) -> str:
+    """A value as TOML spells it, with tables inline."""
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{_key(key)} = {toml_value(v)}" for key, v in value.items()) + " }"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, float):
+        return repr(value) if 1e-3 < value < 1e6 or not 0 < value < np.inf else _scientific(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _key(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else json.dumps(name)
+
+
+def _scientific(value: float) -> str:
+    return np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
+
+
+def _line(key: str, value: Any, comment: str = "", *, active: bool = True) -> str:
+    comment = " ".join("".join(c if c.isprintable() else " " for c in comment).split())
+    return "# " * (not active) + f"{key} = {toml_value(value)}" + f"  # {comment}" * bool(comment)
+
+
+def _relative(pattern: str, study: Path) -> str:
+    """A pattern as the study must spell it: with {id} for *, and from the study's directory."""
+    pattern = str(Path(pattern).expanduser()).replace("*", "{id}")
+    if Path(pattern).is_absolute():
+        return pattern
+    return os.path.relpath(Path.cwd() / pattern, study.parent.resolve())
+
+
+def _table(path: str, hints: Hints, keys: Sequence[str]) -> dict[str, Any] | str:
+    defaults = {each.name: each.default for each in fields(Hints)}
+    stated = {key: value for key in keys if (value := getattr(hints, key)) != defaults[key]}
+    return {"path": path, **stated} if stated else path
+
+
+def _require_new(out: Path) -> None:
+    if out.exists():
+        raise InputError(f"{out}: exists, and is kept as it is; choose another --out, or delete it")
+
+
+def draft_suite(
+    out: Path, patterns: Mapping[str, str], directory: Path | None, hints: Hints
+) -> Draft:
+    """Write a study of the files that match the patterns; `directory` is searched for the rest.
+
+    The first realisation's headers and halos are read, so that what is written will run.
+    """
+    _require_new(out)
+    if directory and (lacking := [role for role in ROLES if role not in patterns]):
+        with concerning(directory):
+            patterns = discover(directory, hints, lacking) | dict(patterns)
+    if "matter" not in patterns:
+        raise InputError("give a directory of simulations, or --matter with a pattern of files")
+    paths = {role: _relative(patterns[role], out) for role in ROLES if role in patterns}
+
+    def study_of(text: str) -> Study:
+        study = study_from_text(out, text)
+        assert isinstance(study, Study)
+        return study
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    study = study_of("\n".join(["[suite]", *(_line(*each) for each in paths.items())]))
+    if not (names := study.realisations()):
+        raise InputError(f"no file matches {patterns['matter']}; quote it, with {{id}} or * in it")
+    tables = {}
+    for role, source in study.settings.suite.sources.items():
+        kind = "halos" if role == "halos" else _kind(study.file_of(source, names[0]), hints)
+        tables[role] = _table(source.path, hints, _APPLIES[kind])
+    head = _stated_lines(hints)
+    study = study_of("\n".join([*head, "[suite]", *(_line(*each) for each in tables.items())]))
+    sources, known = open_sources(study, names[0])
+    if "halos" in sources and _in_kiloparsecs(sources["halos"], known.box or 0):
+        stated = replace(hints, length_unit="kpc/h")
+        tables["halos"] = _table(paths["halos"], stated, ("length_unit", *_APPLIES["halos"]))
+    text = _suite_text(sources, known, hints, tables, len(names))
+    inputs = open_inputs(study_of(text), names[0])
+    _, notes = inputs.point_samples()
+    if min(inputs.setup.cutoffs) > _LINEAR:
+        notes += (f"A box of {inputs.setup.box:g} Mpc/h has too few long waves for a linear bias.",)
+    write_text(out, text)
+    return Draft(out, "suite", names, inputs.bytes_needed, text, [*inputs.notes, *notes])
+
+
+def _kind(file: Path, hints: Hints) -> str:
+    return examine(
+        file,
+        Hints(
+            hints.box,
+            h=hints.h,
+            raw=hints.raw,
+            skip=hints.skip,
+            role="matter",
+            dataset=hints.dataset,
+        ),
+    ).kind
+
+
+def _in_kiloparsecs(halos: Source, box: float) -> bool:
+    """Whether a table that states no unit spans the box only if it is in kpc/h."""
+    if halos.units["length"].origin != "assumed":
+        return False
+    positions = halos.field().positions  # type: ignore[union-attr]
+    return bool(len(positions)) and 900 < np.ptp(positions) / box < 1010
+
+
+def _stated_lines(hints: Hints) -> list[str]:
+    stated = {"omega_m": hints.omega_m, "h": hints.h}
+    cosmology = {key: value for key, value in stated.items() if value}
+    top = {"box": hints.box, "redshift": hints.redshift, "cosmology": cosmology or None}
+    return [_line(key, value) for key, value in top.items() if value is not None]
+
+
+def _suite_text(
+    sources: dict[str, Source], known: Hints, hints: Hints, tables: Mapping[str, Any], count: int
+) -> str:
+    box = known.box or 0.0
+    sides = [
+        s.side or (s.radius and 2 * s.radius) or np.cbrt(sum(s.species)) for s in sources.values()
+    ]
+    cutoffs = usual_cutoffs(box, min(filter(None, sides), default=np.inf))
+    redshift = round(known.redshift or 0.0, 6)
+    lines = [
+        f"# A suite of {count} realisation(s). Paths are relative to this file, and {{id}} ranges",
+        "# over the realisations found. A line that is commented out shows what the files state, "
+        "or",
+        "# a default.",
+        "",
+        _line("cutoffs", cutoffs, "h/Mpc; b1 runs with the cutoff, and b1R should not"),
+        *(_sample_lines(sources["halos"], box) if "halos" in sources else ()),
+        _line("box", float(f"{box:.8g}"), "Mpc/h", active=hints.box is not None),
+        _line("redshift", redshift, active=hints.redshift is not None),
+        _line("power", "pk.txt", "a linear spectrum at z = 0, instead of CAMB's", active=False),
+        "",
+        "[cosmology]",
+    ]
+    from_files = {
+        k: v for source in reversed(sources.values()) for k, v in source.cosmology.items()
+    }
+    given = {"omega_m": hints.omega_m, "h": hints.h}
+    cosmology = theory_of(from_files | {k: v for k, v in given.items() if v}).cosmology
+    for name, value in vars(cosmology).items():
+        origin = "from the files" if name in from_files else "Planck 2015's: state your own"
+        stated = given.get(name) is not None
+        lines.append(_line(name, float(f"{value:.6g}"), origin * (not stated), active=stated))
+    lines += ["", "[suite]"]
+    for role, table in tables.items():
+        source = sources[role]
+        unit = table.get("length_unit") if isinstance(table, dict) else None
+        facts = [source.format]
+        facts += [source.units["length"].name] if "length" in source.units and not unit else []
+        facts += [source.columns["mass"]] if "mass" in source.columns else []
+        facts += [] if source.redshift is None else [f"z = {round(source.redshift, 6):.4g}"]
+        lines.append(_line(role, table, ", ".join(facts)))
+    if "initial" not in tables:
+        why = "optional: gives the growth and measured counterterms"
+        lines.append(_line("initial", "sims/{id}/ics", why, active=False))
+    if "halos" not in tables:
+        lines.append(_line("halos", "sims/{id}/halos.txt", "needed for a bias", active=False))
+    return "\n".join(lines) + "\n"
+
+
+def _sample_lines(source: Source, box: float) -> list[str]:
+    halos = source.load()
+    if not isinstance(halos, Halos) or not len(halos.masses):
+        raise InputError(f"{source.files[0]}: is not a table of halos, or holds none")
+    # The lightest halos of a catalogue are the least well resolved.
+    densities = usual_densities(0.6 * len(halos.masses), box)
+    descending = np.sort(halos.masses)[::-1]
+    edges = sorted({float(f"{descending[int(n * box**3)]:.2g}") for n in densities})
+    ends = f"Msun/h, instead; the first catalogue has {descending[-1]:.3g} to {descending[0]:.3g}"
+    return [
+        _line("number_densities", densities, "of the heaviest, (h/Mpc)^3", active=bool(densities)),
+        _line("mass_edges", [*edges, np.inf], ends, active=False),
+    ]
+
+
+def draft_survey(
+    out: Path, catalogue: Path, footprint: Mapping[str, Sequence[Path]], hints: Hints
+) -> Draft:
+    """Write a study of counts in cells. `footprint` holds any "randoms" and "mask" files."""
+    from engine.workflows.survey.inputs import open_survey
+
+    _require_new(out)
+    lines = [
+        "# The biasing function of a catalogue. Paths are relative to this file.",
+        "",
+        _line("kind", "survey"),
+        _line("radii", _RADII, "of the spheres, Mpc/h"),
+    ]
+    if on_the_sky := not hints.box and is_on_the_sky(catalogue, hints.columns, hints.dataset):
+        redshifts = read_galaxies(catalogue, hints.columns, hints.dataset).redshift
+        edges = [float(f"{z:.3g}") for z in np.quantile(redshifts[redshifts > 0], [0.02, 0.98])]
+        lines += [
+            _line("redshift_edges", edges, "the middle 96%; more edges give more bins"),
+            _line("magnitude_cuts", [-20.0], "a flux-limited sample needs one", active=False),
+        ]
+    else:
+        open_source(catalogue, hints)
+    lines += [*_stated_lines(hints), "", "[survey]"]
+    keys = ("columns", "dataset", *(("length_unit",) * (not on_the_sky)))
+    lines.append(_line("catalogue", _table(_relative(str(catalogue), out), hints, keys)))
+    for key, example in (("randoms", "randoms.fits"), ("mask", "mask.ply")):
+        files = [_relative(str(file), out) for file in footprint.get(key, ())]
+        lines.append(_line(key, files or [example], active=bool(files)))
+    why = "RA from, to, Dec from, to"
+    lines.append(_line("rectangles", [[30.0, 39.0, -6.0, -4.0]], why, active=False))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    text = "\n".join(lines) + "\n"
+    inputs = open_survey(study_from_text(out, text))  # type: ignore[arg-type]
+    write_text(out, text)
+    return Draft(out, "survey", [], None, text, inputs.notes)
