@@ -100,6 +100,8 @@ def read_galaxies(
             zip(columns, table.read([c.index for c in columns.values()], True).T, strict=True)
         )
         ra, dec = (_degrees(values[r], columns[r], table, n) for r, n in (("ra", 15), ("dec", 1)))
+        if np.isinf(ra + dec).any():
+            raise InputError("has an infinite RA or Dec; mend or remove those rows")
         if (abs(dec) > 90).any() or (abs(ra) > 360).any():
             raise InputError(
                 "has a Dec beyond 90 or an RA beyond 360 degrees; are the columns swapped?"

@@ -20,7 +20,9 @@ _LONGEST_LINE = 1 << 16
 _BATCH = 1 << 15
 _LARGE = 1 << 20  # bytes from which the compiled reader pays for its start
 _SEXAGESIMAL = re.compile(r"([-+]?)(\d{1,3})[ :hd]+([0-5]?\d)[ :m]+([0-6]?\d(?:\.\d*)?)s?")
-_COMMENT = ("#", "%", "!", "//")
+_TOTAL = re.compile(r"\W*(grand )?(total|sum)s?\b", re.I)  # a spreadsheet's last row
+_SHEET_ERROR = re.compile(r"#(N/A|VALUE!|REF!|DIV/0!|NUM!|NAME\?)")
+_COMMENT = ("#", "%", "!", "//", "```")
 _GAPS = ("", "nan", "na", "n/a", "null", "none", "-", "--")
 _FILLER = ' \t\r\n,;|"-=+\x1a'  # a row of nothing but these is empty, or a ruled line
 
@@ -73,7 +75,7 @@ class Layout:
                 raise InputError(
                     "ends in the middle of a number, so it is truncated; copy it again"
                 )
-        return values
+        return values[:-1] if tail and _TOTAL.match(tail[-1]) else values
 
     def _scanned(self, columns: Sequence[int]) -> tuple[np.ndarray, list[str]] | None:
         """As `_parsed`, but quickly; None unless every row is plain."""
@@ -124,6 +126,10 @@ class Layout:
 
     def _first_fault(self, rows: list[tuple[int, str]], columns: Sequence[int], gaps: bool) -> str:
         for number, line in rows:
+            if error := _SHEET_ERROR.search(line):
+                return (
+                    f"line {number} has {error[0]} where a value belongs; mend or remove the line"
+                )
             cells = _cells(line.partition("#")[0], self.separator)
             if len(cells) != self.width:
                 return (
@@ -218,7 +224,8 @@ def layout_of(path: Path, least: int) -> Layout:
                     "recognised; if it is a raw mesh, state its type with `raw` (--raw)"
                 )
             line = line.strip("\r\n")
-            if _has_content(line) and (layout := _as_row(line.partition("#")[0], least)):
+            row = _SHEET_ERROR.sub("nan", line).partition("#")[0]
+            if _has_content(line) and (layout := _as_row(row, least)):
                 # Broken rows just below the names are rows still, and must not pass for a title.
                 while len(header) > 1 and _is_broken_row(header[-1], *layout[:2]):
                     header.pop()

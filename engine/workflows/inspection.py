@@ -319,9 +319,7 @@ def _galaxies(path: Path, hints: Hints) -> Inspection:
     ranges = _Ranges().add("RA", "deg", galaxies.ra).add("Dec", "deg", galaxies.dec)
     for name in ("redshift", "flags", "absolute", "apparent", "weights") * (not problems):
         ranges.add(name, "", getattr(galaxies, name))
-    notes = [
-        f"{r.missing} rows have no {r.name}, and will be left out." for r in ranges if r.missing
-    ]
+    notes = [f"{r.missing} rows have no {r.name}." for r in ranges if r.missing]
     if behind := int((galaxies.redshift <= 0).sum()):
         notes.append(f"{behind} redshifts are not positive; those rows will be left out.")
     return Inspection(

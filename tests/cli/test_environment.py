@@ -14,7 +14,7 @@ from tests.support.gadget_files import write_binary
 
 PEAK = """
 import json, resource, sys, biastui
-biastui.measure_study(sys.argv[1], cutoffs=[0.02], mesh=16, output="warm")
+biastui.measure_study(sys.argv[1], cutoffs=[0.02], mesh=16, output=sys.argv[2] + "/warm-up")
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 report = biastui.measure_study(sys.argv[2])
 print(json.dumps([1e3 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before),
@@ -34,7 +34,7 @@ def snapshot_study(folder, count, rng):
 
 def test_peak_memory_is_flat_in_the_particle_count_and_near_the_estimate(tmp_path, rng):
     tiny, *studies = (
-        snapshot_study(tmp_path / str(n), n, rng) for n in (9000, 8_000_000, 20_000_000)
+        snapshot_study(tmp_path / str(n), n, rng) for n in (9000, 4_000_000, 16_000_000)
     )
     # A shell in between, or the child would inherit this process's peak.
     launch = ["sh", "-c", '"$@"; true', "sh", sys.executable, "-c", PEAK, tiny]

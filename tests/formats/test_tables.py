@@ -46,6 +46,7 @@ def table(tmp_path):
         "| x | y | z | mass |\n|---|---|---|---|\n| 1.5 | 2.5 | 3.5 | 1e13 |\n| 4.5 | 5.5 | 6.5 | "
         "2e13 |\n",
         "x y z mass\n1.5D0 2.5d+00 0.35D1 1.0D+13\n4.5 5.5 6.5 2D13\n",
+        "id,x,y,z,mass\n1,1.5,2.5,3.5,1e13\n2,4.5,5.5,6.5,2e13\nTotal,6,8,10,3e13\n",
         "#ID Mvir X Y Z PID\n1 1e13 1.5 2.5 3.5 -1\n2 5e11 1.6 2.5 3.5 1\n3 2e13 4.5 5.5 6.5 -1\n",
         "#ID(1) hostHalo(2) Mvir(3) Xc(4) Yc(5) Zc(6)\n"
         "9 0 1e13 1500 2500 3500\n8 9 5e11 1600 2500 3500\n7 0 2e13 4500 5500 6500\n",
@@ -76,6 +77,7 @@ def test_columns_can_be_named_in_order_or_mapped(table):
         ("x y z mass vmax\n1 2 3 1e13 200\n1 3 1e13 200\n", "line 3 has 4 columns"),
         ("x,y,z,mass\n1.5,2.5,3.5,1e13\n1,5,2.5,3.5,1e13\n", "line 3 has 5 columns"),
         ("x,y,z,mass\n1,5,2,5,3,5,1e13\n", "names 4 columns but the first row has 7"),
+        ("x,y,z,mass\n1,2,3,1e13\n1,#N/A,3,1e13\n", "line 3 has #N/A"),
         ("x y z mass\n1 2 3 13.2\n", "logarithms"),
         ("x y z x mass\n1 2 3 4 1e13\n", "several columns"),
         ("x y z mass[Msun]\n1 2 3 1e13\n", "needs h"),
