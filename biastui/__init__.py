@@ -13,6 +13,7 @@ _HOMES = {
     "biastui.files": ("inspect", "init", "read"),
     "biastui.halos": ("measure_halos", "populate_halos", "predict_halos"),
     "biastui.harness": ("compare", "verify"),
+    "biastui.reports": ("report",),
     "biastui.theory": ("loop_integrals", "published_bias"),
     "engine.perturbation.halo_matter": ("Bias",),
     "biastui.studies": ("fit_study", "measure_study", "run_study", "simulate_suite"),

@@ -1,5 +1,6 @@
 """The Python API for users' files. Keyword arguments are the keys of a study's source table."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,14 +13,17 @@ from engine.formats.source import Hints, Role
 from engine.parallel import Progress, silent
 from engine.study.file import settings_of_source
 from engine.workflows.drafting import Draft, draft_suite, draft_survey
-from engine.workflows.inspection import Inspection, inspect_file
+from engine.workflows.inspection import MOST_READ, Inspection, inspect_file
 
 _COMMON = ("box", "redshift", "omega_m", "h")
 
 
 def _hints(keys: dict[str, Any]) -> Hints:
     stated = {name: value for name, value in keys.items() if value is not None}
-    common = {name: float(stated.pop(name)) for name in _COMMON if name in stated}
+    try:
+        common = {name: float(stated.pop(name)) for name in _COMMON if name in stated}
+    except ValueError as error:
+        raise InputError(f"the box, redshift, omega_m and h must be numbers: {error}") from None
     if not all(0 < value < 1e6 for name, value in common.items() if name != "redshift"):
         raise InputError("the box, omega_m and h must be positive")
     return Hints(**common, **settings_of_source(stated))  # type: ignore[arg-type]
@@ -39,7 +43,9 @@ def inspect(
     path: str | Path, progress: Progress = silent, *, everything: bool = False, **keys: Any
 ) -> Inspection:
     """What a file holds. Beyond 2^28 particles only headers are read, unless `everything`."""
-    return inspect_file(Path(path), _hints(keys), progress, everything=everything)
+    return inspect_file(
+        Path(path), _hints(keys), progress, most_read=math.inf if everything else MOST_READ
+    )
 
 
 def init(

@@ -5,7 +5,7 @@ Keyword arguments beyond those listed override the study's keys, as in
 with (stage, work done, work in all), perhaps from another thread; raising from it cancels the job.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ from engine.cosmology.background import Cosmology
 from engine.cosmology.linear import LinearPower
 from engine.errors import InputError
 from engine.parallel import Progress, silent
-from engine.renormalisation.results import SuiteResult
 from engine.simulation.box import Recipe
-from engine.study.file import AnyStudy, Study, Survey, load_study
+from engine.study.file import Study, load_study
 from engine.workflows import simulate, suite
+from engine.workflows.stored import run_any
 
 
 def measure_study(
@@ -32,23 +32,12 @@ def measure_study(
 
 def fit_study(study: str | Path, progress: Progress = silent, **keys: Any) -> Any:
     """Fit a suite's stored realisations. For other studies, the same as `run_study`."""
-    return _by_kind(load_study(Path(study), keys), suite.fit_study, progress)
+    return run_any(load_study(Path(study), keys), progress, measure=False)
 
 
 def run_study(study: str | Path, progress: Progress = silent, **keys: Any) -> Any:
     """Measure a suite, then fit it; or analyse a survey or a box of halos."""
-    return _by_kind(load_study(Path(study), keys), suite.run_study, progress)
-
-
-def _by_kind(
-    study: AnyStudy, for_a_suite: Callable[[Study, Progress], SuiteResult], progress: Progress
-) -> Any:
-    if isinstance(study, Study):
-        return for_a_suite(study, progress)
-    from engine.workflows.halos.study import run_halos
-    from engine.workflows.survey.run import run_survey
-
-    return run_survey(study, progress) if isinstance(study, Survey) else run_halos(study, progress)
+    return run_any(load_study(Path(study), keys), progress)
 
 
 def simulate_suite(

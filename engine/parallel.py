@@ -5,14 +5,12 @@ from inside spread work shares its parent's threads instead of multiplying them.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import TypeVar
-
-import psutil
 
 from engine.errors import InputError
 
@@ -30,16 +28,27 @@ def silent(stage: str, done: float, total: int) -> None:
 
 
 class Tally:
-    """Adds up the progress of tasks that may run side by side."""
+    """Adds up the progress of tasks that may run side by side.
 
-    def __init__(self, progress: Progress, stage: str, tasks: int) -> None:
+    A callback with an `on_tasks` method also hears how far each of the `names` has come. Those
+    beyond the number of tasks were finished earlier.
+    """
+
+    def __init__(
+        self, progress: Progress, stage: str, tasks: int, names: Sequence[str] = ()
+    ) -> None:
         self._progress, self._stage, self._done = progress, stage, [0.0] * tasks
+        self._names, self._on_tasks = names, getattr(progress, "on_tasks", None) if names else None
+        if self._on_tasks:
+            self._on_tasks({name: float(index >= tasks) for index, name in enumerate(names)})
         if tasks:
             progress(stage, 0, tasks)
 
     def advance(self, task: int, fraction: float) -> None:
         """Record how much of one task is done."""
         self._done[task] = fraction
+        if self._on_tasks:
+            self._on_tasks({self._names[task]: fraction})
         self._progress(self._stage, sum(self._done), len(self._done))
 
 
@@ -107,6 +116,8 @@ def shares(count: int, parts: int | None = None) -> list[slice]:
 
 def require_memory(needed: float, job: str, remedy: str) -> None:
     """Refuse a job that needs more bytes than the machine has."""
+    import psutil
+
     total = psutil.virtual_memory().total
     if needed > total:
         raise InputError(

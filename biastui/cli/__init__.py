@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 import biastui
-from biastui.cli import cells, demo, files, halos, harness, power, simulate, study, theory
+from biastui.cli import cells, demo, files, halos, harness, look, power, simulate, study, theory
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for command in (
     demo.demo,
@@ -25,7 +25,7 @@ for command in (
 app.add_typer(theory.app, name="theory")
 app.add_typer(cells.app, name="cells")
 app.add_typer(halos.app, name="halos")
-for command in (harness.verify, harness.compare):
+for command in (look.tui, look.report, harness.verify, harness.compare):
     app.command()(command)
 
 
@@ -34,11 +34,16 @@ def root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Measure how halos and galaxies trace matter. New here? Try `biastui demo`."""
+    """Measure how halos and galaxies trace matter. New here? Try `biastui demo`.
+
+    With no command, in a terminal, it opens its interface.
+    """
     if version:
         typer.echo(f"biastui {biastui.__version__}")
         raise typer.Exit
-    if context.invoked_subcommand is None:
+    if context.invoked_subcommand is None and look.has_terminal():
+        look.tui()
+    elif context.invoked_subcommand is None:
         typer.echo(context.get_help())
 
 

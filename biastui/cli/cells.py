@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 from biastui.cli import options
 from biastui.cli.job import perform
+from biastui.columns import column_choice
 from engine.errors import InputError
 from engine.parallel import Progress
 
@@ -83,7 +84,7 @@ def _inputs(given: dict[str, Any], **more: Any) -> Any:
         ]
 
     survey = _given(
-        catalogue=sources(given["files"], columns=options.column_choice(given["columns"])),
+        catalogue=sources(given["files"], columns=column_choice(given["columns"])),
         randoms=sources(given["randoms"]),
         centres=given["centres"] and sources([given["centres"]])[0],
         mask=[str(path) for path in given["mask"] or ()],

@@ -36,4 +36,4 @@ def demo(
         yield from getattr(summaries, f"{kind}_summary")(result)
         yield f"For every table: biastui run {shlex.quote(str(directory))}"
 
-    perform(work, show, as_json=json, threads=threads)
+    perform(work, show, as_json=json, threads=threads, study=directory)

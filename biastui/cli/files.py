@@ -9,6 +9,7 @@ from typer import Argument, Option
 import biastui
 from biastui.cli import options
 from biastui.cli.job import perform
+from biastui.columns import column_choice
 
 Columns = Annotated[
     str | None, Option(help="Names in order, as in id,x,y,z,mass, or choices, as in mass=M200b.")
@@ -24,7 +25,7 @@ _KEYS = (
 def _keys(given: Mapping[str, Any]) -> dict[str, Any]:
     stated = {name: given[name] for name in _KEYS if name in given}
     return stated | {
-        "columns": options.column_choice(given["columns"]),
+        "columns": column_choice(given["columns"]),
         "types": given["types"] or None,
     }
 
@@ -103,7 +104,7 @@ def init(
     keys = _keys(locals()) | {"matter": matter, "initial": initial, "halos": halos}
 
     def show(draft: Any) -> Iterator[str]:
-        from biastui.present.style import size
+        from biastui.present.units import size
 
         yield draft.text
         if draft.memory:

@@ -10,6 +10,7 @@ from typer import Argument, Option, Typer
 
 from biastui.cli import options
 from biastui.cli.job import perform
+from biastui.columns import column_choice
 from engine.errors import InputError
 from engine.parallel import Progress
 
@@ -166,7 +167,7 @@ def measure(
             "matter": {"path": matter, "dataset": dataset, "window": window, "centred": centred}
         }
         if not counts:
-            tables["catalogue"] = {"path": halos, "columns": options.column_choice(columns)}
+            tables["catalogue"] = {"path": halos, "columns": column_choice(columns)}
         elif len(counts) + 1 != len(mass_edge or ()):
             raise InputError(
                 "give one more --mass-edge than --counts, so that each mesh has its masses"

@@ -1,10 +1,12 @@
 """What every command does around its work: progress, errors, warnings and output."""
 
 import json
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import typer
@@ -23,26 +25,31 @@ def perform(
     *,
     as_json: bool,
     threads: int | None = None,
+    study: Path | None = None,
 ) -> None:
     """Do the work, then print its result as JSON or as whatever `show` makes of it.
 
-    A result that says it has not `passed` ends the command with status 1.
+    A result that says it has not `passed` ends the command with status 1. Work on a `study` keeps
+    a journal, by which the terminal interface can watch and cancel it.
     """
     from rich.console import Console
 
     from engine.plain import plain
+    from engine.study.journal import journalled
 
     try:
         with use_threads(threads), _bars() if sys.stderr.isatty() else _log_lines() as progress:
-            result = work(progress)
+            command = shlex.join(["biastui", *sys.argv[1:]])
+            with journalled(study, command, progress) if study else nullcontext(progress) as kept:
+                result = work(kept)
     except InputError as error:
-        _stop(str(error), 2, as_json)
+        stop(str(error), 2, as_json)
     except OSError as error:
-        _stop(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2, as_json)
+        stop(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2, as_json)
     except MemoryError:
-        _stop("out of memory; use a smaller mesh, cutoff or simulation", 2, as_json)
+        stop("out of memory; use a smaller mesh, cutoff or simulation", 2, as_json)
     except KeyboardInterrupt:
-        _stop("interrupted; what had finished is kept, and the same command resumes", 130, as_json)
+        stop("interrupted; what had finished is kept, and the same command resumes", 130, as_json)
     for warning in result.warnings:  # type: ignore[attr-defined]
         typer.echo(f"Note: {warning}", err=True)
     if as_json:
@@ -55,7 +62,8 @@ def perform(
         raise typer.Exit(1)
 
 
-def _stop(message: str, status: int, as_json: bool) -> NoReturn:
+def stop(message: str, status: int, as_json: bool) -> NoReturn:
+    """End the command with an error."""
     typer.echo(f"Error: {message}", err=True)
     if as_json:
         typer.echo(json.dumps({"error": message, "warnings": []}))

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from biastui.cli import options
 from biastui.cli.job import perform
+from biastui.columns import column_choice
 from engine.errors import InputError
 from engine.parallel import Progress
 
@@ -78,7 +79,7 @@ def power(
     paths = [file] if other is None else [file, other]
     described = {
         "length_unit": length_unit,
-        "columns": [options.column_choice(text or None) for text in columns or ()],
+        "columns": [column_choice(text or None) for text in columns or ()],
         "dataset": dataset,
         "raw": raw,
         "weights": weights,

@@ -40,6 +40,7 @@ def _command(name: str, summary: str, show: Callable[[Any], Iterator[Any]]) -> C
             show,
             as_json=json,
             threads=threads,
+            study=study,
         )
 
     command.__name__, command.__doc__ = name, f"{summary}\n\nOptions override the study's keys."
@@ -47,15 +48,13 @@ def _command(name: str, summary: str, show: Callable[[Any], Iterator[Any]]) -> C
 
 
 def _show_result(result: Any) -> Iterator[Any]:
-    from biastui.present import halos, suite, survey
+    from biastui.present.results import result_tables
 
-    if hasattr(result, "calibration"):
-        return halos.measurement_tables(result)
-    return (suite.suite_tables if hasattr(result, "fits") else survey.survey_tables)(result)
+    return result_tables(result)
 
 
 def _show_report(report: Any) -> Iterator[str]:
-    from biastui.present.style import size
+    from biastui.present.units import size
 
     yield (
         f"Measured {len(report.measured)} realisation(s); {len(report.skipped)} were up to date. "

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from biastui.present.style import numbers_table, table, with_error
+from biastui.present.style import cell, numbers_table, table
 from engine.estimates import Estimate
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from engine.workflows.halos.populate import Population
     from engine.workflows.halos.predict import Prediction
 
-_MODELS = {
+MODEL_NAMES = {
     "linear": "linear",
     "second-order": "2nd order",
     "press-schechter": "PS",
@@ -60,19 +60,20 @@ def prediction_tables(result: "Prediction") -> Iterator[RenderableType]:
 
 def scores_table(result: "HaloResult") -> Table:
     """Each model's median error."""
-    names = [name for name in _MODELS if any(name in row.models for row in result.counts)]
+    names = [name for name in MODEL_NAMES if any(name in row.models for row in result.counts)]
     shown = table(
         "Median error of each model's mean count",
         "halos",
         "cell",
-        *(_MODELS[name] for name in names),
+        *(MODEL_NAMES[name] for name in names),
         labels=2,
     )
     for row in result.counts:
         errors = (
-            f"{row.models[name].median_error:.1%}" if name in row.models else "-" for name in names
+            cell(row.models[name].median_error, ".1%") if name in row.models else ""
+            for name in names
         )
-        shown.add_row(Text(row.name), f"{row.cell_size:.3g}", *errors)
+        shown.add_row(Text(row.name), cell(row.cell_size, ".3g"), *errors)
     return shown
 
 
@@ -85,13 +86,32 @@ def counts_table(row: "CountStatistics") -> Table:
         mean, ratio = (
             Estimate(curve.value[index], curve.error[index]) for curve in (row.mean, row.ratio)
         )
-        models = (f"{row.models[name].mean[index]:.3g}" for name in ("linear", "hybrid", best))
+        models = (cell(row.models[name].mean[index], ".3g") for name in ("linear", "hybrid", best))
         shown.add_row(
-            f"{row.delta[index]:.2f}",
-            with_error(mean, "±") if mean.value else "0",
+            cell(row.delta[index], ".2f"),
+            cell(mean if mean.value else 0),
             *models,
-            with_error(ratio, "±") if mean.value else "-",
+            cell(ratio),
         )
+    return shown
+
+
+def scatter_table(result: "HaloResult") -> Table:
+    """The counts' variance over their mean, and how much better than Poisson's each law does."""
+    shown = table(
+        "Scatter at fixed density (ln L is above Poisson's)",
+        "halos",
+        "cell",
+        "variance/mean",
+        "ln L Saslaw-H.",
+        "ln L binomial",
+        labels=2,
+    )
+    for row in result.counts:
+        gains = (
+            cell(row.log_likelihoods[name], ".1f") for name in ("saslaw-hamilton", "sub-poisson")
+        )
+        shown.add_row(Text(row.name), cell(row.cell_size, ".3g"), cell(row.mean_ratio), *gains)
     return shown
 
 
@@ -117,21 +137,7 @@ def measurement_tables(result: "HaloResult") -> Iterator[RenderableType]:
         )
     yield shown
     yield scores_table(result)
-    shown = table(
-        "Scatter at fixed density (ln L is above Poisson's)",
-        "halos",
-        "cell",
-        "variance/mean",
-        "ln L Saslaw-H.",
-        "ln L binomial",
-        labels=2,
-    )
-    for row in result.counts:
-        gains = (f"{row.log_likelihoods[name]:.1f}" for name in ("saslaw-hamilton", "sub-poisson"))
-        shown.add_row(
-            Text(row.name), f"{row.cell_size:.3g}", with_error(row.mean_ratio, "±"), *gains
-        )
-    yield shown
+    yield scatter_table(result)
     if len(result.counts) <= 3:
         yield from map(counts_table, result.counts)
     yield Text(

@@ -1,13 +1,14 @@
 """Checks and comparisons as tables, and as JUnit XML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 from rich.console import RenderableType
+from rich.table import Table
 from rich.text import Text
 
-from biastui.present.style import table
+from biastui.present.style import cell, table
 
 if TYPE_CHECKING:
     from engine.checks.compare import Comparison
@@ -20,21 +21,28 @@ def _number(value: float | None, form: str = ".7g") -> str:
     return "-" if value is None else format(value, form)
 
 
-def _numbers(outcome: "Outcome") -> tuple[str, str, str]:
-    return (
-        _number(outcome.measured, ".6g"),
-        _number(outcome.expected, ".6g"),
-        _number(outcome.tolerance, ".2g"),
+def outcome_cells(outcome: "Outcome") -> list[Text]:
+    """A check's name, its three numbers and its verdict."""
+    numbers = (
+        cell(outcome.measured, ".6g"),
+        cell(outcome.expected, ".6g"),
+        cell(outcome.tolerance, ".2g"),
     )
+    verdict = Text("pass", "green") if outcome.passed else Text("FAIL", "bold red")
+    return [Text(outcome.name), *numbers, verdict]
+
+
+def outcomes_table(outcomes: Sequence["Outcome"]) -> Table:
+    """Each check's numbers and verdict."""
+    rows = table("", "check", "measured", "expected", "tolerance", "verdict")
+    for each in outcomes:
+        rows.add_row(*outcome_cells(each))
+    return rows
 
 
 def verification_tables(result: "Verification") -> Iterator[RenderableType]:
-    """Each check's numbers and verdict, then what the failed ones assert."""
-    rows = table("", "check", "measured", "expected", "tolerance", "verdict")
-    for each in result.checks:
-        verdict = Text("pass", "green") if each.passed else Text("FAIL", "bold red")
-        rows.add_row(Text(each.name), *_numbers(each), verdict)
-    yield rows
+    """The outcomes, then what the failed ones assert."""
+    yield outcomes_table(result.checks)
     failed = [each for each in result.checks if not each.passed]
     for each in failed:
         yield f"{each.name}: {each.description}"
@@ -69,7 +77,7 @@ def junit_report(result: "Verification") -> str:
     for each in result.checks:
         name = "".join(letter if letter.isprintable() else " " for letter in each.name)
         case = ElementTree.SubElement(suite, "testcase", classname="biastui", name=name)
-        facts = "measured {}, expected {}, tolerance {}".format(*_numbers(each))
+        facts = "measured {}, expected {}, tolerance {}".format(*outcome_cells(each)[1:4])
         if not each.passed:
             ElementTree.SubElement(case, "failure", message=facts).text = each.description
         ElementTree.SubElement(case, "system-out").text = facts

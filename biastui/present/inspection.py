@@ -6,7 +6,8 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from biastui.present.style import size, table
+from biastui.present.style import table
+from biastui.present.units import size
 from engine.workflows.inspection import Inspection
 
 _COUNTED = {"snapshot": "particles", "mesh": "cells", "mask": "shapes", "modes": "modes"}

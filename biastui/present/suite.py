@@ -6,9 +6,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from biastui.present.style import table, with_error
+from biastui.present.style import cell, table, with_error
 from engine.fitting.waic import MODELS
-from engine.renormalisation.results import SuiteResult, TracerSummary
+from engine.renormalisation.results import Fit, SuiteResult, TracerSummary
 
 _ALPHA_SOURCES = {
     "extrapolated": "measured, extrapolated to k = 0",
@@ -26,23 +26,24 @@ def suite_tables(result: SuiteResult) -> Iterator[RenderableType]:
         linear = f" (linear theory: {result.growth_theory:.5g})" if result.growth_theory else ""
         yield f"Growth since the initial conditions: {with_error(result.growth)}{linear}"
     yield ""
-    yield _alphas(result)
+    yield alphas_table(result)
     for tracer in result.tracers:
         yield Text(_describe(tracer), "bold")
-        yield _fits(result, tracer.name)
-        yield _models(result, tracer.name)
+        yield fits_table(result, tracer.name)
+        yield models_table(result, tracer.name)
     yield Text(result.convention, "dim")
 
 
-def _alphas(result: SuiteResult) -> Table:
+def alphas_table(result: SuiteResult) -> Table:
+    """The variance and the counterterms at each cutoff, beside theory."""
     title = f"Counterterms ({_ALPHA_SOURCES[result.alpha[0].method]})"
     rows = table(
         title, "cutoff", "variance", "linear", "alpha_delta2", "theory", "alpha_s2", "theory"
     )
     for alpha in result.alpha:
-        cells = [f"{alpha.cutoff:g}"]
+        cells = [cell(alpha.cutoff)]
         for name in ("variance", "delta2", "s2"):
-            cells += [with_error(getattr(alpha, name), "±"), f"{alpha.theory[name]:#.3g}"]
+            cells += [cell(getattr(alpha, name)), cell(alpha.theory[name], "#.3g")]
         rows.add_row(*cells)
     return rows
 
@@ -56,36 +57,43 @@ def _describe(tracer: TracerSummary) -> str:
     return "; ".join(facts)
 
 
-def _fits(result: SuiteResult, tracer: str) -> Table:
-    rows = table("", "cutoff", "", "b1 or b1R", "bk2", "b2", "bs2", "chi2/dof", labels=2)
+def fits_table(result: SuiteResult, tracer: str) -> Table:
+    """One tracer's four-operator model at each cutoff, in each scheme."""
+    rows = table("", "cutoff", "scheme", "b1 or b1R", "bk2", "b2", "bs2", "chi2", "dof", labels=2)
     for fit in result.fits:
         if fit.tracer == tracer:
-            linear, *others = (with_error(each, "±") for each in fit.parameters.values())
+            linear, *others = fit.parameters.values()
             rows.add_row(
-                f"{fit.cutoff:g}" if fit.scheme == "NR" else "",
+                cell(fit.cutoff, style="" if fit.scheme == "NR" else "dim"),
                 fit.scheme,
-                Text(linear, "bold" if fit.scheme == "RNL" else ""),
-                *others,
-                f"{fit.goodness.chi2:.1f}/{fit.goodness.dof:.1f}",
+                cell(linear, style="bold" if fit.scheme == "RNL" else ""),
+                *map(cell, others),
+                cell(fit.goodness.chi2, ".1f"),
+                cell(fit.goodness.dof, ".1f"),
             )
     return rows
 
 
-def _models(result: SuiteResult, tracer: str) -> Table:
+def parameters_table(fit: Fit) -> Table:
+    """One fit of any model."""
+    rows = table("", *fit.parameters, labels=0)
+    linear, *others = fit.parameters.values()
+    rows.add_row(cell(linear, style="bold"), *map(cell, others))
+    return rows
+
+
+def models_table(result: SuiteResult, tracer: str, scheme: str = "RNL") -> Table:
+    """Each model's WAIC above the best, at each cutoff."""
     scores = {
         (score.operators, score.cutoff): score.delta_waic
         for score in result.models
-        if score.tracer == tracer and score.scheme == "RNL"
+        if score.tracer == tracer and score.scheme == scheme
     }
-    cutoffs = [alpha.cutoff for alpha in result.alpha]
-    rows = table(
-        "", "WAIC above the best (NR, RNL; 10 is strong)", *(f"{cutoff:g}" for cutoff in cutoffs)
-    )
+    cutoffs, schemes = [alpha.cutoff for alpha in result.alpha], "NR, " * (scheme == "RNL") + scheme
+    heading = f"WAIC above the best ({schemes}; 10 is strong)"
+    rows = table("", heading, *(f"{cutoff:g}" for cutoff in cutoffs))
     for model in MODELS:
         excesses = [scores.get((model, cutoff)) for cutoff in cutoffs]
         if any(excess is not None for excess in excesses):
-            cells = (
-                Text("-" if e is None else f"{e:.1f}", "bold" if e == 0 else "") for e in excesses
-            )
-            rows.add_row(" + ".join(model), *cells)
+            rows.add_row(" + ".join(model), *(cell(e, ".1f", "bold" * (e == 0)) for e in excesses))
     return rows

@@ -8,13 +8,13 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from biastui.present.style import table, with_error
+from biastui.present.style import cell, table, with_error
+from engine.workflows.survey.sample import Selection
 
 if TYPE_CHECKING:
     from engine.counts_in_cells.results import CellBias, Moments
     from engine.workflows.survey.analysis import SurveyResult
     from engine.workflows.survey.run import CellCounts, CountsResult
-    from engine.workflows.survey.sample import Selection
 
 _SHORT = {
     "richardson-lucy": "RL",
@@ -25,7 +25,7 @@ _SHORT = {
 _MOST_COUNT_ROWS = 12
 
 
-def _selections(samples: Sequence["Selection"]) -> Iterator[str]:
+def _selections(samples: Sequence[Selection]) -> Iterator[str]:
     for each in samples:
         removed = "; ".join(f"{cut.removed} {cut.name}" for cut in each.cuts if cut.removed)
         kept = f"{each.galaxies} points, {each.number_density:.3g} (h/Mpc)^3."
@@ -91,21 +91,28 @@ def survey_tables(result: "SurveyResult") -> Iterator[RenderableType]:
     yield Text(f"{facts} {result.convention} * marks a nonlinearity of over three sigma.", "dim")
 
 
-def moments_table(result: "SurveyResult") -> Table:
-    """b_hat and the nonlinearity of every sample and radius."""
-    title = f"Moments of the biasing function ({result.estimator})"
-    shown, keys = _keyed(
-        title, result.results, "mean N", "variance", "delta_max", "b_hat", "nonlinearity"
-    )
-    for key, row in zip(keys, result.results, strict=True):
+def moments_table(result: "SurveyResult", rows: Sequence["CellBias"] = ()) -> Table:
+    """b_hat and the nonlinearity of some rows, or of every sample and radius."""
+    title = "" if rows else f"Moments of the biasing function ({result.estimator})"
+    rows = rows or result.results
+    shown, keys = _keyed(title, rows, "mean N", "variance", "delta_max", "b_hat", "nonlinearity")
+    for key, row in zip(keys, rows, strict=True):
         shown.add_row(
             *key,
-            f"{row.mean:.3g}",
-            with_error(row.variance, "±"),
-            f"{row.delta_max:.3g}",
-            Text(with_error(row.b_hat, "±"), "bold"),
-            with_error(row.nonlinearity, "±") + " *"[row.nonlinear],
+            cell(row.mean, ".3g"),
+            cell(row.variance),
+            cell(row.delta_max, ".3g"),
+            cell(row.b_hat, style="bold"),
+            cell(row.nonlinearity, mark=" *"[row.nonlinear]),
         )
+    return shown
+
+
+def estimators_table(row: "CellBias") -> Table:
+    """The moments by each estimator of the galaxies' PDF."""
+    shown = table("", "", *row.pdfs.estimators)
+    for name, form in (("b_hat", ".3f"), ("nonlinearity", ".4f")):
+        shown.add_row(name, *(cell(getattr(e, name), form) for e in row.pdfs.estimators.values()))
     return shown
 
 

@@ -3,12 +3,25 @@
 from collections.abc import Iterator
 
 from rich.console import RenderableType
+from rich.table import Table
 from rich.text import Text
 
-from biastui.present.style import numbers_table
+from biastui.present.style import cell, numbers_table, table
 from engine.workflows.predictions import BiasTable, LoopTable
 
+UNWINDOWED = {"delta2": ("68/21", 68 / 21), "s2": ("136/63", 136 / 63)}
+
 _MATTER = ("k", "P11", "P22_matter", "P13_matter", "P1loop_matter", "P_hm")
+
+
+def limits_table(result: LoopTable) -> Table:
+    """Each counterterm, beside what it would be with no window."""
+    shown = table("", "", "alpha", "sigma1^2", "alpha/sigma1^2", "unwindowed")
+    for name, (fraction, value) in UNWINDOWED.items():
+        alpha, variance = (result.alpha or {})[name], result.sigma1_sq
+        numbers = (cell(each, ".6g") for each in (alpha, variance, alpha / variance))
+        shown.add_row(name, *numbers, f"{fraction} = {value:.6g}")
+    return shown
 
 
 def loop_tables(result: LoopTable) -> Iterator[RenderableType]:
@@ -20,11 +33,7 @@ def loop_tables(result: LoopTable) -> Iterator[RenderableType]:
     keys = [key for key in result.rows[0] if key not in ("Lambda", *_MATTER[2:])]
     headings = {key: key.replace("_over_P11", "/P11").replace("_", " ") for key in keys}
     yield numbers_table(result.rows, headings, ".5g")
-    yield f"sigma1^2 = {result.sigma1_sq:.6g}"
-    if result.alpha:
-        for name, fraction, value in (("delta2", "68/21", 68 / 21), ("s2", "136/63", 136 / 63)):
-            unwindowed = f"{fraction} sigma1^2 = {value * result.sigma1_sq:.6g}"
-            yield f"alpha_{name} = {result.alpha[name]:.6g}; unwindowed, {unwindowed}"
+    yield limits_table(result) if result.alpha else f"sigma1^2 = {result.sigma1_sq:.6g}"
     if result.b1R is not None:
         yield f"b1R = {result.b1R:.6g}, with the unwindowed coefficients"
     yield Text("k in h/Mpc, spectra in (Mpc/h)^3. The operators carry no factors of 1/2.", "dim")

@@ -28,7 +28,7 @@ _IDENTITY = (
     "cell_size",
     "redshift",
 )
-_IGNORED = {"warnings", "biastui", "format_version"}
+_IGNORED = {"warnings", "biastui", "format_version", "provenance"}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What a check is, and what it finds."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Generic, NamedTuple, TypeVar
@@ -80,9 +80,8 @@ class Checks(Generic[Subject]):
             for name, function in self._functions.items()
         }
 
-    def run(self, subject: Subject, names: Sequence[str], progress: Progress) -> list[Outcome]:
-        """The outcomes of those of `names` that are here."""
-        outcomes = []
+    def run(self, subject: Subject, names: Sequence[str], progress: Progress) -> Iterator[Outcome]:
+        """The outcomes of those of `names` that are here, as each is known."""
         mine = [name for name in self._functions if name in names]
         for done, name in enumerate(mine):
             progress("Verifying", done, len(mine))
@@ -90,16 +89,13 @@ class Checks(Generic[Subject]):
             try:
                 readings = list(self._functions[name](subject))
             except InputError as error:
-                outcomes.append(
-                    Outcome(name, None, None, None, False, f"{description} It broke: {error}")
-                )
+                yield Outcome(name, None, None, None, False, f"{description} It broke: {error}")
                 continue
             for *numbers, case in readings:
                 measured, expected, tolerance = map(float, numbers)
                 passed = abs(measured - expected) <= tolerance
                 label = f"{name}[{case}]" if case else name
-                outcomes.append(Outcome(label, measured, expected, tolerance, passed, description))
-        return outcomes
+                yield Outcome(label, measured, expected, tolerance, passed, description)
 
 
 def select(available: Iterable[str], patterns: Sequence[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Running the checks: of the product itself, or of a user's suite."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,9 @@ from engine.checks import cells, fields, halos, integrals, pipeline, study
 from engine.checks.outcome import Checks, Outcome, Verification, select
 from engine.errors import InputError
 from engine.parallel import Progress, silent
-from engine.study.file import AnyStudy, HaloStudy, Survey
-from engine.workflows.halos.study import run_halos
-from engine.workflows.suite import fit_study, inputs_exist, run_study
-from engine.workflows.survey.run import run_survey
+from engine.study.file import AnyStudy, Study
+from engine.workflows.stored import run_any
+from engine.workflows.suite import inputs_exist
 from engine.workflows.theory import Theory
 
 PRODUCT_CHECKS = (
@@ -23,30 +21,40 @@ PRODUCT_CHECKS = (
     | cells.CHECKS.descriptions
     | halos.CHECKS.descriptions
 )
-STUDY_CHECKS = (
-    study.CHECKS.descriptions | cells.SURVEY_CHECKS.descriptions | halos.STUDY_CHECKS.descriptions
-)
+CHECKS_BY_KIND: dict[str, Checks[Any]] = {
+    "suite": study.CHECKS,
+    "survey": cells.SURVEY_CHECKS,
+    "halos": halos.STUDY_CHECKS,
+}
+STUDY_CHECKS = {
+    name: text for checks in CHECKS_BY_KIND.values() for name, text in checks.descriptions.items()
+}
 
 
 def _verification(outcomes: list[Outcome], notes: list[str]) -> Verification:
     return Verification(outcomes, all(each.passed for each in outcomes), notes)
 
 
-def verify_product(
+def product_outcomes(
     theory: Theory, patterns: Sequence[str] = (), seed: int = 0, progress: Progress = silent
-) -> Verification:
+) -> Iterator[Outcome]:
     """Check the integrals, the operators and the fits, for this linear spectrum."""
     names, power = select(PRODUCT_CHECKS, patterns), theory.power
     power.require_range(2 * np.pi / fields.BOX, 0.34)
     if seed < 0:
         raise InputError("the seed must not be negative")
-    outcomes = [
-        *integrals.CHECKS.run(power, names, progress),
-        *fields.CHECKS.run(fields.Fields(power, seed), names, progress),
-        *pipeline.CHECKS.run(pipeline.KnownSuites(power, seed), names, progress),
-        *cells.CHECKS.run(seed, names, progress),
-        *halos.CHECKS.run(seed, names, progress),
-    ]
+    yield from integrals.CHECKS.run(power, names, progress)
+    yield from fields.CHECKS.run(fields.Fields(power, seed), names, progress)
+    yield from pipeline.CHECKS.run(pipeline.KnownSuites(power, seed), names, progress)
+    yield from cells.CHECKS.run(seed, names, progress)
+    yield from halos.CHECKS.run(seed, names, progress)
+
+
+def verify_product(
+    theory: Theory, patterns: Sequence[str] = (), seed: int = 0, progress: Progress = silent
+) -> Verification:
+    """All of the `product_outcomes`."""
+    outcomes = list(product_outcomes(theory, patterns, seed, progress))
     return _verification(outcomes, [] if theory.table else theory.notes)
 
 
@@ -54,20 +62,11 @@ def verify_study(
     subject: AnyStudy, patterns: Sequence[str] = (), progress: Progress = silent
 ) -> Verification:
     """Bring a study up to date, then run the checks that apply to it."""
-    checks: Checks[Any]
-    analyse: Callable[[Progress], Any]
-    if isinstance(subject, Survey):
-        checks, analyse = cells.SURVEY_CHECKS, partial(run_survey, subject)
-    elif isinstance(subject, HaloStudy):
-        checks, analyse = halos.STUDY_CHECKS, partial(run_halos, subject)
-    else:
-        checks, analyse = (
-            study.CHECKS,
-            partial(run_study if inputs_exist(subject) else fit_study, subject),
-        )
+    checks = CHECKS_BY_KIND[subject.settings.kind]
     names = select(checks.descriptions, patterns)
-    result: Any = analyse(progress)
-    outcomes = checks.run(result, names, progress)
+    measure = not isinstance(subject, Study) or inputs_exist(subject)
+    result = run_any(subject, progress, measure=measure)
+    outcomes = list(checks.run(result, names, progress))
     ran = {each.name.partition("[")[0] for each in outcomes}
     skipped = ", ".join(name for name in names if name not in ran)
     if not outcomes:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from engine.cosmology.linear import LinearPower
 
 COLLAPSE_THRESHOLD = 1.686
 
+Numbers = TypeVar("Numbers", float, np.ndarray)
 MassFunction = Literal["sheth-tormen", "press-schechter", "watson", "watson-so"]
 
 _colossus_in_use = threading.Lock()
@@ -84,7 +85,20 @@ def tinker_bias(peak_height: np.ndarray, cosmology: Cosmology, redshift: float) 
         return bias.modelTinker10(peak_height, redshift, "vir")
 
 
-def second_order_bias(b1: float) -> dict[str, float]:
+def linear_bias_fits(
+    peak_height: np.ndarray, cosmology: Cosmology, redshift: float
+) -> dict[str, np.ndarray]:
+    """Published linear biases against nu, by their source."""
+    from colossus.lss import bias
+
+    return {
+        "Tinker et al. 2010": tinker_bias(peak_height, cosmology, redshift),
+        "Sheth, Mo & Tormen 2001": bias.haloBiasFromNu(peak_height, model="sheth01"),
+        "Cole & Kaiser 1989": bias.haloBiasFromNu(peak_height, model="cole89"),
+    }
+
+
+def second_order_bias(b1: Numbers) -> dict[str, Numbers]:
     """Published relations for b2 and bs2 at a given b1, as coefficients of delta^2 and s^2.
 
     Lazeyras et al. 2016 and Hoffmann et al. 2017 expand in delta^2/2, so theirs are halved here.
@@ -96,10 +110,11 @@ def second_order_bias(b1: float) -> dict[str, float]:
     }
 
 
-def tinker_sample_bias(
+def tinker_sample(
     densities: np.ndarray, power: LinearPower, cosmology: Cosmology, redshift: float
-) -> np.ndarray:
-    """Mean Tinker 2010 bias of the halos between pairs of cumulative densities (..., 2), (h/Mpc)^3.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean Tinker 2010 bias, and the mean peak height, of the halos between pairs of cumulative
+    densities (..., 2), (h/Mpc)^3.
 
     The average runs over the virial mass function of Tinker et al. 2008, so the answer does not
     depend on how a catalogue defines mass. It is NaN for halos too small for the spectrum's table.
@@ -115,6 +130,10 @@ def tinker_sample_bias(
     per_ln_sigma = fraction * CRITICAL_DENSITY * cosmology.omega_m / mass
     bias = tinker_bias(COLLAPSE_THRESHOLD / sigma, cosmology, redshift)
     number = cumulative_trapezoid(per_ln_sigma, np.log(sigma), initial=0)
-    weighted = cumulative_trapezoid(per_ln_sigma * bias, np.log(sigma), initial=0)
-    sums = np.interp(densities, number, weighted, right=np.nan)
-    return (np.diff(sums) / np.diff(densities))[..., 0]
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        weighted = cumulative_trapezoid(per_ln_sigma * values, np.log(sigma), initial=0)
+        sums = np.interp(densities, number, weighted, right=np.nan)
+        return (np.diff(sums) / np.diff(densities))[..., 0]
+
+    return mean(bias), mean(COLLAPSE_THRESHOLD / sigma)

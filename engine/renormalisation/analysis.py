@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from engine.cosmology.background import Cosmology, growth_factor, scale_factor
 from engine.cosmology.linear import LinearPower
-from engine.cosmology.published import tinker_sample_bias
+from engine.cosmology.published import tinker_sample
 from engine.errors import InputError, concerning
 from engine.estimates import Estimate
 from engine.fitting.likelihoods import (
@@ -32,7 +32,14 @@ from engine.renormalisation.counterterms import (
 from engine.renormalisation.curves import cutoff_spectra, matter_variance
 from engine.renormalisation.expectations import expected_alphas
 from engine.renormalisation.measurement import tracer_field
-from engine.renormalisation.results import Alpha, Fit, ModelScore, SuiteResult, TracerSummary
+from engine.renormalisation.results import (
+    Alpha,
+    Fit,
+    ModelScore,
+    Scheme,
+    SuiteResult,
+    TracerSummary,
+)
 from engine.renormalisation.schemes import TracerFit, has_enough_data
 from engine.renormalisation.suite import Filtered, Suite
 
@@ -97,9 +104,7 @@ def analyse(
     """Renormalise and fit a suite. `power` is the linear spectrum at z = 0."""
     widest = suite.filtered[-1]
     power.require_range(2 * np.pi / suite.box, widest.cutoff)
-    method = options.alpha or ("extrapolated" if widest.has_initial else "theory")
-    if method != "theory" and not widest.has_initial:
-        raise InputError(f'alpha = "{method}" needs initial conditions; give them or leave it out')
+    method = _alpha_method(suite, options)
 
     def grown_to(redshift: float) -> float:
         return growth_factor(scale_factor(redshift), cosmology.omega_m)
@@ -163,13 +168,53 @@ def _alpha(suite: Filtered, counterterms: Counterterms) -> Alpha:
 
 
 def _summaries(suite: Suite, cosmology: Cosmology, power: LinearPower) -> list[TracerSummary]:
-    def expected(rank: tuple[float, float] | None) -> float | None:
+    def expected(rank: tuple[float, float] | None) -> list[float | None]:
         if rank is None or power.k[-1] < 1 or power.k[0] > 2e-3:
-            return None
-        bias = float(tinker_sample_bias(np.array(rank), power, cosmology, suite.redshift))
-        return bias if np.isfinite(bias) else None
+            return [None, None]
+        means = tinker_sample(np.array(rank), power, cosmology, suite.redshift)
+        return [float(mean) if np.isfinite(mean) else None for mean in means]
 
-    return [TracerSummary(each.name, each.density, expected(each.rank)) for each in suite.tracers]
+    return [TracerSummary(each.name, each.density, *expected(each.rank)) for each in suite.tracers]
+
+
+def _job(
+    suite: Suite, filtered: Filtered, counterterms: Counterterms, tracer: str, options: FitOptions
+) -> TracerFit:
+    others = {tracer_field(each.name) for each in suite.tracers if each.name != tracer}
+    binned = filtered.binned.among([name for name in filtered.binned.names if name not in others])
+    binned = binned.below(options.k_max or np.inf)
+    kind = choose_likelihood(options.likelihood, filtered.count, filtered.cutoff, binned.modes)
+    return TracerFit(replace(filtered, binned=binned), tracer, counterterms, kind)
+
+
+def _alpha_method(suite: Suite, options: FitOptions) -> AlphaMethod:
+    has_initial = suite.filtered[-1].has_initial
+    method = options.alpha or ("extrapolated" if has_initial else "theory")
+    if method != "theory" and not has_initial:
+        raise InputError(f'alpha = "{method}" needs initial conditions; give them or leave it out')
+    return method
+
+
+def refit(
+    suite: Suite,
+    power: LinearPower,
+    options: FitOptions,
+    tracer: str,
+    cutoff: float,
+    scheme: Scheme,
+    operators: tuple[str, ...],
+) -> Fit:
+    """One fit of any model. `power` is the linear spectrum at the suite's redshift."""
+    filtered = next(each for each in suite.filtered if each.cutoff == cutoff)
+    with threadpool_limits(1):
+        counterterms = Counterterms(filtered, power, _alpha_method(suite, options))
+        job = replace(_job(suite, filtered, counterterms, tracer, options), operators=operators)
+        if not has_enough_data(job.kind, filtered.count, job.suite.binned.modes, len(operators)):
+            raise InputError("these bins cannot fix so many parameters; raise k_max")
+        schemes = next((chain for chain in job.chains if scheme in chain), None)
+        if schemes is None:
+            raise InputError(f"scheme {scheme} cannot be fitted at cutoff {cutoff:g}")
+        return job.fits(schemes, np.random.default_rng(options.seed))[schemes.index(scheme)]
 
 
 def _fit_all(
@@ -183,13 +228,7 @@ def _fit_all(
     jobs = [(tracer.name, *pair) for tracer in suite.tracers for pair in pairs]
     for done, (tracer, filtered, counterterms) in enumerate(jobs):
         progress("Fitting", done, len(jobs))
-        others = {tracer_field(each.name) for each in suite.tracers if each.name != tracer}
-        binned = filtered.binned.among(
-            [name for name in filtered.binned.names if name not in others]
-        )
-        binned = binned.below(options.k_max or np.inf)
-        kind = choose_likelihood(options.likelihood, filtered.count, filtered.cutoff, binned.modes)
-        job = TracerFit(replace(filtered, binned=binned), tracer, counterterms, kind)
+        job = _job(suite, filtered, counterterms, tracer, options)
         with concerning(f"{tracer} at cutoff {filtered.cutoff:g}"):
             for schemes in job.chains:
                 rng = np.random.default_rng(options.seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -89,6 +90,16 @@ def cutoff_spectra(
     def effective_growth(s: Filtered) -> np.ndarray:
         return _mean(s, "delta", "linear") / _mean(s, "linear", "linear")
 
+    def over_matter(name: str, top: Callable[[Filtered], np.ndarray], error: np.ndarray) -> Curve:
+        """A ratio of the same modes' spectra, in which their sample variance cancels."""
+        return _curve(_only(suite, name), lambda s: top(s) / _mean(s, "delta"), error / matter)
+
+    def bias(name: str) -> Curve:
+        error = _counting_error(suite, {name: 1, "delta": -_mean(suite, name) / matter})
+        return over_matter(name, partial(_mean, a=name), error)
+
+    matter = _mean(suite, "delta")
+    ratios = {field: bias(field) for field in map(tracer_field, tracers)}
     linear = growth_curve = uv_sensitive = renormalised_linear = None
     if suite.has_initial:
         error = _counting_error(suite, {"linear": growth(suite) ** 2}, "linear")
@@ -103,6 +114,10 @@ def cutoff_spectra(
             for name, alpha, spread in zip(QUADRATIC, *alphas, strict=True)
         }
         renormalised_linear = renormalised(mean_linear)
+        # A ratio of two auto spectra has the variance 4 (1 - r^2)/modes, r being their correlation.
+        r_sq = _mean(suite, "linear") ** 2 / (matter * _mean(suite, "linear", "linear"))
+        error = 2 * linear.value * np.sqrt(abs(1 - r_sq) / (suite.count * binned.modes))
+        ratios["linear"] = over_matter("linear", mean_linear, error)
     return CutoffSpectra(
         suite.cutoff,
         binned.k,
@@ -116,4 +131,5 @@ def cutoff_spectra(
         uv_sensitive,
         renormalised_linear,
         expected_spectra(suite, counterterms),
+        ratios,
     )

@@ -5,8 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from engine.cosmology.linear import LinearPower
 from engine.field.sphere import sphere_of
 from engine.perturbation import loops
+from engine.perturbation.closed_forms import matter_response
 from engine.perturbation.lattice import Lattice
 from engine.perturbation.windows import Filter
 from engine.renormalisation.counterterms import Counterterms
@@ -28,8 +30,13 @@ def expected_alphas(suite: Filtered, counterterms: Counterterms) -> dict[str, fl
     return {name: alphas[name] for name in QUADRATIC} | {"variance": variance}
 
 
+def _matter_loops(power: LinearPower, k: float) -> dict[str, float]:
+    return {"P22": loops.couplings(power, k)["matter"], "P13/P": matter_response(power, k)}
+
+
 def expected_spectra(suite: Filtered, counterterms: Counterterms) -> dict[str, np.ndarray]:
-    """In each bin, P_11 ("linear") and each operator's renormalised P22 + P31 - alpha P_11."""
+    """In each bin, P_11 ("linear") and each operator's renormalised P22 + P31 - alpha P_11;
+    and P_mm/P_11 ("matter") and D_eff/D ("growth")."""
     power, shells, alphas = counterterms.power, _shells(suite), expected_alphas(suite, counterterms)
     p22, p31 = (
         loops.tabulated(partial(loop, power, window=Filter(suite.cutoff)), shells.k)
@@ -38,6 +45,12 @@ def expected_spectra(suite: Filtered, counterterms: Counterterms) -> dict[str, n
     linear = power(shells.k)
     curves = {name: p22[name] + (p31[name] - alphas[name]) * linear for name in QUADRATIC}
     curves |= {"gamma3": p31["gamma3"] * linear, "linear": linear}
+    ratios = ("matter", "growth") * suite.has_initial
+    if ratios:  # the filter does not touch the matter's own modes below the cutoff
+        matter = loops.tabulated(partial(_matter_loops, power), shells.k, 12)
+        p13 = matter["P13/P"] * linear
+        curves |= {"matter": matter["P22"] + p13, "growth": p13 / 2}
     per_shell = replace(shells, power=np.array([*curves.values()])[..., None, None])
     binned = per_shell.binned(np.ptp(suite.binned.edges[0]))
-    return dict(zip(curves, binned.power[..., 0, 0], strict=True))
+    means = dict(zip(curves, binned.power[..., 0, 0], strict=True))
+    return means | {name: 1 + means[name] / means["linear"] for name in ratios}

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.data import Modes
 from engine.field.operators import gamma3, squares
-from engine.field.sphere import sphere_of
+from engine.field.sphere import Sphere, sphere_of
 from engine.parallel import spread
 from engine.spectrum import Spectra, shell_spectra
 
@@ -56,6 +56,27 @@ def tracer_field(name: str) -> str:
     return f"tracer:{name}"
 
 
+def operator_modes(
+    matter: Modes, tracers: Mapping[str, Modes], initial: Modes | None, sphere: Sphere, box: float
+) -> dict[str, np.ndarray]:
+    """The modes of the fields of a `Measurement`, on a sphere or (for linear ones) beyond it."""
+
+    def products(values: np.ndarray) -> np.ndarray:
+        return squares(values[: len(sphere)], sphere)
+
+    fields = {tracer_field(name): modes.delta for name, modes in tracers.items()}
+    fields["delta"] = matter.delta
+    k_sq = np.float32((2 * np.pi / box) ** 2) * sphere.n_sq
+    fields["k2_delta"] = k_sq * matter.delta[: len(sphere)]
+    fields["delta2"], fields["s2"] = of_delta = products(matter.delta)
+    if matter.theta is not None:
+        fields["gamma3"] = gamma3(of_delta, products(matter.theta))
+    if initial:
+        fields["linear"] = initial.delta
+        fields["linear2"], fields["linear_s2"] = products(initial.delta)
+    return fields
+
+
 def operator_spectra(
     matter: Modes,
     tracers: Mapping[str, Modes],
@@ -64,27 +85,10 @@ def operator_spectra(
     cutoffs: Sequence[float],
 ) -> dict[float, Spectra]:
     """The spectra of a `Measurement`, from modes that reach the largest cutoff."""
-    k_f = 2 * np.pi / box
-    spheres = {cutoff: sphere_of(cutoff / k_f) for cutoff in cutoffs}
-    linear = initial.delta if initial else None
-    sources = {"delta": matter.delta, "theta": matter.theta, "linear": linear}
-    present = {name: values for name, values in sources.items() if values is not None}
 
     def at(cutoff: float) -> Spectra:
-        sphere = spheres[cutoff]
-        products = {
-            name: squares(values[: len(sphere)], sphere) for name, values in present.items()
-        }
-        fields = {tracer_field(name): modes.delta for name, modes in tracers.items()}
-        fields["delta"] = matter.delta
-        fields["k2_delta"] = np.float32(k_f**2) * sphere.n_sq * matter.delta[: len(sphere)]
-        fields["delta2"], fields["s2"] = products["delta"]
-        if "theta" in products:
-            fields["gamma3"] = gamma3(products["delta"], products["theta"])
-        if "linear" in products:
-            fields["linear"] = present["linear"]
-            fields["linear2"], fields["linear_s2"] = products["linear"]
-        return shell_spectra(fields, sphere, box)
+        sphere = sphere_of(cutoff / (2 * np.pi / box))
+        return shell_spectra(operator_modes(matter, tracers, initial, sphere, box), sphere, box)
 
     # The largest cutoff costs more than the rest together, so it gets all the threads to itself.
     *smaller, largest = sorted(cutoffs)

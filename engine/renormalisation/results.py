@@ -41,7 +41,9 @@ class CutoffSpectra:
 
     `renormalised` is P_O - alpha P_mm. With initial conditions there are also P_11 (`linear`),
     D_eff(k), and the split of each bare spectrum into alpha P_11 (`uv_sensitive`) and the rest.
-    `theory` is windowed one-loop theory for the renormalised spectra, "gamma3" and "linear".
+    `theory` is windowed one-loop theory for the renormalised spectra, "gamma3" and "linear", and
+    with initial conditions for the ratios "matter", P_mm/P_11, and "growth", D_eff/D. `over_matter`
+    holds P_hm/P_mm for each tracer's field, and P_11/P_mm as "linear".
     """
 
     cutoff: float
@@ -56,11 +58,12 @@ class CutoffSpectra:
     uv_sensitive: dict[str, Curve] | None
     renormalised_linear: dict[str, Curve] | None
     theory: dict[str, np.ndarray]
+    over_matter: dict[str, Curve] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Fit:
-    """The four-operator model for one tracer, cutoff and scheme.
+    """A model, by default that of four operators, for one tracer, cutoff and scheme.
 
     `error_parts` holds, for the linear bias, each contribution that its error was chosen from.
     `terms` are the model's parts in each fitted bin, and `residual` what they leave of P_hm.
@@ -104,11 +107,13 @@ class ModelScore:
 
 @dataclass(frozen=True)
 class TracerSummary:
-    """A sample's mean number density, (h/Mpc)^3, and the bias Tinker et al. 2010 expect of it."""
+    """A sample's mean number density, (h/Mpc)^3, and the bias and the mean peak height
+    1.686/sigma of halos with that abundance, by Tinker et al. 2008 and 2010."""
 
     name: str
     number_density: float | None
     tinker_bias: float | None
+    peak_height: float | None = None
 
 
 @dataclass(frozen=True)

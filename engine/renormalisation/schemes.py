@@ -23,6 +23,15 @@ from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import Fit, ModelScore, Scheme
 from engine.renormalisation.suite import QUADRATIC, Filtered
 
+COEFFICIENTS = {  # each operator's, but b1 is b1R once renormalised
+    "delta": "b1",
+    "k2_delta": "bk2",
+    "delta2": "b2",
+    "s2": "bs2",
+    "gamma3": "bGamma3",
+    "stochastic": "Upsilon",
+}
+
 _SIGNIFICANT = 2.0  # sigmas
 
 # Regression on modes picks up higher orders once the filtered field's variance passes this, and
@@ -60,21 +69,20 @@ def design_of(
     return Design(tuple(operators), np.stack(cross, axis=-1), power, binned.modes)
 
 
-def _to_renormalised(alphas: np.ndarray) -> np.ndarray:
-    """The matrix that takes (b1, bk2, b2, bs2) to (b1R, bk2, b2, bs2)."""
-    matrix = np.eye(4)
-    matrix[0, 2:] = alphas
-    return matrix
-
-
 @dataclass(frozen=True)
 class TracerFit:
-    """One tracer at one cutoff, with the likelihood to fit it by."""
+    """One tracer at one cutoff, with the model and the likelihood to fit it by."""
 
     suite: Filtered
     tracer: str
     counterterms: Counterterms
     kind: type[Likelihood]
+    operators: tuple[str, ...] = FOUR_OPERATORS
+
+    @property
+    def _quadratic(self) -> np.ndarray:
+        """The matrix (2, d) that picks b2 and bs2 from the coefficients: zero if left out."""
+        return np.equal.outer(list(QUADRATIC), self.operators).astype(float)
 
     @property
     def drifts(self) -> bool:
@@ -94,11 +102,14 @@ class TracerFit:
 
     def _reported(self, suite: Filtered, scheme: Scheme) -> np.ndarray:
         """The matrix from the sampled coefficients to the scheme's parameters."""
-        return _to_renormalised(self.counterterms.values(suite)) if scheme == "RNL" else np.eye(4)
+        matrix = np.eye(len(self.operators))
+        if scheme == "RNL":
+            matrix[0] += self.counterterms.values(suite) @ self._quadratic
+        return matrix
 
     def fits(self, schemes: Sequence[Scheme], rng: np.random.Generator) -> list[Fit]:
-        """The four-operator model in schemes that share a chain: NR and RNL, or RL."""
-        likelihood = self.kind(self._design(self.suite, schemes[0], FOUR_OPERATORS))
+        """The model in schemes that share a chain: NR and RNL, or RL."""
+        likelihood = self.kind(self._design(self.suite, schemes[0], self.operators))
         posterior = sample_posterior(likelihood, rng)
         jackknives = self._jackknife_errors(schemes, posterior.mean)
         return [
@@ -107,17 +118,17 @@ class TracerFit:
         ]
 
     def _jackknife_errors(self, schemes: Sequence[Scheme], beta: np.ndarray) -> np.ndarray:
-        """(schemes, 4), from linearised fits with the alphas measured afresh; zero if too few."""
+        """(schemes, d), from linearised fits with the alphas measured afresh; zero if too few."""
 
         def estimate(kept: np.ndarray) -> np.ndarray:
             suite = self.suite.subset(kept)
-            likelihood = self.kind(self._design(suite, schemes[0], FOUR_OPERATORS))
+            likelihood = self.kind(self._design(suite, schemes[0], self.operators))
             solution, _ = linearised_fit(likelihood, beta)
             return np.concatenate([self._reported(suite, scheme) @ solution for scheme in schemes])
 
         if not has_scatter(self.suite):
-            return np.zeros((len(schemes), 4))
-        return np.sqrt(np.diag(jackknife(estimate, self.suite.count))).reshape(-1, 4)
+            return np.zeros((len(schemes), len(beta)))
+        return np.sqrt(np.diag(jackknife(estimate, self.suite.count))).reshape(-1, len(beta))
 
     def _fit(
         self,
@@ -141,8 +152,8 @@ class TracerFit:
             parts |= extra
         stretch = errors / np.sqrt(np.diag(posterior.covariance))
         templates = likelihood.mean[:, 1:] @ np.linalg.inv(matrix)
-        terms = dict(zip(FOUR_OPERATORS, (templates * values).T, strict=True))
-        names = ("b1" if scheme == "NR" else "b1R", "bk2", "b2", "bs2")
+        terms = dict(zip(self.operators, (templates * values).T, strict=True))
+        names = ["b1" if scheme == "NR" else "b1R", *(COEFFICIENTS[o] for o in self.operators[1:])]
         return Fit(
             self.tracer,
             suite.cutoff,
@@ -179,7 +190,8 @@ class TracerFit:
         """
         suite, extra = self.suite, {}
         if self.counterterms.method == "theory" or not has_scatter(suite):
-            variance = beta[2:] @ self.counterterms.covariance(suite) @ beta[2:]
+            second = self._quadratic @ beta
+            variance = second @ self.counterterms.covariance(suite) @ second
             extra["alpha"] = float(np.sqrt(max(variance, 0)))
         # Noise in the matter field dilutes the bias, by at most its share of the long waves' power.
         dilution = suite.matter_noise / suite.binned["delta", "delta"].mean(axis=0)[:10].mean()
@@ -188,7 +200,7 @@ class TracerFit:
         if self.drifts:
             extra["drift"] = _DRIFT * suite.variance * abs(float(b1r))
         if self.kind is PerRealisation and has_enough_data(
-            SuiteMean, suite.count, suite.binned.modes, 4
+            SuiteMean, suite.count, suite.binned.modes, len(beta)
         ):
             other = quick_posterior(SuiteMean(likelihood.design), rng).transformed(matrix)
             difference = abs(other.mean[0] - b1r)
@@ -202,8 +214,9 @@ class TracerFit:
         self, terms: dict[str, np.ndarray], beta: np.ndarray
     ) -> dict[str, np.ndarray]:
         linear = linear_spectrum(self.suite).mean(axis=0)
-        pieces = np.outer(beta[2:] * self.counterterms.values(self.suite), linear)
-        rest = {name: terms[name] - piece for name, piece in zip(QUADRATIC, pieces, strict=True)}
+        pieces = np.outer(self._quadratic @ beta * self.counterterms.values(self.suite), linear)
+        split = zip(QUADRATIC, pieces, strict=True)
+        rest = {name: terms[name] - piece for name, piece in split if name in terms}
         return terms | rest | {"uv_sensitive": pieces.sum(axis=0)}
 
     def scores(self, schemes: Sequence[Scheme], rng: np.random.Generator) -> list[ModelScore]:

@@ -14,9 +14,12 @@ import h5py
 import numpy as np
 
 from engine.atomic import discard_drafts, replacing, write_text
+from engine.data import Modes
 from engine.errors import InputError
-from engine.plain import plain
+from engine.field.sphere import sphere_of
+from engine.plain import plain, revived
 from engine.renormalisation.measurement import Measurement, Tracer
+from engine.renormalisation.slices import LARGEST_RADIUS, StoredFields
 from engine.spectrum import Spectra
 
 FORMAT_VERSION = 1
@@ -38,13 +41,15 @@ class Origin:
 class Record:
     """A measurement, with the settings that made it and the origin of each source.
 
-    `cosmology` holds the parameters that the inputs stated.
+    `cosmology` holds the parameters that the inputs stated, and `has_fields` says whether the
+    realisation's long modes are stored too.
     """
 
     measurement: Measurement
     settings: dict[str, Any]
     origins: dict[str, Origin]
     cosmology: dict[str, float]
+    has_fields: bool = False
 
     def under(self, settings: dict[str, Any]) -> Measurement | None:
         """The measurement, if it answers these settings. Cutoffs that are not wanted are
@@ -114,13 +119,37 @@ class Store:
         """Those that have a file."""
         return [unquote(path.stem) for path in self.directory.glob("realisations/[!.]*.hdf5")]
 
-    def save_result(self, result: Any) -> None:
+    @property
+    def _superseded_path(self) -> Path:
+        return self.directory / ".superseded"
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether a realisation has been stored since the last fit was."""
+        return self._superseded_path.exists()
+
+    def save_result(self, result: Any, provenance: dict[str, Any]) -> None:
         """Replace the stored fit."""
         stamp = {"format_version": FORMAT_VERSION, "biastui": version("biastui")}
-        write_text(self.result_path, json.dumps(stamp | plain(result)))
+        write_text(self.result_path, json.dumps(stamp | plain(result) | {"provenance": provenance}))
+        self._superseded_path.unlink(missing_ok=True)
 
-    def save(self, realisation: str, record: Record) -> None:
+    def load_result(self, kind: type) -> tuple[Any, dict[str, Any]]:
+        """The stored fit, without its chains, and its provenance."""
+        try:
+            stated = json.loads(self.result_path.read_bytes())
+            if stated["format_version"] <= FORMAT_VERSION:
+                return revived(kind, stated), dict(stated.get("provenance", {}))
+        except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            raise InputError(
+                "is damaged, or of another kind of study; run the study again"
+            ) from None
+        raise InputError("was written by a newer biastui; upgrade to read it")
+
+    def save(self, realisation: str, record: Record, fields: StoredFields | None = None) -> None:
         """Replace one realisation's file in one step."""
+        if self.result_path.exists():
+            self._superseded_path.touch()
         each = record.measurement
         description = {
             "box": each.box,
@@ -146,6 +175,8 @@ class Store:
                 description=json.dumps(description),
             )
             file["signature"] = each.signature
+            if fields:
+                _write_fields(file.create_group("fields"), fields)
             for cutoff, spectra in each.spectra.items():
                 group = file.create_group(f"cutoffs/{cutoff!r}")
                 group.attrs["fields"] = json.dumps(spectra.names)
@@ -171,6 +202,34 @@ class Store:
             f"{path}: was written by a newer biastui; upgrade, or set another `output`"
         )
 
+    def load_fields(self, realisation: str) -> StoredFields | None:
+        """A realisation's long modes, if they are stored and whole."""
+        try:
+            with h5py.File(self.path_of(realisation), "r", locking=False) as file:
+                group, stated = file["fields"], json.loads(file.attrs["description"])
+                radius, theta = (
+                    group.attrs["radius"],
+                    group["theta"][()] if "theta" in group else None,
+                )
+                tracers = zip(stated["tracers"], group["tracers"][()], strict=True)
+                return StoredFields(
+                    realisation,
+                    stated["box"],
+                    Modes(radius, group["delta"][()], theta),
+                    {tracer["name"]: Modes(radius, modes) for tracer, modes in tracers},
+                )
+        except (OSError, KeyError, ValueError, RuntimeError):
+            return None
+
+
+def _write_fields(group: Any, fields: StoredFields) -> None:
+    group.attrs["radius"] = radius = min(fields.matter.radius, LARGEST_RADIUS)
+    count = len(sphere_of(radius))
+    group["tracers"] = np.array([each.delta[:count] for each in fields.tracers.values()], "c8")
+    for name, values in (("delta", fields.matter.delta), ("theta", fields.matter.theta)):
+        if values is not None:
+            group.create_dataset(name, data=values[:count], fletcher32=True)
+
 
 def _record(file: Any) -> Record:
     stated = json.loads(file.attrs["description"])
@@ -193,7 +252,7 @@ def _record(file: Any) -> Record:
     )
     settings = json.loads(file.attrs["settings"])
     origins = {key: Origin(**each) for key, each in json.loads(file.attrs["inputs"]).items()}
-    return Record(measurement, settings, origins, stated["cosmology"])
+    return Record(measurement, settings, origins, stated["cosmology"], "fields" in file)
 
 
 def _spectra(group: Any) -> Spectra:

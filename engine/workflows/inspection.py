@@ -25,7 +25,7 @@ from engine.workflows.inputs import bytes_to_measure
 from engine.workflows.realisation import Setup, usual_cutoffs
 from engine.workflows.theory import amplitude_fault
 
-_MOST_READ = 2**28  # particles that are read unless the user asks for more
+MOST_READ = 2**28  # particles that are read unless the user asks for more
 _LEAST_AREA = 400  # square degrees that a million directions measure to 1%
 _MOST_RANGES = 16  # of a table whose columns mean nothing to us
 
@@ -109,10 +109,9 @@ class _Ranges:
 
 
 def inspect_file(
-    path: Path, hints: Hints, progress: Progress = silent, *, everything: bool = False
+    path: Path, hints: Hints, progress: Progress = silent, *, most_read: float = MOST_READ
 ) -> Inspection:
     """Describe any input. One that is damaged, or cannot be recognised, is refused."""
-    most_read = np.inf if everything else _MOST_READ
     found = existing(path, hints.role)
     with reading(found):
         other = _mask(found) or _several_meshes(found, hints)

@@ -120,10 +120,12 @@ def measure_realisation(
     setup: Setup,
     labels: Mapping[str, object] | None = None,
     advance: Callable[[float], None] = lambda fraction: None,
+    keep: Callable[[Modes, dict[str, Modes]], None] = lambda matter, tracers: None,
 ) -> Measurement:
     """Every spectrum of one realisation, after checking that its fields belong together.
 
-    `labels` gives what errors should call "matter", "initial" and "tracers.NAME".
+    `labels` gives what errors should call "matter", "initial" and "tracers.NAME". `keep` is shown
+    the modes of the matter and the tracers.
     """
     box, radius = setup.box, setup.radius
     painting = setup.painting(species_of(matter))
@@ -160,6 +162,7 @@ def measure_realisation(
             consistency.require_same_axes(linear, modes)
             consistency.require_initial_of(linear, modes)
             consistency.require_same_origin(linear, modes, box)
+    keep(modes, tracers)
     notes = [note for each in (modes, *tracers.values()) for note in each.notes]
     notes += [f"Gamma3 is left out: {modes.no_theta}."] * bool(modes.no_theta)
     counts = species_of(matter) or (round(1 / (modes.shot_noise or 1)),)

@@ -88,7 +88,7 @@ def simulate_suite(
         pending, skipped = (
             [i for i, each in enumerate(whole) if each is done] for done in (False, True)
         )
-        tally = Tally(progress, "Simulating", len(pending))
+        tally = Tally(progress, "Simulating", len(pending), [*map(str, pending + skipped)])
         at_once = max(1, int(_SIDE_BY_SIDE / recipe.bytes_needed))
         list(stream(simulate, range(len(pending)), at_once))
         chosen = densities or _default_densities([folder / _HALOS for folder in folders], recipe)

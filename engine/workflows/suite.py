@@ -13,7 +13,9 @@ from engine.parallel import Progress, Tally, silent, stream
 from engine.renormalisation.analysis import FitOptions, analyse, choose_likelihood
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
+from engine.renormalisation.slices import StoredFields
 from engine.renormalisation.suite import (
+    Suite,
     default_bin_width,
     gather_suite,
     merged_notes,
@@ -23,6 +25,7 @@ from engine.spectrum import shells_of
 from engine.study.file import Study, natural_order
 from engine.study.store import Origin, Record, Store, exclusive, fingerprint
 from engine.workflows.inputs import Inputs, measured_settings, open_inputs, role_of
+from engine.workflows.provenance import save_result
 from engine.workflows.realisation import measure_realisation, species_of
 from engine.workflows.samples import Sample
 from engine.workflows.theory import Theory, require_present_day, theory_of
@@ -97,7 +100,8 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
             require_same_epoch(name, inputs.setup, names[0], first)
             if (owner := owners.setdefault(origins["matter"].digest, name)) != name:
                 raise InputError(f"is a copy of realisation {owner}; remove the repeat")
-        if record and record.under(settings) and record.origins == origins:
+        current = record and record.under(settings) and record.origins == origins
+        if record and current and (done or record.has_fields):
             notes[name] = record.measurement.notes
             continue
         pending.append((inputs, origins))
@@ -111,6 +115,7 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
         inputs, origins = pending[task]
         points, point_notes = checked.get(inputs.name) or inputs.point_samples()
         samples = inputs.all_samples(points)
+        kept: list[StoredFields] = []
         keys = [*inputs.sources, *(f"tracers.{name}" for name in samples)]
         measurement = measure_realisation(
             inputs.sources["matter"].field(),
@@ -119,6 +124,7 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
             inputs.setup,
             {key: inputs.label(key) for key in keys},
             lambda fraction: tally.advance(task, fraction),
+            lambda *modes: kept.append(StoredFields(inputs.name, inputs.setup.box, *modes)),
         )
         initial, halos = inputs.sources.get("initial"), inputs.sources.get("halos")
         measurement = replace(
@@ -127,24 +133,25 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
             mass_definition=halos.mass_definition if halos else None,
             notes=(*inputs.notes, *point_notes, *measurement.notes),
         )
-        store.save(inputs.name, Record(measurement, settings, origins, inputs.cosmology))
+        record = Record(measurement, settings, origins, inputs.cosmology)
+        store.save(inputs.name, record, kept[0] if inputs.name == names[0] else None)
         notes[inputs.name] = measurement.notes
         tally.advance(task, 1)
 
-    if pending:
-        with exclusive(study.output):
-            tally = Tally(progress, "Measuring", len(pending))
-            at_once = max(1, int(2 * _SMALL_JOB / memory))
-            list(stream(measure, range(len(pending)), at_once))
     measured = [inputs.name for inputs, _ in pending]
     skipped = sorted(set(names) - set(measured), key=natural_order)
+    if pending:
+        with exclusive(study.output):
+            tally = Tally(progress, "Measuring", len(pending), measured + skipped)
+            at_once = max(1, int(2 * _SMALL_JOB / memory))
+            list(stream(measure, range(len(pending)), at_once))
     return MeasureReport(
         measured, skipped, study.output, memory, merged_notes({name: notes[name] for name in names})
     )
 
 
-def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
-    """Fit the stored realisations, which must all be up to date, and store the result.
+def stored_suite(study: Study, progress: Progress = silent) -> tuple[Suite, Theory, list[str]]:
+    """The stored realisations, which must all be up to date, with their theory and any notes.
 
     A stored realisation stands in for files that have since been deleted. It drops out of the
     study only when all its files are gone while others remain.
@@ -178,20 +185,25 @@ def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
             listed = "; ".join(f"{cause}: {_some(which)}" for cause, which in faults.items())
             raise InputError(f"some realisations are {listed}. Run `biastui measure` first")
 
-    options = FitOptions(**study.settings.fit.model_dump())
     with concerning(study.path):
-        suite = gather_suite(measurements(), options.bin_width)
+        suite = gather_suite(measurements(), study.settings.fit.bin_width)
     theory = _theory(study, from_files)
-    with concerning(study.path):
-        result = analyse(suite, theory.cosmology, theory.power, options, progress)
     notes = theory.notes
     if unverified:
         notes.append(f"Inputs are gone, so stored spectra were trusted, for: {_some(unverified)}.")
     if unused := sorted(set(store.realisations()) - set(names), key=natural_order):
         notes.append(f"Stored but no longer in the study, so not fitted: {_some(unused)}.")
+    return suite, theory, notes
+
+
+def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
+    """Fit the stored realisations, and store the result."""
+    suite, theory, notes = stored_suite(study, progress)
+    options = FitOptions(**study.settings.fit.model_dump())
+    with concerning(study.path):
+        result = analyse(suite, theory.cosmology, theory.power, options, progress)
     result = replace(result, warnings=notes + result.warnings)
-    with exclusive(study.output):
-        store.save_result(result)
+    save_result(study, result)
     return result
 
 

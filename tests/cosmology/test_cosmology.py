@@ -5,7 +5,7 @@ from scipy.integrate import solve_ivp
 
 from engine.cosmology.background import Cosmology, growth_factor, growth_rate
 from engine.cosmology.linear import linear_power
-from engine.cosmology.published import tinker_bias, tinker_sample_bias
+from engine.cosmology.published import tinker_bias, tinker_sample
 from engine.perturbation.loops import variance
 from engine.perturbation.windows import Filter
 from tests.support import REFERENCE
@@ -48,6 +48,6 @@ def test_tinker_bias_follows_the_published_formula():
 def test_sample_bias_matches_independent_values_and_restores_colossus(planck):
     theirs = colossus.setCosmology("WMAP9", persistence="")
     densities = np.array([[3.19e-5, 8.35e-5], [1.04e-5, 3.19e-5], [0, 1.04e-5], [0, 3e-6]])
-    bias = tinker_sample_bias(densities, planck, Cosmology(), 0)
+    bias, _ = tinker_sample(densities, planck, Cosmology(), 0)
     np.testing.assert_allclose(bias, [1.80, 2.27, 3.31, 4.26], rtol=5e-3)
     assert colossus.getCurrent() is theirs

@@ -11,10 +11,10 @@ from engine.formats.detect import open_source
 from engine.formats.source import Hints
 from engine.parallel import Progress, silent
 from engine.study.file import HaloStudy
-from engine.study.store import Store, exclusive
 from engine.workflows.halos.measure import HaloInputs, HaloResult, measure_halos
 from engine.workflows.halos.models import Recipe, load_calibration, mass_scale
 from engine.workflows.inputs import combined
+from engine.workflows.provenance import save_result
 from engine.workflows.theory import require_present_day, theory_of
 
 
@@ -96,7 +96,6 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
 def run_halos(study: HaloStudy, progress: Progress = silent) -> HaloResult:
     """Measure a study, and store the result and its calibration."""
     result = measure_study_halos(study, progress)
-    with exclusive(study.output):
-        Store(study.output).save_result(result)
-        result.calibration.save(study.output / "calibration.json")
+    save_result(study, result)
+    result.calibration.save(study.output / "calibration.json")
     return result

@@ -12,7 +12,7 @@ from engine.data import Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.parallel import Progress, silent
 from engine.study.file import Survey
-from engine.study.store import Store, exclusive
+from engine.workflows.provenance import save_result
 from engine.workflows.redshift_space import in_redshift_space
 from engine.workflows.survey import matter
 from engine.workflows.survey.analysis import (
@@ -245,6 +245,5 @@ def _assumptions(inputs: Inputs, *, distorted: bool, fixed: bool) -> Iterator[st
 def run_survey(study: Survey, progress: Progress = silent) -> SurveyResult:
     """Analyse a study, and store the result."""
     result = measure_biasing(open_survey(study), progress)
-    with exclusive(study.output):
-        Store(study.output).save_result(result)
+    save_result(study, result)
     return result

@@ -1,0 +1,1 @@
+"""Views and results as files: figures, tables, chains and a page."""

@@ -1,0 +1,64 @@
+"""How a result was made, and whom to credit."""
+
+import platform
+from importlib.metadata import version
+
+from engine.workflows.stored import Opened
+
+_LIBRARIES = (
+    "biastui",
+    "numpy",
+    "scipy",
+    "numba",
+    "pyfftw",
+    "emcee",
+    "camb",
+    "colossus",
+    "matplotlib",
+)
+_CAMB = "Lewis, Challinor & Lasenby (2000), for CAMB, unless a table gave the linear spectrum"
+_COLOSSUS = "Diemer (2018), for colossus, which evaluates the published fits"
+PAPERS = {
+    "suite": [
+        "Werner & Porciani (2020), for the renormalisation of halo bias in simulations",
+        "Foreman-Mackey et al. (2013), for emcee",
+        "Watanabe (2010), for WAIC",
+        "Tinker et al. (2008, 2010), Sheth, Mo & Tormen (2001), Cole & Kaiser (1989) and Lazeyras "
+        "et al. (2016), if you show their fits",
+        _CAMB,
+        _COLOSSUS,
+    ],
+    "survey": [
+        "Di Porto et al. (2016), for the biasing function from counts in cells",
+        "Dekel & Lahav (1999), for its moments",
+        "Takahashi et al. (2012), for halofit, if it gave the matter's variance in real space",
+        _CAMB,
+    ],
+    "halos": [
+        "Ahn et al. (2015), for the abundance of halos in cells of a given density",
+        "Saslaw & Hamilton (1984), for the distribution of the counts",
+        "the mass function that is named in the result",
+        _CAMB,
+        _COLOSSUS,
+    ],
+}
+
+
+def facts_of(opened: Opened) -> dict[str, str]:
+    """The conventions, cosmology, seed, versions and study."""
+    result = opened.result
+    seed = getattr(result, "seed", None)
+    return {
+        "Units": "Comoving Mpc/h, Msun/h and peculiar km/s. Errors are 68% intervals.",
+        "Conventions": getattr(
+            result, "convention", "[N] is the mean count in cubic cells of overdensity delta."
+        ),
+        "Cosmology": ", ".join(
+            f"{name} = {value:g}" for name, value in vars(result.cosmology).items()
+        )
+        + "; flat, with no radiation",
+        "Seed": "nothing here is random" if seed is None else str(seed),
+        "Versions": ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+        + f", Python {platform.python_version()}",
+        "Settings": opened.study.settings.model_dump_json(exclude_defaults=True),
+    }

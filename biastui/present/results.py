@@ -1,0 +1,15 @@
+"""The result of any kind of study as tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import RenderableType
+
+from biastui.present import halos, suite, survey
+
+
+def result_tables(result: Any) -> Iterator[RenderableType]:
+    """What `run` prints."""
+    if hasattr(result, "calibration"):
+        return halos.measurement_tables(result)
+    return (suite.suite_tables if hasattr(result, "fits") else survey.survey_tables)(result)

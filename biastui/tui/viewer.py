@@ -1,0 +1,205 @@
+"""The screen of one section's views."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rich.table import Column
+from rich.text import Text
+from textual import events, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from biastui.present.plots import plain_label
+from biastui.tui.board import Board
+from biastui.tui.frame import ACCENT, WARNING, Framed, Line, tabs
+from biastui.tui.messages import tidy
+from biastui.views import SECTIONS
+from biastui.views.view import Choice, View
+from engine.errors import InputError
+
+_PATIENCE = 0.15  # seconds before the screen says that it is working
+
+
+def _choice_text(choice: Choice) -> Text:
+    key, label = (choice.key, f"bold {WARNING}"), plain_label(choice.label)
+    if list(choice.options) == ["off", "on"]:
+        on = choice.value == "on"
+        return Text.assemble(key, " ", (f"{'☐☑'[on]} {label}", "bold" if on else "dim"))
+    return Text.assemble(key, (f" {label} ", "dim"), (choice.value, "bold"))
+
+
+def _named_cell(column: Column) -> Text:
+    return Text.assemble(
+        (f"{column.header} ", "dim"), (str(next(iter(column.cells))), f"bold {ACCENT}")
+    )
+
+
+class Viewer(Framed):
+    """Left and right change the view, and each of its choices has a key."""
+
+    BINDINGS = [
+        Binding("left,shift+tab", "step(-1)", "View", show=False, priority=True),
+        Binding("right,tab", "step(1)", "View", key_display="←→", priority=True),
+        Binding("e", "export", "Export"),
+        Binding("backspace", "reset", "Reset choices", show=False),
+    ]
+
+    def __init__(self, section: str) -> None:
+        super().__init__()
+        self.section, self.names = SECTIONS[section], list(SECTIONS[section].views)
+        self.current = self.names[0]
+        self.view: View | None = None
+        self.choices: Sequence[Choice] = ()
+        self._drawn: tuple[object, ...] = (None,)
+
+    def body(self) -> ComposeResult:
+        """The views' tabs and choices, over the panels, tables and caption."""
+        yield Line("views")
+        yield Line("choices")
+        yield Line("trouble")
+        with VerticalScroll(id="page"):
+            yield Static(id="above")
+            yield Board()
+            yield Static(id="below")
+
+    @property
+    def wanted(self) -> dict[str, str]:
+        """The choices that are not their defaults. Sections of one kind of study share them."""
+        return self.app.wanted.setdefault(self.section.kind, {})
+
+    @property
+    def study(self) -> Path | None:
+        """The study, if it has a result to draw on."""
+        return self.app.study if self.app.summary.result else None
+
+    def refresh_study(self) -> None:
+        """Ask for the view again."""
+        self._show_tabs()
+        self._show_choices()
+        self._load()
+
+    def _show_tabs(self, note: str = "") -> None:
+        row = tabs(
+            (
+                (title, f"screen.open('{name}')", name == self.current)
+                for name, title in self.section.views.items()
+            ),
+            f"bold underline {ACCENT}",
+        )
+        self.query_one("#views", Line).update(row + Text(f"  {note}", "italic dim"))
+
+    def _wrapped(self, items: Iterable[Text]) -> Text:
+        """Items in rows, none of them broken."""
+        lines = [Text()]
+        for item in items:
+            if lines[-1].cell_len + item.cell_len + 3 > self.size.width:
+                lines.append(Text())
+            lines[-1] += item + Text("   ")
+        for line in lines:
+            line.rstrip()
+        return Text("\n").join(lines)
+
+    def _show_choices(self) -> None:
+        offered = (_choice_text(choice) for choice in self.choices if len(choice.options) > 1)
+        self.query_one("#choices", Line).update(self._wrapped(offered))
+
+    @work(exclusive=True, group="view")
+    async def _load(self) -> None:
+        waiting = asyncio.get_running_loop().call_later(_PATIENCE, self._show_tabs, "working…")
+        trouble = self.app.summary.trouble if self.section.kind else ""
+        try:
+            if self.section.kind and self.study is None:
+                raise InputError(trouble or "there is no result yet; r runs the study")
+            self.view = await self.app.helpers["views"].call(
+                "view", self.current, self.study, {**self.wanted}
+            )
+            self.choices = self.view.choices
+        except InputError as error:
+            self.view, trouble = None, str(error)
+        finally:
+            waiting.cancel()
+        line = self.query_one("#trouble", Line)
+        line.update(Text(f"{trouble[:1].upper()}{trouble[1:]}."))
+        line.display = bool(trouble)
+        self._show_tabs()
+        self._show_choices()
+        self._show_text()
+        self.call_after_refresh(self._show_panels)
+        self._show_panels()
+
+    def _show_text(self) -> None:
+        view = self.view
+        tables = view.tables if view else ()
+        # A fit's few numbers go first, so that they are in sight while its model is changed.
+        above, below = (
+            [t for t in tables if (t.row_count == 1) is first] for first in (True, False)
+        )
+        caption = [Text(view.caption, "dim")] if view else []
+        self.query_one("#above", Static).update(
+            self._wrapped(map(_named_cell, above[0].columns)) if above else ""
+        )
+        self.query_one("#above").display = bool(above)
+        self.query_one("#below", Static).update(tidy([*below[:1], *caption, *below[1:]]))
+        self.show_command(view.command if view else "")
+
+    def _show_panels(self) -> None:
+        page, above, below = (self.query_one(f"#{name}") for name in ("page", "above", "below"))
+        room = page.scrollable_content_region
+        layout = self.view, room.size, above.size.height * above.display, below.size.height
+        if layout[0] is not self._drawn[0] or layout[1:] != self._drawn[1:]:
+            self._drawn = layout
+            panels = self.view.panels if self.view else ()
+            self.query_one(Board).arrange_panels(
+                panels, room.width, room.height - layout[2], layout[3]
+            )
+
+    def on_resize(self) -> None:
+        """Draw for the new size."""
+        self._show_choices()
+        self._show_text()
+        self.call_after_refresh(self._show_panels)
+
+    def on_key(self, event: events.Key) -> None:
+        """A choice's key steps it forwards, and with shift backwards."""
+        pressed = event.character or ""
+        for place, choice in enumerate(self.choices):
+            if choice.key == pressed.lower():
+                event.stop()
+                value = choice.stepped(-1 if pressed.isupper() else 1)
+                self.wanted[choice.name] = value
+                if value == choice.default:
+                    del self.wanted[choice.name]
+                self.choices = [
+                    *self.choices[:place],
+                    replace(choice, value=value),
+                    *self.choices[place + 1 :],
+                ]
+                self.refresh_study()
+
+    def action_open(self, name: str) -> None:
+        """Show one of the section's views."""
+        self.current, self.choices = name, ()
+        self.wanted.pop("scale", None)
+        if self.is_mounted:
+            self.query_one("#page").scroll_home(animate=False)
+            self._show_tabs()
+            self._load()
+
+    def action_step(self, step: int) -> None:
+        """Show the next or the previous view."""
+        self.action_open(self.names[(self.names.index(self.current) + step) % len(self.names)])
+
+    def action_reset(self) -> None:
+        """Go back to the default choices."""
+        self.wanted.clear()
+        self._load()
+
+    @work(group="export")
+    async def action_export(self) -> None:
+        """Write the figure, data and tables."""
+        if self.view:
+            await self.export("export", self.view, self.study)
