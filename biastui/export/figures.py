@@ -39,7 +39,9 @@ def _draw(axes: Any, series: Series) -> Any:
     colour = _colour(series.colour)
     if series.kind == "points":
         marker = _MARKERS[(series.colour + series.colour // len(_COLOURS)) % len(_MARKERS)]
-        error = None if series.error is None else abs(series.error)
+        error: Any = None if series.error is None else abs(series.error)
+        if error is not None and axes.get_yscale() == "log":  # or the bar would be dropped
+            error = [np.minimum(error, 0.999 * abs(series.y)), error]
         size = 4 if len(series.x) < 15 else 2.5
         return axes.errorbar(
             series.x,
@@ -58,7 +60,8 @@ def _draw(axes: Any, series: Series) -> Any:
 
 def _set_axis(axes: Any, name: str, axis: Axis, span: Span) -> None:
     stretch = {"functions": (span.stretched, span.unstretched)} if span.scale == "symlog" else {}
-    getattr(axes, f"set_{name}scale")("function" if stretch else span.scale, **stretch)
+    options = {"nonpositive": "mask"} if span.scale == "log" else stretch
+    getattr(axes, f"set_{name}scale")("function" if stretch else span.scale, **options)
     axes.set(**{f"{name}label": axis.label, f"{name}lim": (span.low, span.high)})
     ticks = getattr(axes, f"{name}axis")
     if axis.names:
@@ -72,12 +75,12 @@ def _set_axis(axes: Any, name: str, axis: Axis, span: Span) -> None:
 
 
 def _plot(axes: Any, plot: Plot) -> None:
+    for name, axis, span in zip("xy", (plot.x, plot.y), plot.spans(), strict=True):
+        _set_axis(axes, name, axis, span)
     entries = [(_draw(axes, series), series.label) for series in plot.series]
     for guide in plot.guides:
         line = axes.axvline if guide.upright else axes.axhline
         entries += [(line(guide.at, color=_colour(guide.colour), ls=":", lw=1), guide.label)]
-    for name, axis, span in zip("xy", (plot.x, plot.y), plot.spans(), strict=True):
-        _set_axis(axes, name, axis, span)
     named = [entry for entry in entries if entry[1]]
     if plot.title:
         axes.set_title(plot.title)

@@ -39,9 +39,9 @@ def stem_of(view: View) -> str:
     return "_".join([view.name, *parts])
 
 
-def write_table(folder: Path, stem: str, table: Table) -> list[Path]:
+def write_table(folder: Path, stem: str, table: Table, convention: str = "") -> list[Path]:
     """As CSV and LaTeX."""
-    texts = {"csv": table_csv(table), "tex": table_latex(table)}
+    texts = {"csv": table_csv(table), "tex": table_latex(table, convention)}
     for suffix, text in texts.items():
         write_text(folder / f"tables/{stem}.{suffix}", text)
     return [folder / f"tables/{stem}.{suffix}" for suffix in texts]
@@ -54,7 +54,9 @@ def write_view(folder: Path, view: View) -> list[Path]:
     write_figure(view, paths)
     write_text(data := folder / f"data/{stem}.csv", view_csv(view))
     stems = [stem + f"_{index + 1}" * bool(index) for index in range(len(view.tables))]
-    tables = [write_table(folder, *each) for each in zip(stems, view.tables, strict=True)]
+    tables = [
+        write_table(folder, *each, view.convention) for each in zip(stems, view.tables, strict=True)
+    ]
     return [*paths, data, *(path for pair in tables for path in pair)]
 
 

@@ -72,13 +72,13 @@ def _latex_cell(cell: object) -> str:
     return "$" + text.replace("±", r"\pm").replace("%", r"\%").replace("*", "^*") + "$"
 
 
-def table_latex(table: Table) -> str:
-    """A tabular that needs no package."""
+def table_latex(table: Table, convention: str) -> str:
+    """A tabular that needs no package, under comments that give its title and convention."""
     alignment = "".join("l" if column.justify == "left" else "r" for column in table.columns)
     head, *body = (
         " & ".join(map(_latex_cell, row)) + r" \\" for row in (_headings(table), *_rows(table))
     )
-    title = [f"% {_latex_cell(table.title)}"] if table.title else []
+    title = [f"% {' '.join(str(line).split())}" for line in (table.title, convention) if line]
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", head, r"\hline", *body, r"\hline"]
     return "\n".join([*title, *lines, r"\end{tabular}", ""])
 

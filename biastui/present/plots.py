@@ -125,7 +125,7 @@ class Span:
 
     def ticks(self, most: int) -> np.ndarray:
         """Up to about `most` round values within the limits."""
-        if self.scale == "log" and self.high > 3 * self.low:
+        if self.scale == "log" and self.high > 6 * self.low:
             decades = 10.0 ** np.arange(np.floor(np.log10(self.low)), np.log10(self.high) + 1)
             ladders = [np.outer(decades, digits).ravel() for digits in ([1, 2, 5], [1, 3])]
             ladders += [decades[::step] for step in range(1, len(decades) + 1)]

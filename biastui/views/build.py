@@ -53,7 +53,10 @@ def build(name: str, opened: Opened | None, wanted: Mapping[str, str], *, strict
     for choice in choose.choices:
         if choice.value != choice.default:
             words += ["--set", f"{choice.name}={choice.value}"]
-    return replace(view, name=name, choices=choose.choices, command=shlex.join(words))
+    convention = getattr(opened and opened.result, "convention", "") * bool(kind)
+    return replace(
+        view, name=name, choices=choose.choices, command=shlex.join(words), convention=convention
+    )
 
 
 def sweep(name: str, opened: Opened | None, fixed: Mapping[str, str]) -> Iterator[View]:

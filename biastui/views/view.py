@@ -37,7 +37,7 @@ class Choice:
 class View:
     """Panels, tables and a caption. On paper a `chain` is drawn as a corner plot instead.
 
-    The last three fields are filled in by `build`.
+    The last four fields are filled in by `build`.
     """
 
     panels: Sequence[Plot | Picture]
@@ -47,6 +47,7 @@ class View:
     name: str = ""
     choices: Sequence[Choice] = ()
     command: str = ""
+    convention: str = ""
 
 
 class Chooser:
