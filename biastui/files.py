@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from engine.data import Field, Halos
 from engine.errors import InputError
@@ -29,12 +29,15 @@ def _hints(keys: dict[str, Any]) -> Hints:
     return Hints(**common, **settings_of_source(stated))  # type: ignore[arg-type]
 
 
-def read(path: str | Path, role: Role = "matter", **keys: Any) -> Field | Halos:
+def read(path: str | Path, role: Role = "other", **keys: Any) -> Field | Halos:
     """A file and its other parts, in our units, to pass to `measure` or `power`.
 
-    The "halos" role gives a catalogue's hosts, and "tracer" all its rows. A snapshot is not held in
+    The "halos" role gives a catalogue's hosts, and "tracer" all its rows; "matter" weights
+    them by mass. A snapshot is not held in
     memory, but streamed whenever it is used. `box`, `redshift`, `omega_m` and `h` may be given too.
     """
+    if role not in get_args(Role):
+        raise InputError(f"the role must be one of {', '.join(get_args(Role))}")
     hints = replace(_hints(keys), role=role, velocities=role != "halos")
     return open_source(Path(path), hints).load()
 

@@ -161,11 +161,21 @@ def open_particles(path: Path, *, both_subsamples: bool) -> Source:
     )
 
 
+def _has_cleaning(output: Path) -> bool:
+    """Whether the nearest `cleaning` folder has this run's output, where abacusutils looks."""
+    for root in output.parents[1:]:
+        if (root / "cleaning").is_dir():
+            return (
+                root / "cleaning" / (output.parents[1] / output.name).relative_to(root)
+            ).is_dir()
+    return False
+
+
 def open_halos(path: Path) -> Catalogue:
     """Every slab of a CompaSO catalogue: cleaned, if the run's `cleaning` folder is found."""
     header, _ = _head(path)
     files, faults = _slabs(path)
-    cleaned = any((each / "cleaning").is_dir() for each in path.absolute().parents[:6])
+    cleaned = _has_cleaning(path.absolute().parent.parent)
 
     def fetch(names: Sequence[str]) -> list[np.ndarray]:
         with _library("abacusnbody.data.compaso_halo_catalog") as library:
@@ -175,7 +185,7 @@ def open_halos(path: Path) -> Catalogue:
         return [np.asarray(halos[name])[kept] for name in names]
 
     columns = [Array(name, width) for name, width in _HALO_COLUMNS.items()]
-    uncleaned = "The CompaSO halos are not cleaned: no `cleaning` folder was found above them."
+    uncleaned = "The CompaSO halos are not cleaned: no `cleaning` folder above has this output."
     return Catalogue(
         array_table("CompaSO halos", columns, fetch),
         tuple(files),

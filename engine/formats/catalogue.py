@@ -17,6 +17,7 @@ from engine.formats.units import KM_PER_S, LENGTH_UNITS, MASS_UNITS, Unit, named
 MASS_DEFINITIONS = {
     "vir": ("mvir", "groupmtophat200"),
     "200m": ("m200b", "m200m", "m200mean", "groupmmean200"),
+    "200b": ("m200b",),
     "200c": ("m200c", "m200crit", "groupmcrit200"),
     "500c": ("m500c", "m500crit", "groupmcrit500"),
     "fof": ("mfof", "fofmass", "groupmass"),
@@ -31,7 +32,7 @@ _ALIASES = {
     **{f"v{axis}": tuple(form.format(axis) for form in _VELOCITIES) for axis in "xyz"},
     "weight": ("weight", "weights"),
 }
-_UNSIGNED_MINUS_ONE = 1.8e19
+_UNSIGNED_MINUS_ONE = (2.0**32 - 1, 2.0**64)
 
 
 def _by_component(names: Mapping[str, str | int]) -> dict[str, str | int]:
@@ -60,13 +61,18 @@ def _find(catalogue: Catalogue, hints: Hints) -> dict[str, Column]:
         by_mass = hints.weights == "mass"
         aliases = {**aliases, "weight": aliases["mass"] if by_mass else (str(hints.weights),)}
     table = catalogue.table
-    weighed = hints.role == "halos" or hints.mass_range
-    needed = {*"xyz", *(["mass"] if weighed and not hints.mass else []), *["weight"] * weighted}
+    needed = {
+        *"xyz",
+        *["mass"] * (hints.role == "halos" and not hints.mass),
+        *["weight"] * weighted,
+    }
     columns = find_columns(table.headings, table.width, choice, aliases, needed)
     if hints.mass and "mass" not in columns:
         names = names_of(table.headings, table.width, columns)
         masses = [name for name in names if name[:1] in "mM" or "Mass" in name or "_M_" in name]
         raise InputError(f"has no mass {hints.mass!r}; choose among {', '.join(masses or names)}")
+    if hints.role == "matter" and "mass" in columns:  # as a snapshot's particles are
+        columns.setdefault("weight", columns["mass"])
     return columns
 
 
@@ -80,7 +86,7 @@ def _used_columns(columns: dict[str, Column], hints: Hints) -> dict[str, Column]
     velocity = _VECTORS["velocity"]
     wanted = {
         "mass": hints.role == "halos" or hints.mass_range is not None,
-        "parent": named or ("mass" in columns and hints.role != "tracer"),
+        "parent": named or ("mass" in columns and hints.role in ("halos", "other")),
         "weight": hints.role != "halos" and hints.weights != "none",
         **dict.fromkeys(velocity, hints.velocities and set(velocity) <= set(columns)),
     }
@@ -103,11 +109,14 @@ def _units(catalogue: Catalogue, columns: dict[str, Column], hints: Hints) -> di
         else:
             units[quantity] = catalogue.units.get(quantity, Unit(1.0, next(iter(known)), "assumed"))
     if "vx" in columns:
-        unit = columns["vx"].unit
-        if unit and "".join(unit.lower().split()) not in ("km/s", "kms-1", "km.s-1", "kms^-1"):
-            raise InputError(f"the column {columns['vx'].label} must be in km/s")
         units["velocity"] = catalogue.units.get("velocity", KM_PER_S)
     return units
+
+
+def _velocity_fault(used: dict[str, Column]) -> tuple[str, ...]:
+    unit = "".join(used["vx"].unit.lower().split()) if "vx" in used else ""
+    known = unit in ("", "km/s", "kms-1", "km.s-1", "kms^-1")
+    return () if known else (f"the column {used['vx'].label} must be in km/s",)
 
 
 def _column_notes(columns: dict[str, Column], used: dict[str, Column]) -> Iterator[str]:
@@ -122,7 +131,7 @@ def _column_notes(columns: dict[str, Column], used: dict[str, Column]) -> Iterat
 
 def _hosts(parents: np.ndarray) -> np.ndarray | None:
     """Hosts have parent -1, or 0 in catalogues that have no -1. None if neither marks any."""
-    if (marked := (parents < 0) | (parents > _UNSIGNED_MINUS_ONE)).any():
+    if (marked := (parents < 0) | np.isin(parents, _UNSIGNED_MINUS_ONE)).any():
         return marked
     return parents == 0 if np.mean(parents == 0) > 0.2 else None
 
@@ -149,13 +158,14 @@ def _kept_rows(
     kept, notes = np.ones(len(values["x"]), bool) if hosts is None else hosts, []
     if not kept.all():
         notes.append(f"Subhalos were dropped: {(~kept).sum()} of {len(kept)} rows.")
-    finder = "mass" in values or (catalogue.units and hints.role != "tracer")
+    finder = "mass" in values or (catalogue.units and hints.role == "other")
     if hosts is None and finder and not catalogue.hosts_only:
-        notes.append("The halo table has no parent IDs, so any subhalos count as halos.")
+        lack = "'s parent IDs mark no hosts" if "parent" in values else " has no parent IDs"
+        notes.append(f"The halo table{lack}, so any subhalos count as halos.")
     if "mass" not in values:
         return kept, notes
     masses = values["mass"]
-    if len(masses) and not masses.max() > 1e4:
+    if len(masses) and not masses.max() > (1e4 if hints.mass_unit else 1e6):  # not 1e10 Msun/h
         raise InputError(
             f"its largest mass is {masses.max():.3g} Msun/h; give masses rather than their "
             "logarithms, or state `mass_unit`"
@@ -213,7 +223,7 @@ def catalogue_source(catalogue: Catalogue, hints: Hints) -> Source:
         headings=names_of(table.headings, table.width, columns),
         columns={role: column.label or f"column {column.index}" for role, column in used.items()},
         notes=catalogue.notes,
-        faults=catalogue.faults,
+        faults=catalogue.faults + _velocity_fault(used),
     )
 
 

@@ -10,12 +10,13 @@ from engine.errors import InputError
 from engine.formats import abacus, gadget_binary, gadget_hdf5, groups, meshes, tipsy
 from engine.formats.catalogue import catalogue_source
 from engine.formats.finders import open_finder_table
-from engine.formats.hdf5 import is_hdf5, open_hdf5, stated_box
-from engine.formats.parts import PART_NAME
+from engine.formats.hdf5 import attribute, is_hdf5, open_hdf5, stated_box
+from engine.formats.parts import output_stem
 from engine.formats.snapshot import open_snapshot
 from engine.formats.source import Hints, Role, Source, first_bytes, reading
 from engine.formats.tables import NPY_START, Catalogue, mapped_array, open_table
 
+_SUBSET = "prevmostboundonly"  # Gadget-4 keeps such particles beside each snapshot
 _GROUP_STEMS = ("group_tab", "fof_subhalo_tab", "fof_tab")  # they share a folder with IDs and trees
 
 
@@ -26,24 +27,18 @@ def locate(path: Path, role: Role = "other") -> Path | None:
         return path
     if path.is_dir():
         return abacus.first_slab(path, role) or _only_output(path, role)
-    for each in sorted(path.parent.glob(glob.escape(path.name) + ".*")):
-        match = PART_NAME.fullmatch(each.name)
-        if each.name in (f"{path.name}.hdf5", f"{path.name}.h5") or (
-            match and match["stem"] == path.name
-        ):
-            return each
-    return None
+    named = sorted(path.parent.glob(glob.escape(path.name) + ".*"))
+    return next((each for each in named if output_stem(each.name) == path.name), None)
 
 
 def _only_output(directory: Path, role: Role) -> Path:
-    parts = [(each, PART_NAME.fullmatch(each.name)) for each in sorted(directory.iterdir())]
-    stems = {m["stem"]: each for each, m in reversed(parts) if m and not each.name.startswith(".")}
+    files = sorted(filter(Path.is_file, directory.iterdir()), reverse=True)
+    stems = {s: each for each in files if (s := output_stem(each.name)) and _SUBSET not in s}
     for wanted in ("snap", _GROUP_STEMS) if role == "matter" else (_GROUP_STEMS,):
         stems = {stem: each for stem, each in stems.items() if stem.startswith(wanted)} or stems
     if len(stems) != 1:
-        raise InputError(
-            f"{directory}: is a directory that does not hold one snapshot or catalogue; name a file"
-        )
+        held = f"{', '.join(sorted(stems)[:6])}" or "no snapshot or catalogue"
+        raise InputError(f"{directory}: is a directory that holds {held}; name one file")
     return next(iter(stems.values()))
 
 
@@ -107,4 +102,7 @@ def _open_hdf5(path: Path, hints: Hints) -> Source | Catalogue:
         if hints.role != "halos" and meshes.holds_mesh(file, hints.dataset):
             return meshes.open_cube(path, hints)[0]
         table = open_table(path, 3, hints.dataset)
-        return Catalogue(table, (path,), stated_box(file, file.get(hints.dataset or "/"), hints))
+        node = file.get(hints.dataset or "/")
+        return Catalogue(
+            table, (path,), stated_box(file, node, hints), attribute(file, node, "Redshift")
+        )

@@ -1,14 +1,17 @@
 """What the text catalogues of Rockstar, Consistent-Trees, AHF and PINOCCHIO say of themselves."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from engine.errors import InputError
-from engine.formats.parts import missing_parts, numbered_like
+from engine.formats.parts import FINDER_PART_NAMES, missing_parts, numbered_like
 from engine.formats.source import reading
 from engine.formats.tables import Catalogue, Table, joined, open_table
-from engine.formats.text import NoRowsError
+from engine.formats.text import NoRowsError, opening_text
 from engine.formats.units import Unit
 
 _NUMBER = r"\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)"
@@ -20,11 +23,7 @@ _STATEMENTS = {  # as the finders and `write_halos` word them
     "h": rf";\s*h0?\s*={_NUMBER}",
     "rows": rf"^# Halos in this file:{_NUMBER}",
 }
-_PART_NAMES = [  # of finders that write one file for each process
-    re.compile(r"halos_\w+\.(?P<index>\d+)\.ascii(?:\.gz)?"),
-    re.compile(r".*\.(?P<index>\d{4})\.z[\d.]+\.AHF_halos(?:\.gz)?"),
-    re.compile(r".*\.catalog\.out\.(?P<index>\d+)"),
-]
+_BOUNDS = re.compile(r"^#Bounds: \((.*)\) - \((.*)\)", re.M)
 _PINOCCHIO = "id mass{1} qx qy qz x{0} y{0} z{0} vx vy vz particles"
 
 
@@ -35,7 +34,7 @@ def _stated(header: str) -> dict[str, float]:
 
 def _whole_table(path: Path) -> tuple[Table, tuple[Path, ...], tuple[str, ...]]:
     """The rows of a file and of any other parts, the files, and any fault."""
-    form = next((each for each in _PART_NAMES if each.fullmatch(path.name)), None)
+    form = next((each for each in FINDER_PART_NAMES if each.fullmatch(path.name)), None)
     found = numbered_like(path, form) if form else {}
     if form is None or (len(found) == 1 and "AHF" in path.name):  # a serial run's step number
         with reading(path):
@@ -49,7 +48,38 @@ def _whole_table(path: Path) -> tuple[Table, tuple[Path, ...], tuple[str, ...]]:
                 continue
     if not tables:
         raise InputError(f"{path}: holds no halos")
-    return joined(tables), tuple(found.values()), missing_parts(found, form)
+    files = tuple(found.values())
+    return joined(tables), files, missing_parts(found, form) or _mismatch(files)
+
+
+def _mismatch(files: Sequence[Path]) -> tuple[str, ...]:
+    """The fault of parts that are of different outputs, or whose subvolumes do not tile the box."""
+    headers = [*map(opening_text, files)]
+    stated = [*map(_stated, headers)]
+    if odd := [
+        file for file, each in zip(files, stated, strict=True) if each and each != stated[0]
+    ]:
+        return (f"its header differs from that of {odd[0].name}, so they are not of one output",)
+    bounds = [match.groups() for match in map(_BOUNDS.search, headers) if match]
+    if len(bounds) < len(files) or "box" not in stated[0]:
+        return ()
+    ends = np.array([[end.split(",") for end in pair] for pair in bounds], float)
+    share = np.diff(ends, axis=1).prod(axis=2).sum() / stated[0]["box"] ** 3
+    cause = "one is missing" if share < 1 else "some are left from an earlier run"
+    return (f"its parts cover {share:.1%} of the box; {cause}",) * bool(abs(share - 1) > 1e-4)
+
+
+def _with_main_mass(table: Table) -> tuple[Table, dict[str, str]]:
+    """Rockstar's third column is the mass that it was run for, whose name a later one may
+    repeat."""
+    line = next((each for each in table.headings if len(each) == table.width), None)
+    if line is None or not line[2].lower().startswith("m"):
+        return table, {}
+    names = [
+        name + "_again" * (index > 2 and name.lower() == line[2].lower())
+        for index, name in enumerate(line)
+    ]
+    return replace(table, headings=[names]), {"mass": line[2]}
 
 
 def open_finder_table(path: Path) -> Catalogue:
@@ -58,6 +88,7 @@ def open_finder_table(path: Path) -> Catalogue:
     stated, names = _stated(table.header), " ".join(map(" ".join, table.headings)).lower()
     redshift = 1 / stated["a"] - 1 if stated.get("a") else stated.get("z")
     units, origins, uniform, name = {}, {}, None, table.format
+    chosen: dict[str, str] = {}
     if "z" in stated and table.width == 12:
         stated_units = (re.search(rf"{of} (\(.*?\))", table.header) for of in ("position", "mass"))
         headings = _PINOCCHIO.format(*(match[1] if match else "" for match in stated_units))
@@ -71,7 +102,7 @@ def open_finder_table(path: Path) -> Catalogue:
         a = float(table.first_row[0])
         redshift = 1 / a - 1 if a > 0 else None
     elif "Rockstar Version" in table.header or ("descid" in names and "vrms" in names):
-        name = "Rockstar list"
+        name, table, chosen = "Rockstar list", *_with_main_mass(table)
     if name != table.format:
         units = {
             "length": Unit(1.0, "Mpc/h", "the finder's convention"),
@@ -85,6 +116,7 @@ def open_finder_table(path: Path) -> Catalogue:
         redshift,
         {key: stated[key] for key in ("omega_m", "h") if key in stated},
         units,
+        names=chosen,
         hosts_only=name.startswith("PINOCCHIO"),
         origins=origins,
         rows=int(stated["rows"]) if "rows" in stated else None,

@@ -78,17 +78,19 @@ def virtual_sources(path: Path, dataset: Any) -> set[Path]:
     return {sibling for sibling, _ in wanted}
 
 
-def box_attribute(file: Any, node: Any) -> float | None:
-    """The BoxSize of a dataset or group, else of /Header, else of the file."""
+def attribute(file: Any, node: Any, name: str) -> float | None:
+    """A number that a dataset or group states, else /Header, else the file; in any case."""
     holders = [each for each in (node, file.get("Header"), file) if each is not None]
-    stated = [each.attrs["BoxSize"] for each in holders if "BoxSize" in each.attrs]
-    return next((number(size) for size in stated if not isinstance(size, str | bytes)), None)
+    stated = [
+        each.attrs[key] for each in holders for key in each.attrs if key.lower() == name.lower()
+    ]
+    return next((number(value) for value in stated if not isinstance(value, str | bytes)), None)
 
 
 def stated_box(file: Any, node: Any, hints: Hints) -> float | None:
     """The box in Mpc/h. A BoxSize attribute has no unit, so it counts only if the user gives
     one."""
-    size = box_attribute(file, node)
+    size = attribute(file, node, "BoxSize")
     if size and (unit := hints.stated_length()):
         return size * unit.size
     if size and hints.box and not np.isclose(size / hints.box, [1, 1000], rtol=1e-4).any():

@@ -13,6 +13,25 @@ from engine.formats.source import reading
 Opened = TypeVar("Opened")
 
 PART_NAME = re.compile(r"(?P<stem>.*)\.(?P<index>0|[1-9]\d*)(?P<suffix>\.hdf5|\.h5)?")
+FINDER_PART_NAMES = (  # of Rockstar, AHF and PINOCCHIO, which write one file for each process
+    re.compile(r"(?P<stem>halos_\w+)\.(?P<index>\d+)\.ascii(?:\.gz)?"),
+    re.compile(r".*\.(?P<index>\d{4})\.(?P<stem>z[\d.]+)\.AHF_halos(?:\.gz)?"),
+    re.compile(r"(?P<stem>.*\.catalog\.out)\.(?P<index>\d+)"),
+)
+_SINGLE_NAME = re.compile(r"(?P<stem>.*(?=\.hdf5|\.h5)|snap\w*)(?:\.hdf5|\.h5)?")
+
+
+def output_stem(name: str) -> str | None:
+    """What all the files of an output are called, if a file's name is that of one."""
+    forms = (PART_NAME, *FINDER_PART_NAMES, _SINGLE_NAME)
+    match = next(filter(None, (form.fullmatch(name) for form in forms)), None)
+    return match["stem"] if match and not name.startswith(".") else None
+
+
+def output_number(path: Path) -> int | None:
+    """Which of a run's outputs a name such as snap_004.2.hdf5 or out_4.list says that it is."""
+    match = re.fullmatch(r"[^.]*_(\d+)(?:\.\d+)?(?:\.[a-z]\w*)*", path.name)
+    return int(match[1]) if match else None
 
 
 def numbered_like(path: Path, form: re.Pattern[str]) -> dict[int, Path]:

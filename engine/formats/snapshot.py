@@ -119,7 +119,8 @@ def _notes(first: Part, counts: list[int], types: list[int], hints: Hints) -> It
     ):
         yield "The snapshot's cosmology is not flat, but velocities and theory assume that it is."
     if hints.types is None and len(types) > 1:
-        yield f"Particle types {', '.join(map(str, types))} are all used, weighted by mass."
+        how = "each counting once" if hints.weights == "none" else "weighted by mass"
+        yield f"Particle types {', '.join(map(str, types))} are all used, {how}."
     for kind, name in first.not_matter.items():
         if hints.types is None and counts[kind]:
             yield f"Particles of type {kind} are {name}, and are left out."
@@ -144,6 +145,7 @@ def _shortfall(first: Part, counts: list[int], wanted: Sequence[int] | None) -> 
         "a part is missing or belongs to another snapshot"
         for kind, (found, total) in enumerate(zip(counts, first.totals, strict=False))
         if total and (found - total) % 2**32 and (wanted is None or kind in wanted)
+        if (kind, found, total) != (2, 0, sum(counts) >> 32)  # where 2LPTic keeps the high word
     )
 
 

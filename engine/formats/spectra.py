@@ -50,8 +50,8 @@ def read_two_columns(path: Path, what: str) -> np.ndarray:
     return np.unique(table.read([0, 1]), axis=0).T
 
 
-def _columns(table: Layout) -> tuple[list[int], str]:
-    """The places of k and P, by name or else as the only two, and the heading of k."""
+def _columns(table: Layout) -> list[int]:
+    """The places of k and P, by name or else as the only two."""
     # CLASS numbers its headings, as in "1:k (h/Mpc)", and P(k) is a name, not a unit.
     lines = [[re.sub(r"^\d+:|\(k\)", "", name) for name in line] for line in table.headings()]
     try:
@@ -59,8 +59,7 @@ def _columns(table: Layout) -> tuple[list[int], str]:
     except InputError:
         numbers = table.numeric_columns
         if len(numbers) == 2:
-            named = [line[numbers[0]] for line in lines if len(line) == table.width]
-            return numbers, "".join(named[:1])
+            return numbers
         camb = not table.header or "CDM" in table.header[-1]
         transfer = camb and len(numbers) in _TRANSFER_WIDTHS
         cause = "looks like a transfer function" if transfer else "names no k and P"
@@ -68,7 +67,7 @@ def _columns(table: Layout) -> tuple[list[int], str]:
             f"has {len(numbers)} columns and {cause}; a linear spectrum has two, k and P(k), or "
             "names them"
         ) from None
-    return [found["k"].index, found["power"].index], found["k"].label
+    return [found["k"].index, found["power"].index]
 
 
 def is_spectrum(path: Path) -> bool:
@@ -96,12 +95,15 @@ def read_spectrum(path: Path) -> SpectrumFile:
     """A table of k and P, in any order of rows."""
     with reading(path):
         table = layout_of(path, 2)
-        columns, heading = _columns(table)
-        k, power = np.unique(table.read(columns), axis=0).T
+        header = "\n".join(table.header)
+        k, power = np.unique(table.read(_columns(table)), axis=0).T
         factor, notes = _quijote_factor(path)
-        stated = re.search(r"\bredshift z ?= ?(\d+\.?\d*)", "\n".join(table.header))
+        stated = re.search(r"\bredshift z ?= ?(\d+\.?\d*)", header)
         stated = stated or re.search(r"_z=(\d+(?:\.\d+)?)", path.name)
-        per_mpc = re.search(r"[\[(]\s*(1\s*/\s*Mpc|Mpc\^?\{?-1\}?)\s*[\])]", heading)
+        units = re.sub(r"[\s*^{}]", "", header.lower())
+        per_mpc = re.search(r"(?<!s)/mpc|mpc-1", units) and not re.search(
+            r"h/mpc|hmpc-1|k/h", units
+        )
         return SpectrumFile(
             LinearPower(k, factor * power), float(stated[1]) if stated else None, not per_mpc, notes
         )

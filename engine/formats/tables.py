@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -100,6 +100,9 @@ def array_table(
     """A table of the named arrays that `fetch` reads. A vector, "pos", gives pos_x, pos_y,
     pos_z."""
     cells = [(each, i) for each in arrays if each.width in (1, 3) for i in range(each.width)]
+    if arrays and not cells:
+        listed = ", ".join(each.name for each in arrays[:12])
+        raise InputError(f"holds {listed}, none of which is a column or a column of vectors")
 
     def read(columns: Sequence[int], gaps: bool) -> np.ndarray:
         names = list(dict.fromkeys(cells[column][0].name for column in columns))
@@ -164,15 +167,34 @@ def mapped_array(path: Path) -> np.ndarray:
 
 
 def _open_npz(path: Path, least: int) -> Table:
+    def load(names: Sequence[str]) -> list[np.ndarray]:
+        with _unzipping(), np.load(path) as file:
+            return [file[name] for name in names]
+
+    held = {}
+    with _unzipping(), ZipFile(path) as file:
+        for name in file.namelist():
+            with file.open(name) as member:
+                newer = np.lib.format.read_magic(member) > (1, 0)
+                read_header = (
+                    np.lib.format.read_array_header_2_0
+                    if newer
+                    else np.lib.format.read_array_header_1_0
+                )
+                shape, _, kind = read_header(member)
+            if shape not in ((), (1,)):
+                held[name.removesuffix(".npy")] = np.broadcast_to(np.zeros((), kind), shape)
+    if len(held) == 1 and (only := next(iter(held.values()))).shape[1:] != (3,):
+        return _plain_table(".npz table", only, lambda: load([*held])[0], least)
+    return array_table(".npz table", _of_one_length(held), load)
+
+
+@contextmanager
+def _unzipping() -> Iterator[None]:
     try:
-        with np.load(path) as file:
-            held = {name: file[name] for name in file.files}
+        yield
     except (ValueError, BadZipFile) as error:
         raise InputError(f"is truncated or not plain arrays ({error}); save it again") from None
-    held = {name: values for name, values in held.items() if np.ndim(values)}
-    if len(held) == 1 and (only := next(iter(held.values()))).shape[1:] != (3,):
-        return _plain_table(".npz table", only, lambda: only, least)
-    return array_table(".npz table", _of_one_length(held), lambda names: [held[n] for n in names])
 
 
 def _of_one_length(held: Mapping[str, Any]) -> list[Array]:

@@ -213,6 +213,12 @@ def _as_row(line: str, least: int) -> tuple[str | None, int, int, bool] | None:
     return None
 
 
+def opening_text(path: Path) -> str:
+    """Enough of a file to hold a short header."""
+    with _open(path, errors="replace") as file:
+        return file.read(1 << 13)
+
+
 def layout_of(path: Path, least: int) -> Layout:
     """Find where the rows start: at the first line with `least` numbers and little else."""
     header: list[str] = []

@@ -4,17 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 from engine.errors import InputError
 from engine.formats.detect import examine
-from engine.formats.parts import PART_NAME
+from engine.formats.parts import PART_NAME, output_number
 from engine.formats.source import Hints, Source
 from engine.study.file import natural_order
 
 _DEPTH = 3
-_MOST_FILES = 20_000
+_MOST_OUTPUTS = 5000
 _EARLY = 9.0  # the least redshift of initial conditions
 _IGNORED = re.compile(r"\..*|.*\.(toml|json|log|param|yml|yaml|py|sh|png|pdf|xmf|lock)|group_ids.*")
 
@@ -26,37 +25,42 @@ class Output:
     path: Path
     source: Source
 
-    @property
-    def number(self) -> int | None:
-        """The number that ends the name, which counts a run's outputs."""
-        digits = re.findall(r"\d+", self.path.name.removesuffix(".hdf5").removesuffix(".h5"))
-        return int(digits[-1]) if digits else None
+    def is_at(self, redshift: float | None, tolerance: float = 0.01) -> bool:
+        """Whether it states this redshift."""
+        own = self.source.redshift
+        if own is None or redshift is None:
+            return False
+        return abs((1 + own) / (1 + redshift) - 1) <= tolerance
+
+
+def _entries(folder: Path) -> list[Path]:
+    found = (path for path in folder.iterdir() if not _IGNORED.fullmatch(path.name))
+    return sorted(found, key=lambda each: natural_order(each.name))
 
 
 def _files(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
-    for path in sorted(folder.iterdir(), key=lambda each: natural_order(each.name)):
-        if _IGNORED.fullmatch(path.name):
-            continue
+    for path in _entries(folder):
         if path.is_file():
             yield path
         elif depth and path.is_dir() and os.access(path, os.R_OK | os.X_OK):
             yield from _files(path, depth - 1)
 
 
-def _outputs(folder: Path, hints: Hints, depth: int = _DEPTH) -> list[Output]:
+def _outputs(folder: Path, hints: Hints) -> list[Output]:
     """The snapshots and halo catalogues below a folder. Any other file is passed over."""
     found: list[Output] = []
     seen: set[Path] = set()
-    for path in islice(_files(folder, depth), _MOST_FILES):
-        if path in seen:
-            continue
+    for tried, path in enumerate(each for each in _files(folder) if each not in seen):
+        if tried == _MOST_OUTPUTS:
+            raise InputError(f"{folder} holds too many files to search; give file patterns")
         try:
-            source = examine(path, replace(hints, role="halos"))
+            source = examine(path, replace(hints, role="halos", dataset=None))
         except InputError:
             continue
+        virtual = source.format.startswith("SWIFT") and seen.intersection(source.files)
         seen.update(source.files)
         part = PART_NAME.fullmatch(path.name) if len(source.files) > 1 else None
-        if source.kind in ("snapshot", "table"):
+        if source.kind in ("snapshot", "table") and not virtual:
             found.append(Output(path.with_name(part["stem"]) if part else path, source))
     return found
 
@@ -68,17 +72,12 @@ def _only(candidates: list[Output], role: str) -> Output | None:
     return candidates[0] if candidates else None
 
 
-def _at(output: Output, redshift: float, tolerance: float = 0.01) -> bool:
-    own = output.source.redshift
-    return own is not None and abs((1 + own) / (1 + redshift) - 1) <= tolerance
-
-
 def _choose(outputs: list[Output], redshift: float | None, role: str) -> Output | None:
     """The output for a role: of the wanted redshift, else the latest."""
     snapshots = [each for each in outputs if each.source.kind == "snapshot"]
     times = sorted(z for each in snapshots if (z := each.source.redshift) is not None)
     wanted = (times[0] if times else None) if redshift is None else redshift
-    matters = snapshots if wanted is None else [each for each in snapshots if _at(each, wanted)]
+    matters = [each for each in snapshots if each.is_at(wanted) or not times]
     if not matters:
         listed = ", ".join(f"{z:.3g}" for z in times)
         raise InputError(f"has no snapshot at z = {wanted:g}, only at {listed}")
@@ -87,38 +86,51 @@ def _choose(outputs: list[Output], redshift: float | None, role: str) -> Output 
         return _only([each for each in matters if sum(each.source.species) == most], role)
     if role == "initial":
         early = bool(times) and times[-1] >= max(_EARLY, 2 * (1 + (wanted or 0)))
-        return _only([each for each in snapshots if early and _at(each, times[-1], 0)], role)
+        return _only([each for each in snapshots if early and each.is_at(times[-1], 0)], role)
     tables = [each for each in outputs if each.source.kind == "table"]
-    dated = [each for each in tables if wanted is not None and _at(each, wanted)]
     undated = [each for each in tables if each.source.redshift is None]
-    numbered = [each for each in undated if each.number in (matters[0].number, None)]
-    return _only(dated or numbered, role)
+    number = output_number(matters[0].path)
+    alike = [each for each in undated if number is not None and output_number(each.path) == number]
+    unnumbered = [each for each in undated if None in (number, output_number(each.path))]
+    return _only([each for each in tables if each.is_at(wanted)] or alike or unnumbered, role)
+
+
+def _twin(output: Output, home: Path, others: list[Path]) -> str | None:
+    """An output's path within its realisation, if another realisation has the same output. The
+    realisation's own name may be part of it, as {id}."""
+    for name in (home.name, "{id}"):
+        file, whole = (
+            str(each.relative_to(home)).replace(home.name, name)
+            for each in (output.source.files[0], output.path)
+        )
+        twins = (other / file.replace("{id}", other.name) for other in others)
+        if twin := next(filter(Path.exists, twins), None):
+            # One run's folders, such as SWIFT's, may each be named after the output that they hold.
+            dated = name != home.name and output.source.kind == "snapshot"
+            return None if dated and not output.is_at(examine(twin, Hints()).redshift) else whole
+    return None
 
 
 def discover(directory: Path, hints: Hints, roles: list[str]) -> dict[str, str]:
     """Patterns for these roles: in a directory of realisations, or of one realisation's outputs."""
     if not directory.is_dir():
-        raise InputError(f"{directory}: is not a directory; give one, or file patterns")
-    folders = sorted(
-        (each for each in directory.iterdir() if each.is_dir() and each.name[0] != "."),
-        key=lambda each: natural_order(each.name),
-    )
+        raise InputError("is not a directory; give one, or file patterns")
+    folders = [each for each in _entries(directory) if each.is_dir()]
     for home in [*folders[:8], directory]:
-        outputs = _outputs(home, hints)
-        snapshots = [each for each in outputs if each.source.kind == "snapshot"]
-        # Realisations repeat one layout, whereas one run's folders each hold another output.
-        twins = [
-            folder
-            for folder in folders * (home != directory)
-            for each in snapshots[:1]
-            if (folder / each.source.files[0].relative_to(home)).exists()
-        ]
-        if snapshots and (home == directory or len(twins) > 1):
-            chosen = {role: _choose(outputs, hints.redshift, role) for role in roles}
-            root = directory if home == directory else directory / "{id}"
+        outputs, others = _outputs(home, hints), [each for each in folders if each != home]
+        first = next((each for each in outputs if each.source.kind == "snapshot"), None)
+        if first and (home == directory or _twin(first, home, others)):
+            chosen = {
+                role: found for role in roles if (found := _choose(outputs, hints.redshift, role))
+            }
+            if home == directory:
+                return {role: str(output.path) for role, output in chosen.items()}
             return {
-                role: str(root / output.path.relative_to(home))
+                role: str(
+                    directory
+                    / "{id}"
+                    / (_twin(output, home, others) or output.path.relative_to(home))
+                )
                 for role, output in chosen.items()
-                if output
             }
     raise InputError("holds no snapshot that can be read; give file patterns, as in --matter")

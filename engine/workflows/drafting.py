@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,13 @@ import numpy as np
 from engine.atomic import write_text
 from engine.data import Halos
 from engine.errors import InputError, concerning
-from engine.formats.detect import examine, open_source
+from engine.formats.detect import examine, existing, open_source
 from engine.formats.galaxies import is_on_the_sky, read_galaxies
 from engine.formats.source import Hints, Source
+from engine.formats.units import UNKNOWN
 from engine.study.file import Study, study_from_text
 from engine.workflows.discovery import discover
-from engine.workflows.inputs import open_inputs, open_sources
+from engine.workflows.inputs import open_inputs, open_sources, role_of
 from engine.workflows.realisation import usual_cutoffs
 from engine.workflows.samples import usual_densities
 from engine.workflows.theory import theory_of
@@ -28,8 +30,8 @@ _LINEAR = 0.2  # h/Mpc: the largest cutoff at which the expansion has been teste
 _RADII = [4.0, 6.0, 8.0]
 _APPLIES = {  # the keys that mean something to each kind of source
     "snapshot": ("length_unit", "types"),
-    "halos": ("mass_unit", "mass", "columns"),
-    "table": ("length_unit",),
+    "halos": ("length_unit", "mass_unit", "mass", "columns", "dataset"),
+    "table": ("length_unit", "columns", "dataset"),
     "mesh": ("dataset", "holds", "window", "centred", "raw", "skip", "order"),
     "modes": (),
 }
@@ -114,18 +116,21 @@ def draft_suite(
     study = study_of("\n".join(["[suite]", *(_line(*each) for each in paths.items())]))
     if not (names := study.realisations()):
         raise InputError(f"no file matches {patterns['matter']}; quote it, with {{id}} or * in it")
-    tables = {}
-    for role, source in study.settings.suite.sources.items():
-        kind = "halos" if role == "halos" else _kind(study.file_of(source, names[0]), hints)
-        tables[role] = _table(source.path, hints, _APPLIES[kind])
+    files = {
+        role: study.file_of(each, names[0]) for role, each in study.settings.suite.sources.items()
+    }
+    tables = {role: _table(paths[role], hints, _keys_for(role, files, hints)) for role in files}
     head = _stated_lines(hints)
     study = study_of("\n".join([*head, "[suite]", *(_line(*each) for each in tables.items())]))
     sources, known = open_sources(study, names[0])
     if "halos" in sources and _in_kiloparsecs(sources["halos"], known.box or 0):
         stated = replace(hints, length_unit="kpc/h")
-        tables["halos"] = _table(paths["halos"], stated, ("length_unit", *_APPLIES["halos"]))
+        tables["halos"] = _table(paths["halos"], stated, _APPLIES["halos"])
     text = _suite_text(sources, known, hints, tables, len(names))
-    inputs = open_inputs(study_of(text), names[0])
+    study = study_of(text)
+    for name, (role, source) in product(names, study.settings.suite.sources.items()):
+        existing(study.file_of(source, name), role_of(role))
+    inputs = open_inputs(study, names[0])
     _, notes = inputs.point_samples()
     if min(inputs.setup.cutoffs) > _LINEAR:
         notes += (f"A box of {inputs.setup.box:g} Mpc/h has too few long waves for a linear bias.",)
@@ -133,18 +138,24 @@ def draft_suite(
     return Draft(out, "suite", names, inputs.bytes_needed, text, [*inputs.notes, *notes])
 
 
-def _kind(file: Path, hints: Hints) -> str:
-    return examine(
-        file,
-        Hints(
-            hints.box,
-            h=hints.h,
-            raw=hints.raw,
-            skip=hints.skip,
-            role="matter",
-            dataset=hints.dataset,
-        ),
-    ).kind
+def _keys_for(role: str, files: Mapping[str, Path], hints: Hints) -> list[str]:
+    """Which of the user's statements concern a source. Those of tables go to the halos first, and a
+    length unit only to a file that has none of its own."""
+    taken = {"dataset", "columns"} if "halos" in files and role != "halos" else set()
+    stated = replace(
+        hints, length_unit=None, role=role_of(role), mass=hints.mass if role == "halos" else None
+    )
+    for dropped in (taken, set()):
+        try:
+            source = examine(files[role], replace(stated, **dict.fromkeys(dropped)))  # type: ignore[arg-type]
+            break
+        except InputError:
+            if not dropped:
+                raise
+    unit = source.units.get("length")
+    own = unit and unit is not UNKNOWN and unit.origin != "assumed"
+    keys = _APPLIES["halos" if role == "halos" else source.kind]
+    return [key for key in keys if key not in dropped and not (own and key == "length_unit")]
 
 
 def _in_kiloparsecs(halos: Source, box: float) -> bool:

@@ -15,6 +15,7 @@ from engine.field.extent import shortfall_of
 from engine.field.modes import require_resolved, require_stored
 from engine.formats.chunks import CHUNK
 from engine.formats.detect import open_source
+from engine.formats.parts import output_number
 from engine.formats.source import Hints, Role, Source
 from engine.parallel import require_memory
 from engine.study.file import Study
@@ -161,6 +162,9 @@ def open_inputs(study: Study, name: str) -> Inputs:
         for key, value in source.cosmology.items()
     }
     notes = [note for source in sources.values() for note in source.notes]
+    if (halos := sources.get("halos")) and halos.redshift is None:
+        _require_same_output(halos, matter)
+        notes.append("The halos state no redshift, so they are taken to be of the matter's output.")
     if known.redshift is None:
         notes.append("Neither the study nor its files state a redshift, so z = 0 is assumed.")
     with concerning(study.path):
@@ -180,6 +184,14 @@ def open_inputs(study: Study, name: str) -> Inputs:
             _require_reach(source, setup)
     require_memory(inputs.bytes_needed, f"{study.path}: measuring", "lower the cutoff or the mesh")
     return inputs
+
+
+def _require_same_output(halos: Source, matter: Source) -> None:
+    """Gadget numbers its groups as it does its snapshots."""
+    ours, theirs = halos.files[0], matter.files[0]
+    by_gadget = ours.name.startswith("group_tab") and theirs.name.startswith("snap")
+    if by_gadget and len({output_number(ours), output_number(theirs)} - {None}) > 1:
+        raise InputError(f"{ours}: is not of the same output as {theirs.name}; use files of one")
 
 
 def combined(known: Hints, source: Source, *, same_epoch: bool) -> Hints:

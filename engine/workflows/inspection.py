@@ -14,7 +14,7 @@ from engine.formats import masks
 from engine.formats.columns import MissingColumnError
 from engine.formats.detect import examine, existing
 from engine.formats.galaxies import is_on_the_sky, read_galaxies, sky_columns
-from engine.formats.hdf5 import box_attribute, is_hdf5, open_hdf5
+from engine.formats.hdf5 import attribute, is_hdf5, open_hdf5
 from engine.formats.meshes import cubes_in
 from engine.formats.source import Hints, Source, first_bytes, reading
 from engine.formats.spectra import is_spectrum, read_spectrum
@@ -288,7 +288,7 @@ def _several_meshes(path: Path, hints: Hints) -> Inspection | None:
 
 def _with_box_attribute(result: Inspection, path: Path, dataset: str | None) -> Inspection:
     with reading(path), open_hdf5(path) as file:
-        box = box_attribute(file, file.get(dataset or next(iter(cubes_in(file)), "/")))
+        box = attribute(file, file.get(dataset or next(iter(cubes_in(file)), "/")), "BoxSize")
     origin = {"box": "BoxSize, if that is in Mpc/h; a run must be told"}
     return replace(result, box=box, origins={**result.origins, **origin}) if box else result
 

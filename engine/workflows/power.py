@@ -154,17 +154,18 @@ def power_of_files(
     progress: Progress = silent,
 ) -> PowerResult:
     """The spectrum of one file or between two. What one file does not state, the other may."""
-    known, sources = replace(hints[0], redshift=options.redshift, omega_m=options.omega_m), []
-    for path, hint in zip(paths, hints, strict=True):
-        shared = {name: getattr(known, name) for name in ("box", "redshift", "omega_m", "h")}
-        source = open_source(path, replace(hint, **shared, velocities=options.redshift_space))
-        if source.kind != "table" and hint.mass_range and len(paths) == 1:
-            raise InputError(f"{path}: is not a table of halos, so it has no masses to select by")
-        if source.kind != "table" and hint.weights and len(paths) == 1:
-            raise InputError(f"{path}: is not a table, so it has no column of weights")
-        with concerning(source.files[0]):
-            known = combined(known, source, same_epoch=options.redshift_space)
-        sources.append(source)
+    known = replace(hints[0], redshift=options.redshift, omega_m=options.omega_m)
+    for moving in dict.fromkeys([False, options.redshift_space]):  # velocities need the redshift
+        sources = []
+        for path, hint in zip(paths, hints, strict=True):
+            shared = {name: getattr(known, name) for name in ("box", "redshift", "omega_m", "h")}
+            sources.append(source := open_source(path, replace(hint, **shared, velocities=moving)))
+            with concerning(source.files[0]):
+                known = combined(known, source, same_epoch=options.redshift_space)
+    if known.mass_range and not any("mass" in source.columns for source in sources):
+        raise InputError(f"{paths[0]}: is not a table of halos, so it has no masses to select by")
+    if any(hint.weights for hint in hints) and all(source.kind != "table" for source in sources):
+        raise InputError(f"{paths[0]}: is not a table, so it has no column of weights")
     if known.box is None:
         raise InputError(f"{paths[0]}: no box size is stated; give --box, in Mpc/h")
     options = replace(options, redshift=known.redshift, omega_m=known.omega_m)

@@ -70,6 +70,15 @@ def _require_fittable(study: Study, inputs: Inputs, count: int) -> None:
             choose_likelihood(fit.likelihood, count, cutoff, bins.modes)
 
 
+def _require_same_cosmology(name: str, stated: dict[str, float], others: dict[str, float]) -> None:
+    for key, value in stated.items():
+        if abs(others.get(key, value) / value - 1) > 1e-3:
+            raise InputError(
+                f"realisation {name} has {key} = {value:g}, but an earlier one has "
+                f"{others[key]:g}; a suite shares one cosmology, so list its `realisations`"
+            )
+
+
 def _no_realisations(study: Study) -> InputError:
     pattern = study.resolve(study.settings.suite.matter.path)
     return InputError(f"{study.path}: no file matches {pattern}; paths are relative to the study")
@@ -94,10 +103,11 @@ def measure_study(study: Study, progress: Progress = silent) -> MeasureReport:
         inputs = open_inputs(study, name)
         record, origins = store.load(name), inputs.origins
         if done == 0:
-            first, memory = inputs.setup, inputs.bytes_needed
+            first, memory, cosmology = inputs.setup, inputs.bytes_needed, inputs.cosmology
             _require_fittable(study, inputs, len(names))
         with concerning(inputs.label("matter")):
             require_same_epoch(name, inputs.setup, names[0], first)
+            _require_same_cosmology(name, inputs.cosmology, cosmology)
             if (owner := owners.setdefault(origins["matter"].digest, name)) != name:
                 raise InputError(f"is a copy of realisation {owner}; remove the repeat")
         current = record and record.under(settings) and record.origins == origins
@@ -178,6 +188,7 @@ def stored_suite(study: Study, progress: Progress = silent) -> tuple[Suite, Theo
                 faults.setdefault("measured from files that have since changed", []).append(name)
             else:
                 unverified.extend([name] * (None in same))
+                _require_same_cosmology(name, record.cosmology, from_files)
                 from_files.update(record.cosmology)
                 yield name, measurement
             progress("Reading", done, len(names))

@@ -1,6 +1,7 @@
 import shutil
 import tomllib
 
+import h5py
 import numpy as np
 import pytest
 
@@ -111,3 +112,56 @@ def test_inspect_reports_a_hole_and_nan_and_keeps_names_as_text(command, tmp_pat
     points[7, 1] = np.nan
     files.gadget(tmp_path, files.Output(100, 1, points, points))
     assert "1 values of y are NaN" in command.json("inspect", tmp_path / "snap")["problems"][0]
+
+
+def test_halos_of_another_output_are_not_paired_with_the_matter(command, quijote):
+    assert "not of the same output" in command.refusal(
+        "init", "sims", "--halos", "sims/*/groups_001"
+    )
+    for home in (quijote / "sims").iterdir():
+        halos = biastui.read(home / "groups_002", "halos")
+        for name in ("halos_z0.txt", "halos_z2.txt"):
+            np.savetxt(home / name, np.c_[halos.positions, halos.masses], header="x y z mass")
+        shutil.rmtree(home / "groups_002")
+    assert "several files could be the halos" in command.refusal("init", "sims")
+    draft = command.json("init", "sims", "--halos", "sims/*/halos_z0.txt")
+    assert any("state no redshift" in note for note in draft["warnings"])
+
+
+def test_realisations_may_be_named_in_their_files_but_share_a_cosmology(
+    command, simulated, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for index in (0, 1):
+        (home := tmp_path / f"sims/run{index}").mkdir(parents=True)
+        shutil.copy(simulated / f"boxes/{index}/snapshot.hdf5", home / f"run{index}_snap.hdf5")
+    assert "sims/{id}/{id}_snap.hdf5" in command.json("init", "sims")["text"]
+    with h5py.File(home / "run1_snap.hdf5", "r+") as file:
+        file["Parameters"].attrs["Omega0"] = 0.45
+    assert "shares one cosmology" in command.refusal("run", "study.toml")
+
+
+def test_options_reach_the_files_that_need_them(command, tmp_path, rng, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    positions = rng.uniform(0, 300, (32**3, 3))
+    files.gadget(tmp_path, files.Output(300, 1, positions, positions))
+    with h5py.File("halos.h5", "w") as file:
+        for group in ("hosts", "subs"):
+            file[f"{group}/pos"], file[f"{group}/mass"] = positions[:900] / 0.7, np.full(900, 1e13)
+    command.json(
+        "init",
+        "--matter",
+        "snap",
+        "--halos",
+        "halos.h5",
+        "--dataset",
+        "hosts",
+        "--length-unit",
+        "Mpc",
+    )
+    assert tomllib.loads((tmp_path / "study.toml").read_text())["suite"] == {
+        "matter": "snap",
+        "halos": {"path": "halos.h5", "length_unit": "Mpc", "dataset": "hosts"},
+    }
+    shutil.copy("snap.0", "ics.0")
+    assert "holds halos, ics, snap" in command.refusal("power", ".", "--mesh", 8)

@@ -28,6 +28,8 @@ def test_tables_as_camb_class_and_people_write_them(tmp_path, planck):
         written(tmp_path / "a.csv", power[::-1], k[::-1], header="Run 3\nP(k),k", delimiter=","),
         written(tmp_path / "three.txt", k, 2 * power, power, header="# k P_cdm P_total"),
         written(tmp_path / "no-h.txt", k * 0.7, power / 0.7**3, header="# k [1/Mpc] P [Mpc^3]"),
+        written(tmp_path / "prose.txt", k * 0.7, power / 0.7**3, header="# k in Mpc**-1, linear P"),
+        written(tmp_path / "h0.txt", k, power, header="# H0 = 70 km/s/Mpc"),
     ]:
         theory = theory_of({"h": 0.7}, path)
         np.testing.assert_allclose(theory.power(K), planck(K), rtol=1e-6, err_msg=path.name)

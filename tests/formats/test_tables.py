@@ -79,6 +79,7 @@ def test_columns_can_be_named_in_order_or_mapped(table):
         ("x,y,z,mass\n1,5,2,5,3,5,1e13\n", "names 4 columns but the first row has 7"),
         ("x,y,z,mass\n1,2,3,1e13\n1,#N/A,3,1e13\n", "line 3 has #N/A"),
         ("x y z mass\n1 2 3 13.2\n", "logarithms"),
+        ("x y z mass\n1 2 3 54000\n", "mass_unit"),
         ("x y z x mass\n1 2 3 4 1e13\n", "several columns"),
         ("x y z mass[Msun]\n1 2 3 1e13\n", "needs h"),
         ("x y z mass\n" + "1 2 3 1.25e+13\n" * 80 + "1 2 3 1.25e+1", "truncated"),
@@ -216,3 +217,37 @@ def test_a_catalogue_written_by_several_processes_is_read_whole(tmp_path, name):
     (tmp_path / name.format(1)).unlink()
     with pytest.raises(InputError, match=f"{name.format(1)} is missing"):
         halos_in(tmp_path / name.format(0))
+
+
+def test_rockstars_parts_must_tile_the_box_at_one_time(tmp_path):
+    def write(index, low, high, a=1.0):
+        header = (
+            f"#x y z mvir\n#a = {a}\n#Bounds: ({low}, 0, 0) - ({high}, 8, 8)\n#Box size: 8 Mpc/h\n"
+        )
+        (tmp_path / f"halos_0.{index}.ascii").write_text(f"{header}{low} 1 1 1e13\n")
+
+    write(0, 0, 7.9)
+    with pytest.raises(InputError, match=r"cover 98\.8% of the box; one is missing"):
+        halos_in(tmp_path / "halos_0")
+    write(1, 7.9, 8)
+    assert len(halos_in(tmp_path)) == 2
+    for a, cause in ((1.0, "left from an earlier run"), (0.5, "not of one output")):
+        write(2, 4, 8, a)
+        with pytest.raises(InputError, match=cause):
+            halos_in(tmp_path)
+
+
+def test_rockstars_default_mass_is_the_one_it_was_run_for(table):
+    path = table("#ID DescID M200c Vrms X Y Z M200b M200c\n1 1 1e13 9 1.5 2.5 3.5 3e13 1e13\n")
+    assert [halos_in(path, mass=mass)[0, 3] for mass in (None, "200c", "200b")] == [
+        1e13,
+        1e13,
+        3e13,
+    ]
+
+
+def test_a_table_of_matter_is_weighted_by_its_masses(table):
+    assert biastui.read(table("x y z mass\n1 2 3 5\n4 5 6 0.5\n"), "matter").weights.tolist() == [
+        5,
+        0.5,
+    ]

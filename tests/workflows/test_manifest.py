@@ -134,7 +134,7 @@ def test_abacus(data, facts, path, parts, keys):
 
 
 def test_both_abacus_subsamples_are_the_matter_of_a_halo_directory(data, facts):
-    matter = biastui.read(data / "matched/abacus-mini-n64-l32/halos/z0.000")
+    matter = biastui.read(data / "matched/abacus-mini-n64-l32/halos/z0.000", "matter")
     assert matter.count == sum(slab["rows"] for slab in facts("_rv_"))
 
 

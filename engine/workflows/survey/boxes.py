@@ -36,7 +36,7 @@ def open_cartesian(
         stated.get("h"),
         study.settings.redshift,
         role=role,
-        weights="none",
+        weights="none" if role == "tracer" else None,
         velocities=velocities,
     )
     return open_source(
