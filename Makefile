@@ -20,7 +20,7 @@ demo: install
 	@$(BIN)/biastui demo
 
 test: install
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -46,3 +46,4 @@ bench: $(PEERS)/.installed
 	$(PEERS)/bin/python -B tests/benchmarks/spheres.py
 	$(PEERS)/bin/python -B tests/benchmarks/populate.py
 	$(PEERS)/bin/python -B -m tests.benchmarks.reading
+	$(PEERS)/bin/python -B -m tests.benchmarks.interface

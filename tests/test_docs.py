@@ -47,7 +47,7 @@ def test_links_lead_somewhere_and_every_page_is_linked():
         for page in PAGES
         for target in re.findall(r"\]\(([^)#]+)", page.read_text())
     }
-    assert linked == set(PAGES[1:])
+    assert linked == {*PAGES[1:], *(ROOT / "docs").glob("*.png")}
 
 
 def test_every_check_is_documented():

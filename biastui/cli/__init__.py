@@ -41,16 +41,16 @@ def root(
     if version:
         typer.echo(f"biastui {biastui.__version__}")
         raise typer.Exit
-    if context.invoked_subcommand is None and look.has_terminal():
-        look.tui()
-    elif context.invoked_subcommand is None:
+    if context.invoked_subcommand is None:
         typer.echo(context.get_help())
 
 
 def main() -> None:
     """Run the command line."""
+    if len(sys.argv) == 1 and look.has_terminal():  # sooner than by way of the parser
+        return look.tui()
     try:
-        app(prog_name="biastui")
+        return app(prog_name="biastui")
     except SystemExit as stop:
         # The parser has already explained a usage error on stderr; --json still owes an object.
         explain = getattr(stop.__context__, "format_message", None)

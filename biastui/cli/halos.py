@@ -136,6 +136,8 @@ def measure(
     columns: Annotated[
         str | None, Option(help="The halo table's columns, as in x,y,z,mass or mass=M200b.")
     ] = None,
+    mass: options.Mass = None,
+    length_unit: Annotated[str | None, Option(help="Of the halo table's positions.")] = None,
     dataset: Annotated[str | None, Option(help="Which mesh of an HDF5 matter file.")] = None,
     window: Annotated[
         str | None, Option(help="What made a matter mesh: none, ngp, cic or tsc.")
@@ -167,7 +169,8 @@ def measure(
             "matter": {"path": matter, "dataset": dataset, "window": window, "centred": centred}
         }
         if not counts:
-            tables["catalogue"] = {"path": halos, "columns": column_choice(columns)}
+            described = {"columns": column_choice(columns), "mass": mass}
+            tables["catalogue"] = {"path": halos, "length_unit": length_unit} | described
         elif len(counts) + 1 != len(mass_edge or ()):
             raise InputError(
                 "give one more --mass-edge than --counts, so that each mesh has its masses"

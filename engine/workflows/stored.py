@@ -37,6 +37,11 @@ class Opened:
         if self.stale:
             raise InputError(f"{self.stale}; run the study again to refit it")
         gathered, theory, _ = suite.stored_suite(self.study)
+        if (count := gathered.filtered[0].count) != self.result.realisations:
+            raise InputError(
+                f"this result is of {self.result.realisations} realisations and {count} are "
+                "stored; run the study again to refit it"
+            )
         return gathered, theory
 
     def fit(

@@ -115,11 +115,11 @@ MISTAKES = {
         "measured-alpha",
     ),
     "counterterms added with the wrong sign": (
-        wrap(schemes, "_to_renormalised", lambda m, *_: np.linalg.inv(m)),
+        wrap(schemes.TracerFit, "_reported", lambda m, *_: np.linalg.inv(m)),
         "b1r-does-not-run",
     ),
     "the two counterterms swapped": (
-        wrap(schemes, "_to_renormalised", lambda m, *_: m[[0, 1, 3, 2]][:, [0, 1, 3, 2]]),
+        wrap(schemes.TracerFit, "_reported", lambda m, *_: m[[0, 1, 3, 2]][:, [0, 1, 3, 2]]),
         "nr-agrees-with-rnl",
     ),
     "counts divided by the coverage": (
