@@ -16,18 +16,22 @@ from engine.errors import InputError
 from engine.parallel import Progress, silent
 from engine.simulation.box import Recipe
 from engine.study.file import Study, load_study
-from engine.workflows import simulate, suite
+from engine.workflows import measuring, simulate
 from engine.workflows.stored import run_any
 
 
 def measure_study(
-    study: str | Path, progress: Progress = silent, **keys: Any
-) -> suite.MeasureReport:
-    """Measure and store the realisations of a suite that are not up to date."""
+    study: str | Path,
+    progress: Progress = silent,
+    *,
+    shard: tuple[int, int] | None = None,
+    **keys: Any,
+) -> measuring.MeasureReport:
+    """Measure and store the realisations of a suite that are not up to date, or `shard` I of N."""
     loaded = load_study(Path(study), keys)
     if not isinstance(loaded, Study):
         raise InputError(f"{study}: only a suite is measured apart from its fit; use `biastui run`")
-    return suite.measure_study(loaded, progress)
+    return measuring.measure_study(loaded, progress, shard)
 
 
 def fit_study(study: str | Path, progress: Progress = silent, **keys: Any) -> Any:
@@ -54,6 +58,7 @@ def simulate_suite(
     cutoffs: Sequence[float] = (),
     number_densities: Sequence[float] = (),
     snapshots: bool = False,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> simulate.SimulationReport:
     """Simulate a suite into the directory `out`, and write its study."""
@@ -67,5 +72,6 @@ def simulate_suite(
         cutoffs=cutoffs,
         number_densities=number_densities,
         snapshots=snapshots,
+        scheduler=scheduler,
         progress=progress,
     )

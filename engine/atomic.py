@@ -1,10 +1,13 @@
 """Files that appear whole or not at all."""
 
+import io
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
@@ -17,8 +20,44 @@ def replacing(path: Path) -> Iterator[Path]:
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise (
+            OSError(error.errno, os.strerror(error.errno), str(path)) if error.errno else error
+        ) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+class _Forbearing(io.FileIO):
+    """A file that keeps a failure to write for later. HDF5 crashes on one while it is closing."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = whole = memoryview(data).cast("B")
+        try:
+            while left and not self.failure:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.failure else super().truncate(size)
+
+
+@contextmanager
+def replacing_hdf5(path: Path) -> Iterator[Any]:
+    """Yield an open HDF5 file, which takes the place of `path` if the block succeeds."""
+    import h5py
+
+    with replacing(path) as draft, _Forbearing(draft, "w+") as raw:
+        try:
+            with h5py.File(raw, "w") as file:
+                yield file
+        finally:
+            if raw.failure:
+                raise raw.failure
 
 
 def write_text(path: Path, text: str) -> None:
@@ -27,7 +66,9 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def discard_drafts(directory: Path) -> None:
-    """Remove what killed writers left below a directory that nobody else is writing to."""
+def discard_drafts(directory: Path, older_than: float) -> None:
+    """Remove what killed writers left below a directory, so many seconds ago or more."""
     for draft in directory.rglob(f".{'[0-9a-f]' * 32}.partial*"):
-        draft.unlink()
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime >= older_than:
+                draft.unlink()

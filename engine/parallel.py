@@ -49,6 +49,10 @@ class Tally:
         self._done[task] = fraction
         if self._on_tasks:
             self._on_tasks({self._names[task]: fraction})
+        self.repeat()
+
+    def repeat(self) -> None:
+        """Report the progress, which gives the callback a chance to cancel."""
         self._progress(self._stage, sum(self._done), len(self._done))
 
 

@@ -259,6 +259,7 @@ def mocks(
         float, Option(help="p in 1 + delta_g ~ (1 + delta)^p, for faint galaxies.")
     ] = 1.2,
     seed: Annotated[int, Option(help="Seed of the simulations.")] = 1,
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
@@ -268,7 +269,12 @@ def mocks(
         from engine.workflows.survey.mocks import MockRecipe, make_mocks
 
         return make_mocks(
-            out, MockRecipe(gaps, sampling, velocity_error, exponent), pairs, seed, progress
+            out,
+            MockRecipe(gaps, sampling, velocity_error, exponent),
+            pairs,
+            seed,
+            progress,
+            scheduler,
         )
 
     perform(work, lambda report: [options.next_step(report.study)], as_json=json, threads=threads)

@@ -10,6 +10,9 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object instead of t
 Threads = Annotated[
     int | None, Option(help="Threads to use. Default: the cores given to this job.")
 ]
+Scheduler = Annotated[
+    str | None, Option(help="A Dask scheduler's address, whose workers then do the work.")
+]
 Box = Annotated[float | None, Option(help="Side of the box, Mpc/h, if the files do not say.")]
 Redshift = Annotated[float | None, Option(help="Redshift of the output, if the files do not say.")]
 OmegaM = Annotated[float | None, Option(help="Matter density today. Default: Planck 2015.")]

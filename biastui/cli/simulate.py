@@ -35,6 +35,7 @@ def simulate(
     h: options.Hubble = None,
     n_s: options.Tilt = None,
     power: options.Power = None,
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
@@ -58,6 +59,7 @@ def simulate(
             cutoffs=cutoff or (),
             number_densities=number_density or (),
             snapshots=snapshots,
+            scheduler=scheduler,
             progress=progress,
         )
 

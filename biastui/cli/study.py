@@ -1,5 +1,6 @@
 """`biastui run`, `measure` and `fit`, which take the same options."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ from typer import Argument, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.job import perform, stop
 
 
 def _command(name: str, summary: str, show: Callable[[Any], Iterator[Any]]) -> Callable[..., None]:
@@ -24,17 +25,32 @@ def _command(name: str, summary: str, show: Callable[[Any], Iterator[Any]]) -> C
         omega_m: options.OmegaM = None,
         sigma8: options.Sigma8 = None,
         power: options.Power = None,
+        scheduler: Annotated[
+            str | None,
+            Option(help="A Dask scheduler's address, to measure on.", hidden=name == "fit"),
+        ] = None,
+        shard: Annotated[
+            str | None,
+            Option(
+                help="I/N: only every Nth realisation, for a job array.", hidden=name != "measure"
+            ),
+        ] = None,
         threads: options.Threads = None,
         json: options.Json = False,
     ) -> None:
-        keys = {
+        keys: dict[str, Any] = {
             "cutoffs": cutoff or None,
             "box": box,
             "redshift": redshift,
             "power": power and str(power.absolute()),
             "cosmology": {"omega_m": omega_m, "sigma8": sigma8},
             "fit": {"likelihood": likelihood, "seed": seed},
+            "cluster": {"scheduler": scheduler},
         }
+        if shard is not None:
+            if name != "measure" or not (found := re.fullmatch(r"(\d+)/(\d+)", shard)):
+                stop("a shard is measured by `measure --shard I/N`, as in 3/16", 2, json)
+            keys["shard"] = int(found[1]), int(found[2])
         perform(
             lambda progress: getattr(biastui, f"{name}_study")(study, progress, **keys),
             show,

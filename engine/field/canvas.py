@@ -1,6 +1,7 @@
 """Streamed painting of particles on a periodic mesh."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import product, takewhile
 from threading import Event, Lock
 
@@ -20,6 +21,16 @@ _FULL = 1024  # typical particles in a cell before its sum moves to double preci
 def canvas_bytes(side: int, velocities: bool, sheets: int = 2) -> float:
     """Memory that a canvas holds, whatever the number of particles or threads."""
     return 4.0 * sheets * (side + 2) ** 3 * (4 if velocities else 1)
+
+
+@dataclass(frozen=True)
+class Patch:
+    """What a canvas holds, in little space: for each sheet, the cells that are not empty and their
+    values. The parts of a snapshot mostly cover separate regions."""
+
+    sheets: list[tuple[np.ndarray, np.ndarray]]
+    weight: float
+    weight_squared: float
 
 
 class Canvas:
@@ -155,6 +166,22 @@ class Canvas:
                 view = np.moveaxis(sheet, axis, 0)
                 view[: self.order - 1] += view[self.side :]
                 view[self.side :] = 0
+
+    def patch(self) -> Patch:
+        """All that has been painted."""
+        self._finish()
+        sheets = []
+        for sheet in self._sheets.reshape(len(self._sheets), -1, self._sheets.shape[-1]):
+            cells = np.flatnonzero(sheet.any(axis=1)).astype(np.min_scalar_type(len(sheet)))
+            sheets.append((cells, sheet[cells]))
+        return Patch(sheets, self.weight, self.weight_squared)
+
+    def add_patch(self, patch: Patch) -> None:
+        """Add what a canvas of the same kind has painted."""
+        for sheet, (cells, values) in zip(self._sheets, patch.sheets, strict=False):
+            sheet.reshape(-1, sheet.shape[-1])[cells] += values
+        self.weight += patch.weight
+        self.weight_squared += patch.weight_squared
 
     def cubes(self, reach: int) -> list[np.ndarray]:
         """Cubes (see `fft`) of the painted weight, then any velocities: two when interlacing."""

@@ -38,6 +38,10 @@ class Extent:
         self._samples.append(positions.astype(float))
         return self
 
+    def merge(self, other: "Extent") -> None:
+        """Take in another's sample of the same points."""
+        self._samples += other._samples
+
     def shortfall(self, box: float) -> str | None:
         """Why the points seem not to fill the box, if so. Points that overfill it are refused."""
         sample = np.concatenate(self._samples).T.copy()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.atomic import replacing
+from engine.atomic import replacing_hdf5
 from engine.cosmology.background import CRITICAL_DENSITY, Cosmology, scale_factor
 from engine.data import Particles
 from engine.errors import InputError
@@ -172,12 +172,11 @@ def write_snapshot(
     path: Path, particles: Particles, box: float, redshift: float, cosmology: Cosmology
 ) -> None:
     """Write equal-mass dark matter as type 1, in Mpc/h and 1e10 Msun/h, as Gadget-4 does."""
-    import h5py
 
     a = scale_factor(redshift)
     counts = np.array([0, particles.count], np.uint64)
     mass = CRITICAL_DENSITY * cosmology.omega_m * box**3 / particles.count / 1e10
-    with replacing(path) as draft, h5py.File(draft, "w", locking=False) as file:
+    with replacing_hdf5(path) as file:
         file.create_group("Header").attrs.update(
             BoxSize=float(box),
             MassTable=[0.0, mass],

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.atomic import replacing
+from engine.atomic import replacing, replacing_hdf5
 from engine.formats.meshes import open_cube
 from engine.formats.source import Hints, reading
 
@@ -55,33 +55,30 @@ def grid_writer(
 ) -> Iterator[Writer]:
     """Write HDF5 datasets "z=REDSHIFT/NAME", or one .npy array (redshifts, bins, side, side,
     side)."""
-    import h5py
+    if path.suffix != ".npy":
+        with replacing_hdf5(path) as file:
+            file.attrs.update(attributes)
+            datasets = [
+                [file.create_dataset(f"z={z:g}/{name}", (side,) * 3, kind) for name in names]
+                for z in redshifts
+            ]
 
-    with replacing(path) as draft:
-        if path.suffix != ".npy":
-            with h5py.File(draft, "w", locking=False) as file:
-                file.attrs.update(attributes)
-                datasets = [
-                    [file.create_dataset(f"z={z:g}/{name}", (side,) * 3, kind) for name in names]
-                    for z in redshifts
-                ]
+            def write_datasets(index: int, planes: slice, values: np.ndarray) -> None:
+                for dataset, row in zip(datasets[index], values, strict=True):
+                    dataset[planes] = row.reshape(-1, side, side)
 
-                def write_datasets(index: int, planes: slice, values: np.ndarray) -> None:
-                    for dataset, row in zip(datasets[index], values, strict=True):
-                        dataset[planes] = row.reshape(-1, side, side)
+            yield write_datasets
+        return
+    with replacing(path) as draft, draft.open("wb") as raw:
+        shape = len(redshifts), len(names), side, side, side
+        np.lib.format.write_array_header_1_0(
+            raw, {"descr": np.dtype(kind).str, "fortran_order": False, "shape": shape}
+        )
+        origin = raw.tell()
 
-                yield write_datasets
-            return
-        with draft.open("wb") as raw:
-            shape = len(redshifts), len(names), side, side, side
-            np.lib.format.write_array_header_1_0(
-                raw, {"descr": np.dtype(kind).str, "fortran_order": False, "shape": shape}
-            )
-            origin = raw.tell()
+        def write_rows(index: int, planes: slice, values: np.ndarray) -> None:
+            for place, row in enumerate(values, index * len(names)):
+                raw.seek(origin + (place * side + planes.start) * side**2 * row.itemsize)
+                raw.write(row.data)
 
-            def write_rows(index: int, planes: slice, values: np.ndarray) -> None:
-                for place, row in enumerate(values, index * len(names)):
-                    raw.seek(origin + (place * side + planes.start) * side**2 * row.itemsize)
-                    raw.write(row.data)
-
-            yield write_rows
+        yield write_rows

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.atomic import replacing
+from engine.atomic import replacing_hdf5
 from engine.data import Mesh, Modes
 from engine.errors import InputError
 from engine.formats.hdf5 import datasets, is_hdf5, open_hdf5, stated_box
@@ -145,9 +145,8 @@ def open_modes(path: Path, file: Any) -> Source:
 
 def write_modes(path: Path, modes: Modes, box: float, redshift: float) -> None:
     """Write a field's modes; docs/formats.md gives their order."""
-    import h5py
 
-    with replacing(path) as draft, h5py.File(draft, "w", locking=False) as file:
+    with replacing_hdf5(path) as file:
         file.attrs.update(format=_MODES_FORMAT, version=_MODES_VERSION, box=box, redshift=redshift)
         file.attrs.update(radius=modes.radius, gaussian=modes.gaussian, no_theta=modes.no_theta)
         if modes.shot_noise is not None:

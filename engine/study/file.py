@@ -26,7 +26,13 @@ _SHARED: dict[str, type[BaseModel]] = {
     "a source's table": SourceTable,
 }
 _TABLES: dict[type[BaseModel], dict[str, type[BaseModel]]] = {
-    SuiteStudy: {**_SHARED, "": SuiteStudy, "[suite]": schema.SuiteTable, "[fit]": schema.FitTable},
+    SuiteStudy: {
+        "[cluster]": schema.ClusterTable,
+        **_SHARED,
+        "": SuiteStudy,
+        "[suite]": schema.SuiteTable,
+        "[fit]": schema.FitTable,
+    },
     HalosStudy: {**_SHARED, "": HalosStudy, "[halos]": HalosTable},
     SurveyStudy: {
         **_SHARED,

@@ -117,6 +117,28 @@ class FitTable(Table):
     seed: Annotated[int, Field(ge=0)] = 0
 
 
+class ClusterTable(Table):
+    """A Dask scheduler to use, or else the batch jobs to start workers in."""
+
+    scheduler: Annotated[str, Field(min_length=1)] | None = None
+    kind: Annotated[Literal["slurm", "pbs"], Lower] | None = None
+    jobs: Annotated[int, Field(ge=1, le=10_000)] = 1
+    cores: Annotated[int, Field(ge=1, le=1024)] = 1
+    memory: str | None = None
+    walltime: str | None = None
+    queue: str | None = None
+    account: str | None = None
+    interface: str | None = None
+    directives: Annotated[list[str], BeforeValidator(listed)] = []
+    prologue: Annotated[list[str], BeforeValidator(listed)] = []
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.scheduler and not (self.kind and self.memory and self.walltime):
+            raise ValueError("give a `scheduler`, or the jobs' `kind`, `memory` and `walltime`")
+        return self
+
+
 class StudyTable(Table):
     """The keys that every kind of study has."""
 
@@ -138,6 +160,7 @@ class SuiteStudy(StudyTable):
     assignment: Annotated[Assignment, Lower] | None = None
     interlace: bool | None = None
     fit: FitTable = FitTable()
+    cluster: ClusterTable | None = None
     suite: SuiteTable
 
     @model_validator(mode="after")

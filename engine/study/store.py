@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 import h5py
 import numpy as np
 
-from engine.atomic import discard_drafts, replacing, write_text
+from engine.atomic import discard_drafts, replacing_hdf5, write_text
 from engine.data import Modes
 from engine.errors import InputError
 from engine.field.sphere import sphere_of
@@ -23,6 +23,7 @@ from engine.renormalisation.slices import LARGEST_RADIUS, StoredFields
 from engine.spectrum import Spectra
 
 FORMAT_VERSION = 1
+_SHARD_DRAFT = 600  # seconds for which a draft of a realisation may be a living shard's
 _HASHED_WHOLE = 8 << 20
 _HASHED_ENDS = 64 << 10
 
@@ -91,7 +92,7 @@ def exclusive(directory: Path, written: str = "realisations") -> Iterator[None]:
         # Where the file system has no locks, atomic writes still keep every file whole.
         with suppress(NotImplementedError):
             lock.acquire(timeout=0)
-            discard_drafts(directory / written)
+            discard_drafts(directory / written, _SHARD_DRAFT if written == "realisations" else 0)
     except Timeout:
         raise InputError(f"{directory}: another run is writing here; wait for it to end") from None
     try:
@@ -163,10 +164,7 @@ class Store:
             "mass_definition": each.mass_definition,
             "cosmology": record.cosmology,
         }
-        with (
-            replacing(self.path_of(realisation)) as draft,
-            h5py.File(draft, "w", locking=False) as file,
-        ):
+        with replacing_hdf5(self.path_of(realisation)) as file:
             file.attrs.update(
                 format_version=FORMAT_VERSION,
                 biastui=version("biastui"),

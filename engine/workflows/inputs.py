@@ -34,7 +34,7 @@ def role_of(key: str) -> Role:
 def measured_settings(study: Study) -> dict[str, Any]:
     """The settings that a measurement depends on. Its files are tracked apart."""
     settings = study.settings
-    unrelated = {"kind", "output", "power", "cosmology", "fit", "suite"}
+    unrelated = {"kind", "output", "power", "cosmology", "fit", "cluster", "suite"}
     sources = settings.suite.sources
     return {
         **settings.model_dump(exclude=unrelated, exclude_none=True),

@@ -27,7 +27,7 @@ def _paths(node: Any, key: str = "") -> Iterator[str]:
 
 def provenance(study: AnyStudy) -> dict[str, Any]:
     """The settings, the realisations, and a digest of each input that the store does not track."""
-    settings = study.settings.model_dump(exclude={"output"}, exclude_defaults=True)
+    settings = study.settings.model_dump(exclude={"output", "cluster"}, exclude_defaults=True)
     inputs = {}
     for name in _paths({key: value for key, value in settings.items() if key != "suite"}):
         path = study.resolve(name)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.atomic import write_text
+from engine.cluster import Advance, farm, use_cluster
 from engine.data import Halos, positive_numbers
 from engine.errors import InputError
 from engine.field.modes import modes_of
@@ -17,7 +18,7 @@ from engine.formats.gadget_hdf5 import write_snapshot
 from engine.formats.meshes import write_modes
 from engine.formats.source import Hints
 from engine.formats.spectra import write_linear_power
-from engine.parallel import Progress, Tally, silent, stream
+from engine.parallel import Progress, Tally, silent
 from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, covering, simulate_box
 from engine.workflows.claims import claimed
 from engine.workflows.realisation import Setup, matter_modes, usual_cutoffs
@@ -52,6 +53,7 @@ def simulate_suite(
     cutoffs: Sequence[float] = (),
     number_densities: Sequence[float] = (),
     snapshots: bool = False,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> SimulationReport:
     """Simulate the realisations that `directory` lacks. An existing study file is left as it is.
@@ -70,27 +72,29 @@ def simulate_suite(
         notes.append(f"The linear spectrum was extrapolated beyond k = {power.k[-1]:.3g} h/Mpc.")
     table = theory.table and hashlib.sha256(np.array([power.k, power.power]).tobytes()).hexdigest()
     claim = asdict(recipe) | {"seed": seed, "cutoffs": setup.cutoffs, "power": table}
-    folders = [directory / "boxes" / str(index) for index in range(realisations)]
+    folders = [directory.absolute() / "boxes" / str(index) for index in range(realisations)]
     studies = {"study.toml": _MODES} | ({"snapshots.toml": _SNAPSHOTS} if snapshots else {})
     files = [_HALOS, *(name for sources in studies.values() for name in sources.values())]
 
-    def simulate(task: int) -> None:
-        def advance(fraction: float) -> None:
-            tally.advance(task, 0.85 * fraction)
+    def simulate(task: tuple[int, Path], advance: Advance) -> None:
+        box = simulate_box(
+            recipe,
+            power,
+            seed,
+            task[0],
+            keep_initial=snapshots,
+            advance=lambda f: advance(0.85 * f),
+        )
+        _write_box(task[1], box, recipe, setup)
 
-        index = pending[task]
-        box = simulate_box(recipe, power, seed, index, keep_initial=snapshots, advance=advance)
-        _write_box(folders[index], box, recipe, setup)
-        tally.advance(task, 1)
-
-    with claimed(directory, claim, "boxes"):
+    with claimed(directory, claim, "boxes"), use_cluster(scheduler, directory):
         whole = [all((folder / name).exists() for name in files) for folder in folders]
         pending, skipped = (
             [i for i, each in enumerate(whole) if each is done] for done in (False, True)
         )
         tally = Tally(progress, "Simulating", len(pending), [*map(str, pending + skipped)])
         at_once = max(1, int(_SIDE_BY_SIDE / recipe.bytes_needed))
-        list(stream(simulate, range(len(pending)), at_once))
+        farm(simulate, [(i, folders[i]) for i in pending], lambda *_: None, tally, at_once)
         chosen = densities or _default_densities([folder / _HALOS for folder in folders], recipe)
         if not chosen:
             notes.append("Too few halos are resolved for a sample, so the study has only matter.")

@@ -1,5 +1,6 @@
 """Resuming, redoing what changed, and surviving damage and death."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -114,4 +115,13 @@ def test_a_killed_run_loses_only_what_was_in_flight(simulated, tmp_path, how, st
     report = biastui.measure_study(study)
     assert report.skipped == finished
     assert 2 <= len(finished) < 8
-    assert len(list((store.directory / "realisations").iterdir())) == 8
+    assert len(store.realisations()) == 8
+
+
+def test_a_dead_writers_draft_is_cleared_and_a_living_shards_is_not(suite):
+    old, new = (suite / f"study-results/realisations/.{c * 32}.partial.hdf5" for c in "ab")
+    for draft in (old, new):
+        draft.touch()
+    os.utime(old, (0, time.time() - 3600))
+    biastui.fit_study(suite)
+    assert (old.exists(), new.exists()) == (False, True)

@@ -4,12 +4,15 @@ data."""
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from engine.atomic import replacing, write_text
+from engine.cluster import Advance, farm, use_cluster
 from engine.cosmology.background import LIGHT_SPEED, Cosmology, comoving_distance
 from engine.cosmology.linear import linear_power
 from engine.counts_in_cells.footprints import inside_masks, rectangles_mask
@@ -33,6 +36,8 @@ _CLASSES = (((-19.1, -19.9), 6e-3, 0.0), ((-19.9, -21.0), 3e-3, 0.2))
 
 # A box holds a redshift bin's depth, and ten fields side by side along each of its three axes.
 _BOX, _PARTICLES, _SLABS = 500.0, 160, 10
+
+_Pieces = list[tuple[tuple[int, str], np.ndarray]]  # rows of galaxies, by mock and kind
 
 
 @dataclass(frozen=True)
@@ -142,8 +147,31 @@ def _write_catalogue(path: Path, rows: np.ndarray) -> None:
         )
 
 
+def _pieces_of_box(
+    recipe: MockRecipe, seed: int, task: tuple[int, Any], advance: Advance
+) -> _Pieces:
+    """One range of redshift, in each of some fields of some mocks."""
+    number, (z_range, wanted) = task
+    box = Recipe(_BOX, _PARTICLES, 8, float(np.mean(z_range)), COSMOLOGY)
+    matter = simulate_box(box, linear_power(COSMOLOGY), seed, number, advance=advance).matter
+    rng = np.random.default_rng([seed, number, 1])
+    slices = zip(wanted, _slices(matter, z_range, recipe.power, rng), strict=False)
+    return [
+        ((index, kind), version)
+        for (index, field), rows in slices
+        for kind, version in zip(
+            ("parent", "realistic"), _pair(rows, field, z_range, recipe, rng), strict=True
+        )
+    ]
+
+
 def make_mocks(
-    directory: Path, recipe: MockRecipe, pairs: int, seed: int, progress: Progress = silent
+    directory: Path,
+    recipe: MockRecipe,
+    pairs: int,
+    seed: int,
+    progress: Progress = silent,
+    scheduler: str | None = None,
 ) -> MockReport:
     """Write `pairs` parent and realistic mocks, one more pair as the data and its truth, and a
     study.
@@ -156,24 +184,20 @@ def make_mocks(
     with claimed(directory, asdict(recipe) | {"pairs": pairs, "seed": seed}, "mocks"):
         if study.exists():
             return MockReport(study, pairs, [f"{directory} already holds these mocks."])
-        parts: defaultdict[tuple[int, str], list[np.ndarray]] = defaultdict(list)
         wanted = [(index, field) for index in range(pairs + 1) for field in _FIELDS]
         boxes = [
-            (z, first) for z in pairwise(_EDGES) for first in range(0, len(wanted), 3 * _SLABS)
+            (z, wanted[first : first + 3 * _SLABS])
+            for z in pairwise(_EDGES)
+            for first in range(0, len(wanted), 3 * _SLABS)
         ]
+        made: dict[int, _Pieces] = {}
         tally = Tally(progress, "Simulating", len(boxes))
-        for task, (z_range, first) in enumerate(boxes):
-            box = Recipe(_BOX, _PARTICLES, 8, float(np.mean(z_range)), COSMOLOGY)
-            matter = simulate_box(box, linear_power(COSMOLOGY), seed, task).matter
-            rng = np.random.default_rng([seed, task, 1])
-            for (index, field), rows in zip(
-                wanted[first:], _slices(matter, z_range, recipe.power, rng), strict=False
-            ):
-                for kind, version in zip(
-                    ("parent", "realistic"), _pair(rows, field, z_range, recipe, rng), strict=True
-                ):
-                    parts[index, kind].append(version)
-            tally.advance(task, 1)
+        with use_cluster(scheduler, directory):
+            work = partial(_pieces_of_box, recipe, seed)
+            farm(work, list(enumerate(boxes)), made.__setitem__, tally, at_once=1)
+        parts: defaultdict[tuple[int, str], list[np.ndarray]] = defaultdict(list)
+        for key, rows in (piece for task in sorted(made) for piece in made[task]):
+            parts[key].append(rows)
         write_rectangles(directory / "mask.ply", _pointings(recipe.gaps))
         masks = read_masks([directory / "mask.ply"])
         for (index, kind), pieces in parts.items():
