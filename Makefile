@@ -38,12 +38,10 @@ properties: install
 # takes minutes, and Corrfunc needs GSL (libgsl-dev on Debian).
 $(PEERS)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(PEERS)
-	CYTHON_FORCE_REGEN=1 $(PEERS)/bin/python -m pip install --quiet Pylians==0.12 fast-pt Corrfunc --editable .
+	CYTHON_FORCE_REGEN=1 $(PEERS)/bin/python -m pip install --quiet Pylians==0.12 fast-pt Corrfunc abacusutils kdcount pysco-nbody jaxpm --editable .
 	touch $@
 
+BENCHMARKS ?= realisation painting spheres simulation models reading populate interface
+
 bench: $(PEERS)/.installed
-	$(PEERS)/bin/python -B tests/benchmarks/realisation.py
-	$(PEERS)/bin/python -B tests/benchmarks/spheres.py
-	$(PEERS)/bin/python -B tests/benchmarks/populate.py
-	$(PEERS)/bin/python -B -m tests.benchmarks.reading
-	$(PEERS)/bin/python -B -m tests.benchmarks.interface
+	set -e; for name in $(BENCHMARKS); do $(PEERS)/bin/python -B -m tests.benchmarks.$$name; done

@@ -14,7 +14,7 @@ _AHEAD = 24  # points between a prefetch and its use
 class Columns:
     """Points sorted into side^2 square columns along z, each cut into `layers` cells.
 
-    xyz: (3, N + LANES), padded for vector loads. Cell (i, j, l) holds starts[c]:starts[c + 1],
+    xyz: (3, N + 2 LANES), padded for vector loads. Cell (i, j, l) holds starts[c]:starts[c + 1],
     with c = (i side + j) layers + l. order: (N,), where each point was before sorting.
     """
 
@@ -38,7 +38,7 @@ def columns_of(
     positions, parts = np.ascontiguousarray(positions), shares(len(positions))
     cells, xyz = (
         np.empty(len(positions), np.uint32),
-        np.zeros((3, len(positions) + LANES), real or positions.dtype),
+        np.zeros((3, len(positions) + 2 * LANES), real or positions.dtype),
     )
     spread(lambda part: _find_cells(positions[part], box, side, layers, cells[part]), parts)
     starts, order = _counting_sort(cells, side * side * layers)

@@ -1,5 +1,7 @@
 """The `biastui` command. Each command imports the engine only when it runs."""
 
+import atexit
+import gc
 import json
 import sys
 from typing import Annotated
@@ -47,6 +49,8 @@ def root(
 
 def main() -> None:
     """Run the command line."""
+    gc.set_threshold(50_000)  # or a fifth of start-up is spent searching imports for garbage
+    atexit.register(gc.freeze)  # and as much again on the way out
     if len(sys.argv) == 1 and look.has_terminal():  # sooner than by way of the parser
         return look.tui()
     try:

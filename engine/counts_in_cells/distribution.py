@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from engine.errors import InputError
 
@@ -68,7 +69,9 @@ def skewed(variance: float, s3: float) -> Distribution:
         ]
 
     start = [np.log(np.log1p(variance)) / 2, 0]
-    solution = optimize.least_squares(mismatch, start, bounds=([-12, -2.5], [2, 2.5]), xtol=1e-12)
+    solution = scipy.optimize.least_squares(
+        mismatch, start, bounds=([-12, -2.5], [2, 2.5]), xtol=1e-12
+    )
     if abs(solution.fun).max() > 1e-3:
         raise InputError(
             f"no skewed lognormal has variance {variance:.3g} and S3 = {s3:g}; use a larger "

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.polynomial.hermite_e import hermeval
-from scipy import optimize
 
 from engine.counts_in_cells.counts import Observed, Sampling
 from engine.counts_in_cells.distribution import Distribution
@@ -61,7 +61,9 @@ def skewed_lognormal(observed: Observed, sampling: Sampling) -> Distribution:
     options = {"initial_simplex": simplex, "xatol": 1e-4, "fatol": 1e-11}
     bounds = [(-7, 1.5), (-2, 2), (-2, 4)]
     return model(
-        optimize.minimize(misfit, start, method="Nelder-Mead", bounds=bounds, options=options).x
+        scipy.optimize.minimize(
+            misfit, start, method="Nelder-Mead", bounds=bounds, options=options
+        ).x
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.neighbours import Columns, columns_of
-from engine.parallel import shares, spread, thread_count
+from engine.parallel import shares, spread, stream, thread_count
 from engine.simd import LANES, count_within, kernel
 
 _RADII_AT_ONCE = 8
@@ -40,9 +40,10 @@ def count_in_spheres(
     per_cube = len(points) * (largest / box) ** 3
     side = int(np.clip(box / largest / 1.0001 * (1 if per_cube < 30 else 2), 1, 512))
     layers = int(np.clip(4 * box / largest, 1, max(1, (len(points) + 2**20) / side**2)))
-    index, spheres = spread(
+    index, spheres = stream(
         lambda job: columns_of(_wrapped(job[0], box), box, side, job[1], np.float64),
         [(points, layers), (centres, max(1, layers // 8))],
+        at_once=2 if 1 / 3 < len(points) / len(centres) < 3 else 1,
     )
     for first in range(0, len(radii), _RADII_AT_ONCE):
         rows = slice(first, first + _RADII_AT_ONCE)

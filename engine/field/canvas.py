@@ -10,10 +10,11 @@ import numpy as np
 from engine.data import WINDOW_ORDER, Assignment, Particles
 from engine.errors import InputError
 from engine.field import fft
-from engine.field.deposit import BLOCK, deposit, unpack
+from engine.field.deposit import BLOCK, by_plane, deposit, fold, unpack
 from engine.parallel import require_memory, shares, spread, stream, thread_count
 
 _CHUNK = 1 << 23  # particles between chances to interrupt
+_CACHE = 8 << 20  # bytes of mesh that random additions still find close at hand
 _BAND = 4  # consecutive planes that one thread owns; no narrower than a stencil
 _FULL = 1024  # typical particles in a cell before its sum moves to double precision
 
@@ -113,6 +114,9 @@ class Canvas:
         else:
             rows = dict.fromkeys((0, 1) if only is None else (only,), slice(None))
         lanes = max(1, thread_count() // len(rows)) if len(positions) > 1 << 15 else 1
+        if len(weights) == 1 and self._is_shuffled(positions):
+            velocities = None if velocities is None else self._sorted(positions, velocities)
+            positions = self._sorted(positions, positions)
         owners = np.arange(self._sheets.shape[1]) // _BAND % lanes
 
         def paint(task: tuple[int, int]) -> np.ndarray:
@@ -140,6 +144,22 @@ class Canvas:
         for (sheet, _), spilled in zip(tasks, spread(paint, tasks), strict=True):
             self._keep(sheet, spilled)
 
+    def _is_shuffled(self, positions: np.ndarray) -> bool:
+        """Whether the points leap about a mesh too large for the cache, and are enough to be worth
+        sorting."""
+        if self._sheets[0].nbytes < _CACHE or len(positions) < self.side**3 / 16:
+            return False
+        pairs = positions[: len(positions) // 64 * 64].reshape(64, -1, 3)[:, :2, 0]
+        return bool(np.median(abs(pairs[:, 0] - pairs[:, 1])) > self.box / 8)
+
+    def _sorted(self, positions: np.ndarray, values: np.ndarray) -> np.ndarray:
+        out, scale = np.empty_like(values), positions.dtype.type(self.side / self.box)
+        spread(
+            lambda part: by_plane(positions[part], values[part], scale, self.side, out[part]),
+            shares(len(values), 2),
+        )
+        return out
+
     def _misplaced(self, positions: np.ndarray) -> str:
         if not np.isfinite(positions).all():
             return "the positions hold NaN or infinity; remove those rows"
@@ -162,10 +182,15 @@ class Canvas:
                 rows = _merged(spilled)
                 sheet[tuple(rows[:, :3].T.astype(int))] += rows[:, 3:]
             spilled.clear()
-            for axis in range(3):
-                view = np.moveaxis(sheet, axis, 0)
-                view[: self.order - 1] += view[self.side :]
-                view[self.side :] = 0
+            fold(sheet, self.side)
+
+    def mesh(self) -> np.ndarray:
+        """The painted weight at each node, in the memory of a canvas that is not interlaced."""
+        self._finish()
+        first, *others = self._sheets[:, : self.side, : self.side, : self.side, 0]
+        for other in others:
+            first += other
+        return first
 
     def patch(self) -> Patch:
         """All that has been painted."""

@@ -1,18 +1,20 @@
 """The compiled loops of mass assignment.
 
 They work on a mesh padded by order - 1 cells at the top of each axis, so that no stencil wraps,
-with density and momenta interleaved, so that one vector addition paints all four. Particles go in
-blocks: cells and weights for a block come from vectorised loops, and only the additions are serial.
+with density and momenta interleaved, so that one vector addition paints a stencil's row along z.
+Particles go in blocks, whose cells come from a vectorised loop.
 
 `stencil` is any tuple of length `order`. Its length is part of its type, which unrolls the loops.
 """
 
 import numpy as np
 
-from engine.simd import add_scaled, kernel, prefetch
+from engine.simd import add_outer, kernel, prefetch
 
 BLOCK = 256
 _AHEAD = 16  # particles between a prefetch of the mesh and its use
+# Neighbours in a snapshot share cells, and an addition to a cell must wait for the one before it.
+_TURNS = np.arange(BLOCK + _AHEAD, dtype=np.uint32) * 37 % BLOCK
 _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 
@@ -52,29 +54,15 @@ def _taps(f: np.float32, order: int) -> tuple[np.float32, np.float32, np.float32
 
 
 @kernel
-def _split(
-    stencil: tuple[int, ...], fractions: np.ndarray, masses: np.ndarray, parts: np.ndarray
-) -> None:
-    """Share out each mass of a block: parts[cell * BLOCK + particle], for order^3 cells."""
-    order = len(stencil)
-    for i in range(len(masses)):
-        x = _taps(fractions[3 * i], order)
-        y = _taps(fractions[3 * i + 1], order)
-        z = _taps(fractions[3 * i + 2], order)
-        for dx in range(order):
-            for dy in range(order):
-                for dz in range(order):
-                    cell = (dx * order + dy) * order + dz
-                    parts[cell * BLOCK + i] = masses[i] * x[dx] * y[dy] * z[dz]
-
-
-@kernel
-def _pick(order: int, cells: np.ndarray, size: int, owned: np.ndarray, picked: np.ndarray) -> int:
-    """List the particles of a block whose stencils reach an owned plane."""
+def _pick(
+    order: int, cells: np.ndarray, size: int, owned: np.ndarray | None, picked: np.ndarray
+) -> int:
+    """List, in their turns, the particles of a block whose stencils reach an owned plane."""
     count = 0
-    for i in range(size):
+    for i in _TURNS[:BLOCK]:
         picked[count] = i
-        count += owned[cells[3 * i]] | owned[cells[3 * i] + order - 1]
+        if i < size:
+            count += owned is None or owned[cells[3 * i]] | owned[cells[3 * i] + order - 1]
     return count
 
 
@@ -130,9 +118,9 @@ def deposit(
     plane = padded.shape[1] * row
     mesh, coordinates = padded.reshape(-1), positions.reshape(-1)
     cells, fractions = np.empty(3 * BLOCK, np.int32), np.empty(3 * BLOCK, np.float32)
-    parts, common = np.empty(order**3 * BLOCK, np.float32), np.full(BLOCK, weights[0])
+    common = np.full(BLOCK, weights[0])
     corners = np.zeros(BLOCK + _AHEAD, np.int64)
-    picked = np.arange(BLOCK + _AHEAD, dtype=np.uint32)
+    picked = _TURNS.copy()
     spills = lottery = 0
     for start in range(0, len(positions), BLOCK):
         size = min(BLOCK, len(positions) - start)
@@ -142,34 +130,70 @@ def deposit(
         for i in range(size):
             corners[i] = cells[3 * i] * plane + cells[3 * i + 1] * row + cells[3 * i + 2] * channels
         masses = common[:size] if len(weights) == 1 else weights[start : start + size]
-        _split(stencil, fractions, masses, parts)
 
-        for turn in range(size if owned is None else _pick(order, cells, size, owned, picked)):
-            i = turn if owned is None else picked[turn]
-            corner = corners[i]
-            ahead = corners[turn + _AHEAD if owned is None else picked[turn + _AHEAD]]
-            prefetch(coordinates, 3 * (start + i + 2 * BLOCK))
+        every = owned is None and size == BLOCK
+        for turn in range(BLOCK if every else _pick(order, cells, size, owned, picked)):
+            i = picked[turn]
+            corner, ahead = corners[i], corners[picked[turn + _AHEAD]]
+            x, y = _taps(fractions[3 * i], order), _taps(fractions[3 * i + 1], order)
+            taps = _taps(fractions[3 * i + 2], order)
+            prefetch(coordinates, 3 * (start + turn + BLOCK))
             if velocities is not None:
-                prefetch(velocities, 3 * (start + i + 2 * BLOCK))
+                prefetch(velocities, 3 * (start + turn + BLOCK))
                 p = np.uint64(start + i)
                 values = (_ONE, velocities[p, 0], velocities[p, 1], velocities[p, 2])
+            mass = masses[i]
             for dx in range(order):
                 if owned is not None and not owned[cells[3 * i] + dx]:
                     continue
                 for dy in range(order):
                     offset = dx * plane + dy * row
                     prefetch(mesh, ahead + offset)
-                    for dz in range(order):
-                        part = parts[((dx * order + dy) * order + dz) * BLOCK + i]
-                        if velocities is None:
-                            mesh[np.uint64(corner + offset + dz)] += part
-                        else:
-                            add_scaled(mesh, corner + offset + 4 * dz, values, part)
+                    part = mass * x[dx] * y[dy]
+                    if velocities is None:
+                        add_outer(mesh, corner + offset, stencil, taps, (_ONE,), part)
+                    else:
+                        add_outer(mesh, corner + offset, stencil, taps, values, part)
 
         lottery = (lottery * 1103515245 + 12345) % 2**31
         inspected = 3 * ((lottery >> 16) % size)
         spills += _spill(padded, order, cells[inspected:], owned, full, spilled[spills:])
     return spills
+
+
+@kernel
+def by_plane(
+    positions: np.ndarray, values: np.ndarray, scale: np.floating, side: int, out: np.ndarray
+) -> None:
+    """Copy rows of three `values` in order of their particles' x planes: a counting sort."""
+    planes, cursor = np.empty(len(positions), np.uint16), np.zeros(side + 1, np.uint32)
+    for i in range(len(positions)):
+        u = positions[i, 0] * scale
+        planes[i] = np.uint16(u) if 0 <= u < side else 0
+    for plane in planes:
+        cursor[plane + 1] += 1
+    cursor, flat = np.cumsum(cursor), out.reshape(-1)
+    for i in range(len(positions)):
+        at = np.uint64(cursor[planes[i]])
+        cursor[planes[i]] += 1
+        prefetch(flat, 3 * np.int64(at) + 32)
+        out[at, 0], out[at, 1], out[at, 2] = values[i, 0], values[i, 1], values[i, 2]
+
+
+@kernel
+def fold(padded: np.ndarray, side: int) -> None:
+    """Move the padding's values to the cells that it stands for.
+
+    Zeros are not written, so that the part of a sheet that no particle reached takes no memory.
+    """
+    for x in range(len(padded)):
+        for y in range(len(padded)):
+            for z in range(side * (max(x, y) < side), len(padded)):
+                for channel in range(padded.shape[3]):
+                    value = padded[x, y, z, channel]
+                    if value != 0:
+                        padded[x % side, y % side, z % side, channel] += value
+                        padded[x, y, z, channel] = 0
 
 
 @kernel

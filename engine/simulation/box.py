@@ -46,8 +46,8 @@ class Recipe:
 
     @property
     def bytes_needed(self) -> float:
-        """Peak memory of one box: phase space, and three copies of a mesh of 8 cells a particle."""
-        return 140.0 * self.particles**3
+        """Peak memory of one box: phase space, and two copies of a mesh of 8 cells a particle."""
+        return 100.0 * self.particles**3
 
     @property
     def particle_mass(self) -> float:
@@ -91,19 +91,23 @@ def simulate_box(
     power = covering(power, recipe)
     if min(seed, realisation) < 0:
         raise InputError("the seed must not be negative")
-    sphere = sphere_of(side / 2)
-    linear = gaussian_modes(sphere, box, power, np.random.default_rng([seed, realisation]))
-    lattice = displacements(linear, sphere, box, side)
-    del sphere
-    earliest = scale_factor(INITIAL_REDSHIFT)
-    initial = lattice.particles(earliest, omega_m) if keep_initial else None
+    rng = np.random.default_rng([seed, realisation])
+    linear, earliest = (
+        gaussian_modes(sphere_of(side / 2), box, power, rng),
+        scale_factor(INITIAL_REDSHIFT),
+    )
+
+    def particles_at(a: float) -> Particles:
+        """Displacements are worked out each time: to keep them would raise the peak of memory."""
+        return displacements(linear, sphere_of(side / 2), box, side).particles(a, omega_m)
+
     times = scale_factor(recipe.redshift) * np.linspace(0.1, 1, recipe.steps + 1)
-    matter = lattice.particles(times[0], omega_m)
-    del lattice
+    matter = particles_at(times[0])
     evolve(matter, box, 2 * side, times, omega_m, advance)
     centres, sizes = friends_of_friends(
         matter.positions, box, LINKING_LENGTH * box / side, LEAST_MEMBERS
     )
+    initial = particles_at(earliest) if keep_initial else None
     linear *= np.float32(growth_factor(earliest, omega_m))
     halos = Halos(centres, sizes * recipe.particle_mass)
     return Box(matter, halos, Modes(side / 2, linear, gaussian=True), initial)

@@ -5,7 +5,9 @@ import numpy as np
 from engine.errors import InputError
 from engine.neighbours import columns_of
 from engine.parallel import shares, spread
-from engine.simd import kernel
+from engine.simd import LANES, kernel, lowest_bit, new_friends
+
+_SHORT = 4 * LANES  # points that are quicker to try than to search
 
 
 def friends_of_friends(
@@ -22,7 +24,7 @@ def friends_of_friends(
     )
     index.sort_along_z()
     starts = index.starts.astype(np.int64)
-    parents = np.arange(len(positions), dtype=np.uint32)
+    parents = np.arange(index.xyz.shape[1], dtype=np.uint32)
 
     def link(first_row: int, end_row: int) -> None:
         _link(index.xyz, starts, index.side, box, linking_length, first_row, end_row, parents)
@@ -32,7 +34,7 @@ def friends_of_friends(
     spread(lambda part: link(part.start, part.stop - 1), parts)
     for part in parts:
         link(part.stop - 1, part.stop)
-    centres, sizes = _groups(index.xyz, parents, box, least_members)
+    centres, sizes = _groups(index.xyz, parents[: len(positions)], box, least_members)
     order = np.argsort(-sizes, kind="stable")
     return centres[order] % box, sizes[order]
 
@@ -58,35 +60,41 @@ def _link(
 ) -> None:
     """Join each point in these rows of columns to its friends in its own column and four others."""
     x, y, z = xyz[0], xyz[1], xyz[2]
+
+    def join(first: int, end: int, low: int, high: int) -> None:
+        """The points first:end with low:high, which is one column or else short."""
+        searched, own, window = high - low > _SHORT, low == first, low
+        for i in range(first, end):
+            j, top = low, np.inf
+            if searched and length < z[i] < box - length:
+                while window < high and z[window] < z[i] - length:
+                    window += 1
+                j, top = window, z[i] + length
+            j, root = i + 1 if own else j, parents[i]
+            while j < high and z[j] <= top:
+                centre = x[i], y[i], z[i]
+                bits = new_friends(xyz, parents, j, high - j, centre, box, length**2, root)
+                while bits:
+                    friend = j + lowest_bit(bits)
+                    a, b = _root(parents, root), _root(parents, friend)
+                    parents[i] = parents[friend] = parents[max(a, b)] = root = min(a, b)
+                    bits &= bits - 1
+                j += 2 * LANES
+
     for row in range(first_row, end_row):
+        here, below = row * side, (row + 1) % side * side
         for place in range(side):
-            first, end = starts[row * side + place], starts[row * side + place + 1]
-            if first == end:
-                continue
-            for down, across in ((0, 0), (0, 1), (1, -1), (1, 0), (1, 1)):
-                wraps_x = row + down == side
-                wraps_y = (place + across == side) - (place + across < 0)
-                other = (row + down - side * wraps_x) * side + place + across - side * wraps_y
-                last = starts[other + 1]
-                for wraps_z in range(-(z[first] < length), 1 + (z[end - 1] > box - length)):
-                    itself = down == across == wraps_z == 0
-                    i, low = first, starts[other]
-                    # Two sorted lists, merged: whichever is behind by a linking length moves on.
-                    while i < end and low < last:
-                        gap = z[low] + wraps_z * box - z[i]
-                        if abs(gap) >= length:
-                            low += gap < 0
-                            i += gap > 0
-                            continue
-                        for j in range(i + 1 if itself else low, last):
-                            dz = z[j] + wraps_z * box - z[i]
-                            if dz >= length:
-                                break
-                            dx, dy = x[j] + wraps_x * box - x[i], y[j] + wraps_y * box - y[i]
-                            if dx * dx + dy * dy + dz * dz < length * length:
-                                a, b = _root(parents, i), _root(parents, j)
-                                parents[max(a, b)] = min(a, b)
-                        i += 1
+            first, end = starts[here + place], starts[here + place + 1]
+            for base, least in ((here, 0), (below, -1)):
+                # Neighbouring columns of a row follow one another in memory.
+                if 0 < place < side - 1:
+                    low, high = starts[base + place + least], starts[base + place + 2]
+                    if high - low <= _SHORT:
+                        join(first, end, low, high)
+                        continue
+                for across in range(least, 2):
+                    other = base + (place + across) % side
+                    join(first, end, starts[other], starts[other + 1])
 
 
 @kernel

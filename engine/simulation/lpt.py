@@ -8,6 +8,7 @@ from engine.cosmology.background import flow_rate, growth_factor, growth_rate, m
 from engine.data import Particles
 from engine.field.operators import squares
 from engine.field.sphere import Sphere
+from engine.parallel import shares
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,19 @@ class Displacements:
         2 Omega_m^(6/11) (Bouchet et al. 1995).
         """
         fraction, growth = matter_fraction(a, omega_m), growth_factor(a, omega_m)
-        first = np.float32(growth) * self.first
-        second = np.float32(growth**2 * fraction ** (-1 / 143)) * self.second
-        positions = first + second
-        lattice = positions.reshape(self.side, self.side, self.side, 3)
-        for axis, start in enumerate(np.indices((self.side,) * 3, "f4", sparse=True)):
-            lattice[..., axis] += start * np.float32(self.box / self.side)
-        positions -= np.floor(positions / np.float32(self.box)) * np.float32(self.box)
-        first += np.float32(2 * fraction ** (6 / 11) / growth_rate(a, omega_m)) * second
-        first *= np.float32(flow_rate(a, omega_m))
-        return Particles(positions, velocities=first)
+        factor = np.float32(growth**2 * fraction ** (-1 / 143))
+        faster = np.float32(2 * fraction ** (6 / 11) / growth_rate(a, omega_m))
+        rate, box = np.float32(flow_rate(a, omega_m)), np.float32(self.box)
+        nodes = np.arange(self.side, dtype="f4") * np.float32(self.box / self.side)
+        lattice = np.stack(np.meshgrid(nodes[:1], nodes, nodes, indexing="ij"), -1).reshape(-1, 3)
+        positions, velocities = np.empty_like(self.first), np.empty_like(self.first)
+        for rows, x in zip(shares(len(positions), self.side), nodes, strict=True):  # plane by plane
+            first, second = np.float32(growth) * self.first[rows], factor * self.second[rows]
+            lattice[:, 0] = x
+            moved = first + second + lattice
+            positions[rows] = moved - np.floor(moved / box) * box
+            velocities[rows] = (first + faster * second) * rate
+        return Particles(positions, velocities)
 
 
 def displacements(linear: np.ndarray, sphere: Sphere, box: float, side: int) -> Displacements:

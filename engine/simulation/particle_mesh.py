@@ -4,7 +4,8 @@ The kick and drift factors make Zel'dovich motion exact, so large scales grow co
 few steps are taken. Inside, a particle's momentum is its peculiar velocity times a, in km/s.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,25 +35,27 @@ def evolve(
     positions, momenta = particles.positions, particles.velocities
     assert momenta is not None
     momenta *= np.float32(times[0])
+    for step, (kick, drift) in enumerate(kicks_and_drifts(times, omega_m), 1):
+        _push(positions, momenta, _potential(positions, box, side), box, kick, drift)
+        advance(step / len(times))
+    momenta /= np.float32(times[-1])
+
+
+def kicks_and_drifts(times: np.ndarray, omega_m: float) -> Iterator[tuple[float, float]]:
+    """At each time, the factors in momenta += kick grad psi, then positions += drift momenta.
+
+    The two half kicks on either side of a force evaluation are done as one.
+    """
 
     def unit_momentum(a: float) -> float:
         """Momentum of a particle whose displacement today is 1 Mpc/h."""
         return a * flow_rate(a, omega_m) * growth_factor(a, omega_m)
 
-    # The two half kicks on either side of a force evaluation are done as one.
     halfway = np.concatenate([times[:1], (times[:-1] + times[1:]) / 2, times[-1:]])
-    padded = np.empty((side + sum(_GHOSTS),) * 3, np.float32)
-    for step, a in enumerate(times):
-        before, after = halfway[step : step + 2]
-        growth, later = (
-            growth_factor(t, omega_m) for t in (a, times[min(step + 1, len(times) - 1)])
-        )
+    growths = [growth_factor(a, omega_m) for a in (*times, times[-1])]
+    for (before, after), (growth, later) in zip(pairwise(halfway), pairwise(growths), strict=True):
         kick = (unit_momentum(after) - unit_momentum(before)) / growth
-        drift = (later - growth) / unit_momentum(after)
-        _solve_potential(positions, box, padded)
-        _push(positions, momenta, padded, box, kick, drift)
-        advance((step + 1) / len(times))
-    momenta /= np.float32(times[-1])
+        yield kick, (later - growth) / unit_momentum(after)
 
 
 def _sharpening(spacing: float) -> float:
@@ -65,9 +68,11 @@ def _sharpening(spacing: float) -> float:
     return float(np.clip(np.log2(9.4 / spacing), 0, 1))
 
 
-def _solve_potential(positions: np.ndarray, box: float, padded: np.ndarray) -> None:
-    """Fill `padded` with psi, where -laplacian psi = delta: in linear theory grad psi displaces."""
-    side = len(padded) - sum(_GHOSTS)
+def _potential(positions: np.ndarray, box: float, side: int) -> np.ndarray:
+    """psi with its ghost cells, where -laplacian psi = delta: in linear theory grad psi displaces.
+
+    No more than two meshes exist at a time.
+    """
     canvas = Canvas(box, side, shift=float(_SHIFT))
     canvas.add(Particles(positions))
     (cube,) = canvas.cubes(side // 2)
@@ -80,7 +85,7 @@ def _solve_potential(positions: np.ndarray, box: float, padded: np.ndarray) -> N
         lambda rows: _divide(cube[0].view(np.float32), rows.start, rows.stop, *factors),
         shares(side),
     )
-    below = _GHOSTS[0]
+    below, padded = _GHOSTS[0], np.empty((side + sum(_GHOSTS),) * 3, np.float32)
     inside = padded[below:, below:, below:][:side, :side, :side]
 
     def drain(planes: slice, buffer: np.ndarray) -> None:
@@ -90,6 +95,7 @@ def _solve_potential(positions: np.ndarray, box: float, padded: np.ndarray) -> N
     for axis in range(3):
         view = np.moveaxis(padded, axis, 0)
         view[:below], view[side + below :] = view[side : side + below], view[below : sum(_GHOSTS)]
+    return padded
 
 
 @kernel

@@ -77,9 +77,9 @@ def key_delays(ask):
 
 def main():
     bare = until_shown(b"Commands", sys.executable, "-c", TYPER, "--help")
-    compare("--help", "bare Typer", bare, until_shown(b"Commands", BIASTUI, "--help"), 9)
+    compare("--help", until_shown(b"Commands", BIASTUI, "--help"), 9, bare_Typer=bare)
     bare = until_shown(b"New study", sys.executable, "-c", TEXTUAL)
-    compare("first screen", "bare Textual", bare, until_shown(b"New study", BIASTUI), 9)
+    compare("first screen", until_shown(b"New study", BIASTUI), 9, bare_Textual=bare)
     with terminal(
         BIASTUI, "tui", shutil.copytree(FIXTURES / "results-version-1/suite", "s")
     ) as ask:

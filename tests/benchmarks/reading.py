@@ -47,8 +47,8 @@ def snapshots(folder, rng):
         for path in folder.glob("snap.*"):
             np.fromfile(path, "u1", 24 * PARTICLES // FILES)
 
-    compare("1.6 GB Gadget snapshot", "numpy.fromfile", whole, ours, 9)
-    _, count = compare("1.6 GB Gadget snapshot", "reads into one buffer", raw, ours, 9)
+    compare("1.6 GB Gadget snapshot", ours, 9, fromfile=whole)
+    _, count = compare("1.6 GB Gadget snapshot", ours, 9, reads_into_one_buffer=raw)
     return count == PARTICLES
 
 
@@ -61,10 +61,8 @@ def rockstar(folder, rng):
     path.write_bytes(f"#{NAMES}\n".encode() + body * (10**9 // len(body) + 1))
     theirs, ours = compare(
         "1 GB Rockstar list",
-        "numpy.loadtxt",
-        lambda: np.loadtxt(path, usecols=(8, 9, 10, 2, 40)),
         lambda: biastui.read(path, "halos"),
-        3,
+        loadtxt=lambda: np.loadtxt(path, usecols=(8, 9, 10, 2, 40)),
     )
     tracemalloc.start()
     biastui.read(path, "halos")

@@ -1,31 +1,20 @@
-"""Counts in 1e6 spheres of three radii, beside cKDTree and Corrfunc: python spheres.py [POINTS]
+"""Counts in 1e6 spheres of three radii, beside cKDTree and Corrfunc.
 
 Both peers build their own index, as we do. Exits with 1 if any count differs from cKDTree's.
 Corrfunc places its own spheres and returns only P(N), so its mean count is compared instead.
 """
-
-import sys
-import time
 
 import numpy as np
 from Corrfunc.theory import vpf
 from scipy.spatial import cKDTree
 
 import biastui
+from tests.benchmarks.timing import agree, compare
 
 BOX, RADII, SPHERES, THREADS = 420.0, (8 / 3, 16 / 3, 8.0), 1_000_000, 2
 
 
-def best_of(repeats, work):
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - began)
-    return np.median(times), result
-
-
-def main(count=1_000_000):
+def main(count):
     rng = np.random.default_rng(1)
     clumps = rng.uniform(0, BOX, (count // 20, 3))
     points = (rng.choice(clumps, count) + rng.normal(0, 3, (count, 3))) % BOX
@@ -47,18 +36,13 @@ def main(count=1_000_000):
         with biastui.use_threads(THREADS):
             return biastui.count_in_spheres(points, centres, RADII, box=BOX)
 
-    ours()
-    tree, expected = best_of(1, by_tree)
-    corrfunc, probabilities = best_of(1, by_corrfunc)
-    fast, counts = best_of(5, ours)
-    print(f"{count} points: cKDTree {tree:.2f} s, Corrfunc {corrfunc:.2f} s, biastui {fast:.3f} s")
-    print(f"ratio to the faster peer {min(tree, corrfunc) / fast:.1f}")
-    print(
-        f"mean count {counts[-1].mean():.2f}, Corrfunc's "
-        f"{probabilities[-1] @ np.arange(len(probabilities[-1])):.2f}"
-    )
-    return int(not np.array_equal(counts, expected))
+    title = f"spheres among {count:.0e} points"
+    expected, probabilities, counts = compare(title, ours, cKDTree=by_tree, Corrfunc=by_corrfunc)
+    agree("counts that differ from cKDTree's", np.sum(counts != expected), 0)
+    mean = probabilities[-1] @ np.arange(len(probabilities[-1]))
+    agree("mean count against Corrfunc's", abs(counts[-1].mean() / mean - 1), 0.01)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    main(1_000_000)
+    main(10_000_000)

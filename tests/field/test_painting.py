@@ -174,3 +174,19 @@ def test_voids_are_not_taken_for_holes(rng, sigma, count):
         cells = rng.choice(32**3, count, p=weights / weights.sum())
         points = np.transpose(np.unravel_index(cells, (32,) * 3)) + rng.random((count, 3))
         assert "hole" not in (shortfall_of(points, 32) or "")
+
+
+@pytest.mark.parametrize("options", [{}, {"velocities": True}, {"interlace": True}], ids=str)
+def test_shuffled_particles_are_sorted_without_changing_the_mesh(rng, monkeypatch, options):
+    positions, velocities = rng.uniform(-10, 110, (2, 70_001, 3))
+
+    def painted():
+        canvas = Canvas(100.0, 16, "tsc", expected=len(positions), **options)
+        canvas.add(Particles(positions, velocities))
+        return canvas._is_shuffled(positions), canvas.cubes(8)
+
+    was_sorted, expected = painted()
+    monkeypatch.setattr("engine.field.canvas._CACHE", 0)
+    is_sorted, found = painted()
+    assert (was_sorted, is_sorted) == (False, True)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
