@@ -20,7 +20,7 @@ demo: install
 	@$(BIN)/biastui demo
 
 test: install
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -31,6 +31,8 @@ def suite_tables(result: SuiteResult) -> Iterator[RenderableType]:
         yield Text(_describe(tracer), "bold")
         yield fits_table(result, tracer.name)
         yield models_table(result, tracer.name)
+    if result.recommended:
+        yield recommended_table(result)
     yield Text(result.convention, "dim")
 
 
@@ -58,19 +60,32 @@ def _describe(tracer: TracerSummary) -> str:
 
 
 def fits_table(result: SuiteResult, tracer: str) -> Table:
-    """One tracer's four-operator model at each cutoff, in each scheme."""
+    """One tracer's four-operator model at each cutoff, in each scheme. In scheme tree, the
+    second order is renormalised."""
     rows = table("", "cutoff", "scheme", "b1 or b1R", "bk2", "b2", "bs2", "chi2", "dof", labels=2)
+    rows.padding = 0  # so that no number is folded at 80 columns
     for fit in result.fits:
         if fit.tracer == tracer:
             linear, *others = fit.parameters.values()
+            goodness = (fit.goodness.chi2, fit.goodness.dof) if fit.goodness else (None, None)
             rows.add_row(
                 cell(fit.cutoff, style="" if fit.scheme == "NR" else "dim"),
                 fit.scheme,
                 cell(linear, style="bold" if fit.scheme == "RNL" else ""),
                 *map(cell, others),
-                cell(fit.goodness.chi2, ".1f"),
-                cell(fit.goodness.dof, ".1f"),
+                *(cell(each, ".1f") for each in goodness),
             )
+    return rows
+
+
+def recommended_table(result: SuiteResult) -> Table:
+    """What to quote for each tracer."""
+    names = list(result.recommended[0].parameters)
+    title = "Recommended (errors include the drift across cutoffs)"
+    rows = table(title, "tracer", "scheme", "cutoff", *names, labels=2)
+    for each in result.recommended:
+        values = (cell(each.parameters[name], style="bold") for name in names)
+        rows.add_row(Text(each.tracer), each.scheme, cell(each.cutoff), *values)
     return rows
 
 

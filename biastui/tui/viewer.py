@@ -76,6 +76,10 @@ class Viewer(Framed):
         """The study, if it has a result to draw on."""
         return self.app.study if self.app.summary.result else None
 
+    def on_mount(self) -> None:
+        """The panels take the room that the text leaves, which is known only after a layout."""
+        self.screen_layout_refresh_signal.subscribe(self, lambda _: self._show_panels())
+
     def refresh_study(self) -> None:
         """Ask for the view again."""
         self._show_tabs()
@@ -128,7 +132,6 @@ class Viewer(Framed):
         self._show_tabs()
         self._show_choices()
         self._show_text()
-        self.call_after_refresh(self._show_panels)
         self._show_panels()
 
     def _show_text(self) -> None:
@@ -161,7 +164,6 @@ class Viewer(Framed):
         """Draw for the new size."""
         self._show_choices()
         self._show_text()
-        self.call_after_refresh(self._show_panels)
 
     def on_key(self, event: events.Key) -> None:
         """A choice's key steps it forwards, and with shift backwards."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from biastui.present.plots import GREY, Axis, Chain, Guide, Plot, Series, literal, model, points
-from biastui.present.suite import fits_table, models_table, parameters_table
+from biastui.present.suite import fits_table, models_table, parameters_table, recommended_table
 from biastui.views.build import NothingToShowError
 from biastui.views.suite import OPERATORS, PARAMETERS, WAVENUMBER, choose_cutoff, choose_tracer
 from biastui.views.view import Chooser, View
@@ -11,7 +11,7 @@ from engine.cosmology import published
 from engine.estimates import Curve
 from engine.fitting.waic import FOUR_OPERATORS, MODELS
 from engine.renormalisation.measurement import tracer_field
-from engine.renormalisation.results import CutoffSpectra, Fit
+from engine.renormalisation.results import CutoffSpectra, Fit, Recommended, SuiteResult
 from engine.workflows.stored import Opened
 
 _SWITCHES = {"k2_delta": "g", "delta2": "d", "s2": "a", "gamma3": "m", "stochastic": "n"}
@@ -19,34 +19,48 @@ _CLOUD = 1500  # samples drawn in a terminal
 _MOST_K_STEPS = 12
 
 
-def _curve(fits: list[Fit], name: str) -> Curve:
+def _curve(fits: list[Fit] | list[Recommended], name: str) -> Curve:
     estimates = [fit.parameters[name] for fit in fits]
     return Curve(*np.array([(each.value, each.error) for each in estimates]).T)
 
 
+def _against_cutoff(
+    result: SuiteResult, tracer: str, *names: dict[str, str]
+) -> tuple[Axis, list[Series]]:
+    """For each scheme, the parameter that is named for it."""
+    cutoffs, wanted = (
+        [each.cutoff for each in result.alpha],
+        [p for each in names for p in each.items()],
+    )
+    series = []
+    for colour, (scheme, name) in enumerate(wanted):
+        if fits := [f for f in result.fits if (f.tracer, f.scheme) == (tracer, scheme)]:
+            shift = 0.07 * (colour - (len(wanted) - 1) / 2)
+            places = [cutoffs.index(fit.cutoff) + shift for fit in fits]
+            label = f"{PARAMETERS[name]} ({scheme})"
+            series.append(points(label, places, _curve(fits, name), colour, joined=True))
+    return Axis(r"cutoff $\Lambda$ [$h$/Mpc]", names=[f"{each:g}" for each in cutoffs]), series
+
+
 def running(opened: Opened, choose: Chooser) -> View:
-    """b1 beside b1R."""
+    """b1 beside b1R, or the second order, bare and renormalised."""
     result = opened.result
-    tracer, series = choose_tracer(result, choose), list[Series]()
-    own = [fit for fit in result.fits if fit.tracer == tracer.name]
-    cutoffs = sorted({fit.cutoff for fit in own})
-    schemes = [*dict.fromkeys(fit.scheme for fit in own)]
-    for colour, scheme in enumerate(schemes):
-        fits, name = [f for f in own if f.scheme == scheme], "b1" if scheme == "NR" else "b1R"
-        places = [
-            cutoffs.index(fit.cutoff) + 0.07 * (colour - (len(schemes) - 1) / 2) for fit in fits
-        ]
-        series += [
-            points(
-                f"{PARAMETERS[name]} ({scheme})", places, _curve(fits, name), colour, joined=True
-            )
-        ]
-    axis = Axis(r"cutoff $\Lambda$ [$h$/Mpc]", names=[f"{cutoff:g}" for cutoff in cutoffs])
+    tracer = choose_tracer(result, choose)
     guides = [Guide(tracer.tinker_bias, "Tinker 2010")] if tracer.tinker_bias else []
+    orders = {
+        "linear": ([{"NR": "b1", "RNL": "b1R", "RL": "b1R", "tree": "b1R"}], guides),
+        "quadratic": ([{"NR": "b2", "tree": "b2R"}, {"NR": "bs2", "tree": "bs2R"}], []),
+    }
+    order = choose.one("order", "o", {name: name for name in orders}, sweeps=True)
+    names, guides = orders[order]
+    axis, series = _against_cutoff(result, tracer.name, *names)
     return View(
-        [Plot(axis, Axis("linear bias"), series, guides, literal(tracer.name))],
-        f"The bare b1 runs with the cutoff, and b1R should not. {result.convention}",
-        [fits_table(result, tracer.name)],
+        [Plot(axis, Axis(f"{order} bias"), series, guides, literal(tracer.name))],
+        f"Bare values run with the cutoff, and renormalised ones should not. {result.convention}",
+        [
+            fits_table(result, tracer.name),
+            *([recommended_table(result)] if result.recommended else []),
+        ],
     )
 
 
@@ -54,7 +68,11 @@ def _chosen_fit(opened: Opened, choose: Chooser, *, chain: bool) -> tuple[Fit, C
     """The stored fit or, for another model or for want of its chain, a new one."""
     result = opened.result
     tracer, spectra = choose_tracer(result, choose).name, choose_cutoff(result, choose)
-    own = {f.scheme: f for f in result.fits if (f.tracer, f.cutoff) == (tracer, spectra.cutoff)}
+    own = {
+        f.scheme: f
+        for f in result.fits
+        if (f.tracer, f.cutoff) == (tracer, spectra.cutoff) and f.residual
+    }
     stored = choose.one("scheme", "s", {str(scheme): f for scheme, f in own.items()}, 1)
     tops = spectra.edges[2 : len(stored.residual.value), 1]
     steps = [float(f"{top:.4g}") for top in tops[:: -(len(tops) // _MOST_K_STEPS + 1)]]
@@ -74,6 +92,7 @@ def _chosen_fit(opened: Opened, choose: Chooser, *, chain: bool) -> tuple[Fit, C
 
 def _quality(fit: Fit) -> str:
     goodness = fit.goodness
+    assert goodness is not None
     return (
         f"chi2 = {goodness.chi2:.1f} for {goodness.dof:.1f} degrees of freedom (p = "
         f"{goodness.p_value:.2g}), by the {fit.likelihood} likelihood."
@@ -83,6 +102,7 @@ def _quality(fit: Fit) -> str:
 def fit(opened: Opened, choose: Chooser) -> View:
     """One fit's components and residuals."""
     chosen, spectra = _chosen_fit(opened, choose, chain=False)
+    assert chosen.residual is not None
     k, matter = (
         each[: len(chosen.residual.value)] for each in (spectra.k, spectra.bare["delta"].value)
     )
@@ -177,12 +197,19 @@ def peaks(opened: Opened, choose: Chooser) -> View:
         Series("Lazeyras et al. 2016", nu, second["b2_lazeyras2016"]),
         model("local Lagrangian", nu, second["bs2_local_lagrangian"], 1, dashed=True),
     ]
+    best = [r for each in halos for r in result.recommended if r.tracer == each.name]
+    if best and best[0].scheme == "tree":
+        quadratic[:2] = [
+            points(PARAMETERS[name], heights, _curve(best, name), colour)
+            for colour, name in enumerate(("b2R", "bs2R"))
+        ]
     axis = Axis(r"peak height $\nu$")
     return View(
         [
             Plot(axis, Axis("linear bias"), linear),
             Plot(axis, Axis("second order"), quadratic, [Guide(0, colour=GREY)]),
         ],
-        "A sample's peak height is the mean of halos with its abundance. Bare second-order "
-        "coefficients depend on the cutoff, so they need not follow the published ones.",
+        "A sample's peak height is the mean of halos with its abundance. b2R and bs2R are the "
+        "recommended values; bare ones depend on the cutoff, so they need not follow the published "
+        "ones.",
     )

@@ -20,6 +20,8 @@ PARAMETERS = {
     "bk2": "$b_{k^2}$",
     "b2": "$b_2$",
     "bs2": "$b_{s^2}$",
+    "b2R": r"$b_{2\mathrm{R}}$",
+    "bs2R": r"$b_{s^2\mathrm{R}}$",
     "bGamma3": r"$b_{\Gamma_3}$",
     "Upsilon": r"$\Upsilon$",
 }

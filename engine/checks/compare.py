@@ -124,6 +124,7 @@ def _headline(result: dict[str, Any]) -> dict[str, Any]:
         "growth": result.get("growth"),
         "alpha": rows("alpha", "delta2", "s2"),
         "fits": rows("fits", "parameters"),
+        "recommended": rows("recommended", "parameters"),
         "models": models,
     }
 

@@ -49,7 +49,8 @@ class KnownSuites:
 
     @cached_property
     def weak(self) -> tuple[LinearPower, SuiteResult]:
-        """Second-order fields of fixed amplitude, so weak that one loop is exact."""
+        """Second-order fields of fixed amplitude, so weak that one loop is exact, and a tracer
+        of second order."""
         setup, power = Setup(1200.0, [0.1], 0.0, 1.0), self._scaled(0.1, 0.0015)
         sphere = sphere_of(radius := 1.5 * setup.radius)
 
@@ -57,7 +58,14 @@ class KnownSuites:
             rng = np.random.default_rng([self.seed, index])
             linear = gaussian_modes(sphere, setup.box, power, rng, fixed_amplitude=True)
             matter = Modes(radius, linear + grid.second_order(linear, sphere)[0])
-            return measure_realisation(matter, {}, Modes(radius, linear / 50, gaussian=True), setup)
+            inner = sphere_of(setup.radius)
+            fields = np.vstack(
+                [matter.delta[: len(inner)], operators.squares(linear[: len(inner)], inner)]
+            )
+            tracer = Modes(setup.radius, np.array([*_BUILT.values()], "f4") @ fields)
+            return measure_realisation(
+                matter, {"built": Sample(tracer)}, Modes(radius, linear / 50, gaussian=True), setup
+            )
 
         return power, self._analysed([box(index) for index in range(_BOXES)], power)[1]
 
@@ -110,6 +118,14 @@ def known_coefficients(suites: KnownSuites) -> Iterator[Reading]:
     """A tracer's coefficients come back exactly at the cutoff that it was built at."""
     for name, value in _BUILT.items():
         yield Reading(suites.fitted(name, _CUTOFFS[-1], "NR"), value, 1e-5, name)
+
+
+@CHECKS.add
+def tree_coefficients(suites: KnownSuites) -> Iterator[Reading]:
+    """Scheme tree returns the coefficients of a tracer that is exactly of second order."""
+    found = suites.weak[1].fit("built", 0.1, "tree").parameters
+    for name, value in _BUILT.items():
+        yield relative(found[f"{name}R"].value, value, 2e-3, f"{name}R")
 
 
 @CHECKS.add

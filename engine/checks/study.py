@@ -24,6 +24,13 @@ def _between(a: Estimate, b: Estimate, fraction: float, case: str) -> Reading:
     )
 
 
+def _against_rnl(result: SuiteResult, scheme: str, fraction: float) -> Iterator[Reading]:
+    for fit in result.fits:
+        if fit.scheme == scheme:
+            other = result.fit(fit.tracer, fit.cutoff).parameters["b1R"]
+            yield _between(fit.parameters["b1R"], other, fraction, f"{fit.tracer}, {fit.cutoff:g}")
+
+
 @CHECKS.add
 def suite_growth(result: SuiteResult) -> Iterator[Reading]:
     """The growth since the initial conditions is linear theory's, within 2%."""
@@ -78,15 +85,27 @@ def suite_b1r_does_not_run(result: SuiteResult) -> Iterator[Reading]:
 @CHECKS.add
 def suite_rl_agrees_with_rnl(result: SuiteResult) -> Iterator[Reading]:
     """Schemes RL and RNL give one b1R, within three sigma or 1.5%."""
-    for fit in result.fits:
-        if fit.scheme == "RL":
-            other = result.fit(fit.tracer, fit.cutoff).parameters["b1R"]
-            yield _between(fit.parameters["b1R"], other, 0.015, f"{fit.tracer}, {fit.cutoff:g}")
+    yield from _against_rnl(result, "RL", 0.015)
 
 
 @CHECKS.add
 def suite_goodness_of_fit(result: SuiteResult) -> Iterator[Reading]:
     """At the lowest cutoff four operators fit each tracer: -log10 of the p-value is at most 3."""
     for tracer in result.tracers:
-        p_value = result.fit(tracer.name, result.alpha[0].cutoff).goodness.p_value
-        yield Reading(-math.log10(max(p_value, 1e-300)), 0, 3, tracer.name)
+        if goodness := result.fit(tracer.name, result.alpha[0].cutoff).goodness:
+            yield Reading(-math.log10(max(goodness.p_value, 1e-300)), 0, 3, tracer.name)
+
+
+@CHECKS.add
+def suite_tree_agrees_with_rnl(result: SuiteResult) -> Iterator[Reading]:
+    """Schemes tree and RNL give one b1R, within three sigma or 3.5%."""
+    yield from _against_rnl(result, "tree", 0.035)
+
+
+@CHECKS.add
+def suite_b2r_does_not_run(result: SuiteResult) -> Iterator[Reading]:
+    """Each tracer's b2R is the same at every pair of cutoffs, within three sigma or 10%."""
+    for low, high in combinations((fit for fit in result.fits if fit.scheme == "tree"), 2):
+        if low.tracer == high.tracer:
+            case = f"{low.tracer}, {low.cutoff:g} and {high.cutoff:g}"
+            yield _between(low.parameters["b2R"], high.parameters["b2R"], 0.1, case)

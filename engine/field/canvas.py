@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product, takewhile
 from threading import Event, Lock
 
@@ -70,8 +71,16 @@ class Canvas:
     def add(self, particles: Particles, only: int | None = None) -> None:
         """Paint particles, which may lie up to a box outside the box, perhaps on `only` one
         sheet."""
+        if only is None and particles.count > _CHUNK and self._shares_particles:
+            parts = shares(particles.count, max(8, 2 * particles.count // _CHUNK))
+            self.add_pieces([partial(particles.__getitem__, p) for p in parts], lambda _: None)
+            return
         for start in range(0, particles.count, _CHUNK):
             self._add_chunk(particles[start : start + _CHUNK], only)
+
+    @property
+    def _shares_particles(self) -> bool:
+        return len(self._sheets) > 1 and not self.interlace
 
     def add_pieces(
         self, pieces: Sequence[Callable[[], Particles]], painted: Callable[[Particles], None]
@@ -80,7 +89,7 @@ class Canvas:
 
         Where the sheets share the particles, each has a thread that paints what it has just read.
         """
-        apart = not self.interlace and len(pieces) >= 4 * len(self._sheets) > 4
+        apart = self._shares_particles and len(pieces) >= 8
         stopped = Event()
 
         def paint(task: tuple[int, slice]) -> None:

@@ -1,6 +1,5 @@
 """From a suite's spectra to its result."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -20,10 +19,8 @@ from engine.fitting.likelihoods import (
     ModeCounting,
     PerRealisation,
 )
-from engine.fitting.waic import LARGEST_SAFE_VARIANCE, MODELS
 from engine.parallel import Progress, silent
 from engine.renormalisation.counterterms import (
-    THEORY_ERROR,
     AlphaMethod,
     Counterterms,
     growth,
@@ -32,6 +29,8 @@ from engine.renormalisation.counterterms import (
 from engine.renormalisation.curves import cutoff_spectra, matter_variance
 from engine.renormalisation.expectations import expected_alphas
 from engine.renormalisation.measurement import tracer_field
+from engine.renormalisation.notes import notes_on
+from engine.renormalisation.recommended import recommend
 from engine.renormalisation.results import (
     Alpha,
     Fit,
@@ -42,6 +41,7 @@ from engine.renormalisation.results import (
 )
 from engine.renormalisation.schemes import TracerFit, has_enough_data
 from engine.renormalisation.suite import Filtered, Suite
+from engine.renormalisation.tree import LARGEST_VARIANCE, has_linear_field, tree_fit
 
 _LEAST_BINS = 3
 _LARGEST_REGRESSION_CUTOFF = 0.125  # h/Mpc
@@ -115,7 +115,7 @@ def analyse(
     with threadpool_limits(1):  # the matrices are tiny
         counterterms = [Counterterms(each, power.scaled(grown), method) for each in suite.filtered]
         pairs = list(zip(suite.filtered, counterterms, strict=True))
-        fits, models = _fit_all(suite, pairs, options, progress)
+        fits, spoiled, models = _fit_all(suite, pairs, options, progress)
         names = [tracer.name for tracer in suite.tracers]
         result = SuiteResult(
             suite.box,
@@ -137,7 +137,16 @@ def analyse(
             [],
             suite.mass_definition,
         )
-    return replace(result, warnings=list(_warnings(suite, result)))
+    recommended = [
+        recommend(
+            [f for f in fits if f.tracer == name],
+            [f for f in spoiled if f.tracer == name],
+            result.alpha,
+        )
+        for name in names
+    ]
+    result = replace(result, recommended=recommended)
+    return replace(result, warnings=list(notes_on(suite, result)))
 
 
 def _excess_power(suite: Filtered, power: LinearPower) -> float:
@@ -222,8 +231,10 @@ def _fit_all(
     pairs: list[tuple[Filtered, Counterterms]],
     options: FitOptions,
     progress: Progress,
-) -> tuple[list[Fit], list[ModelScore]]:
+) -> tuple[list[Fit], list[Fit], list[ModelScore]]:
+    """The fits, those of scheme tree that loops spoil, and the models' scores."""
     fits: list[Fit] = []
+    spoiled: list[Fit] = []
     models: list[ModelScore] = []
     jobs = [(tracer.name, *pair) for tracer in suite.tracers for pair in pairs]
     for done, (tracer, filtered, counterterms) in enumerate(jobs):
@@ -234,58 +245,8 @@ def _fit_all(
                 rng = np.random.default_rng(options.seed)
                 fits += job.fits(schemes, rng)
                 models += job.scores(schemes, rng)
+            if has_linear_field(filtered):
+                mild = filtered.variance <= LARGEST_VARIANCE
+                (fits if mild else spoiled).append(tree_fit(job.suite, tracer))
         progress("Fitting", done + 1, len(jobs))
-    return fits, models
-
-
-def _cutoffs(rows: list[Fit] | list[ModelScore]) -> str:
-    return ", ".join(f"{cutoff:g}" for cutoff in sorted({row.cutoff for row in rows}))
-
-
-def _warnings(suite: Suite, result: SuiteResult) -> Iterator[str]:
-    widest = suite.filtered[-1]
-    moving = "gamma3" in widest.binned.names
-    yield from suite.notes
-    if not widest.has_initial:
-        yield (
-            "Without initial conditions there is no growth factor and no scheme RL, and the alphas "
-            f"are windowed one-loop theory at k -> 0, given an error of {THEORY_ERROR:.0%}."
-        )
-    if result.amplitude != 1:
-        yield (
-            f"The matter has {result.amplitude:.3g} times the linear power at k < 0.1 h/Mpc that "
-            "the cosmology and redshift imply, so theory uses the measured amplitude. Check sigma8 "
-            "and the redshift."
-        )
-    for kind in (ModeCounting, ModeByMode):
-        if used := [fit for fit in result.fits if fit.likelihood == kind.method]:
-            yield (
-                f"Fits of {result.realisations} realisation(s) at cutoff {_cutoffs(used)} use the "
-                f"{kind.method} likelihood, whose errors assume Gaussian modes."
-            )
-    if widened := [fit for fit in result.fits if "likelihood" in fit.error_parts]:
-        yield (
-            f"At cutoff {_cutoffs(widened)} the per-realisation and suite-mean likelihoods "
-            "disagree on some b1R; its error includes their difference."
-        )
-    if any("matter_noise" in fit.error_parts for fit in result.fits):
-        yield (
-            f"The matter particles look like a random sample, whose shot noise of "
-            f"{widest.matter_noise:.3g} (Mpc/h)^3 lowers the bias; b1R's error includes that. "
-            "Use more particles."
-        )
-    if drifting := [fit for fit in result.fits if "drift" in fit.error_parts]:
-        yield (
-            f"At cutoff {_cutoffs(drifting)} the field is too nonlinear for a fit mode by mode: "
-            "b1R's error includes the expected drift, and scheme RL is left out."
-        )
-    if poor := [fit for fit in result.fits if fit.scheme == "RNL" and fit.goodness.p_value < 1e-3]:
-        yield f"At cutoff {_cutoffs(poor)} four operators fit some tracer poorly (p < 0.001)."
-    possible = sum(moving or "gamma3" not in model for model in MODELS)
-    if len(result.models) < possible * len(result.fits):
-        yield "Some models are missing from the WAIC table: the data cannot constrain them."
-    if shaky := [row for row in result.models if not row.reliable]:
-        yield (
-            f"WAIC is approximate at cutoff {_cutoffs(shaky)}: one point's ln L has a variance "
-            f"above {LARGEST_SAFE_VARIANCE}."
-        )
+    return fits, spoiled, models

@@ -11,12 +11,12 @@ from engine.fitting.least_squares import Goodness
 from engine.fitting.likelihoods import Method
 from engine.renormalisation.counterterms import AlphaMethod
 
-Scheme = Literal["NR", "RNL", "RL"]
+Scheme = Literal["NR", "RNL", "RL", "tree"]
 
 CONVENTION = (
     "delta_h = b1 delta + bk2 k^2 delta + b2 delta^2 + bs2 s^2, with no factors of 1/2 and bk2 in "
-    "(Mpc/h)^2. Only b1R is an observable: the other coefficients depend on the cutoff and on the "
-    "likelihood."
+    "(Mpc/h)^2. Only b1R, b2R and bs2R are observables: the others depend on the cutoff and on "
+    "the likelihood."
 )
 
 
@@ -68,22 +68,37 @@ class Fit:
     `error_parts` holds, for the linear bias, each contribution that its error was chosen from.
     `terms` are the model's parts in each fitted bin, and `residual` what they leave of P_hm.
     `ie_terms`, on NR fits with initial conditions, is the same model with the alpha P_11 pieces
-    split off as "uv_sensitive". `samples` is the chain, (S, 4), and is left out of JSON.
+    split off as "uv_sensitive". `samples` is the chain, (S, 4), and is left out of JSON. Scheme
+    tree solves four equations, so it has nothing after `error_parts`, and no likelihood.
     """
 
     tracer: str
     cutoff: float
     scheme: Scheme
-    likelihood: Method
+    likelihood: Method | None
     parameters: dict[str, Estimate]
     covariance: np.ndarray
     error_parts: dict[str, float]
-    goodness: Goodness
-    effective_samples: float
-    terms: dict[str, np.ndarray]
-    residual: Curve
-    ie_terms: dict[str, np.ndarray] | None
-    samples: np.ndarray = field(repr=False)
+    goodness: Goodness | None = None
+    effective_samples: float = 0.0
+    terms: dict[str, np.ndarray] = field(default_factory=dict)
+    residual: Curve | None = None
+    ie_terms: dict[str, np.ndarray] | None = None
+    samples: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
+
+
+@dataclass(frozen=True)
+class Recommended:
+    """The values to quote for a tracer, and the fit that they are from.
+
+    Each error includes the value's `drift` across cutoffs, which one cutoff alone cannot show.
+    """
+
+    tracer: str
+    scheme: Scheme
+    cutoff: float
+    parameters: dict[str, Estimate]
+    drift: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -141,6 +156,7 @@ class SuiteResult:
     warnings: list[str]
     mass_definition: str | None = None
     convention: str = CONVENTION
+    recommended: list[Recommended] = field(default_factory=list)
 
     def fit(self, tracer: str, cutoff: float, scheme: Scheme = "RNL") -> Fit:
         """The fit of one tracer at one cutoff."""

@@ -30,7 +30,9 @@ def nudged(result, sigmas):
 def test_a_result_equals_itself_in_every_form_and_order(command, simulated, result, saved):
     shuffled = saved("a.json", result | {"fits": result["fits"][::-1], "warnings": ["other"]})
     for other in (simulated, simulated / "study.toml", simulated / "study-results"):
-        assert command.json("compare", shuffled, other, "--rtol", 0)["compared"] == 1 + 4 + 24 + 66
+        assert (
+            command.json("compare", shuffled, other, "--rtol", 0)["compared"] == 1 + 4 + 28 + 66 + 3
+        )
 
 
 def test_another_chain_is_no_regression_unless_rounding_is_asked_for(suite, result):

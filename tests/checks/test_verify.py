@@ -181,7 +181,7 @@ def test_a_sound_suite_passes_every_check_that_applies(command, simulated):
     result = command.json("verify", simulated / "study.toml")
     assert {each["name"].partition("[")[0] for each in result["checks"]} == {
         n for n in STUDY_CHECKS if n.startswith("suite")
-    }
+    } - {"suite-b2r-does-not-run"}  # scheme tree holds at only one of its cutoffs
 
 
 def rewrite(name, change):

@@ -27,7 +27,9 @@ def test_the_json_has_the_fixed_keys(result, simulated):
     assert [(a["cutoff"], set(a["delta2"]), set(a["s2"])) for a in result["alpha"]] == [
         (cutoff, {"value", "error"}, {"value", "error"}) for cutoff in (0.1, 0.2)
     ]
-    assert [(f["tracer"], f["cutoff"], f["scheme"], *f["parameters"]) for f in result["fits"]] == [
+    fits = [(f["tracer"], f["cutoff"], f["scheme"], *f["parameters"]) for f in result["fits"]]
+    assert fits.pop(3) == ("top 1e-5", 0.1, "tree", "b1R", "bk2", "b2R", "bs2R")
+    assert fits == [
         ("top 1e-5", cutoff, scheme, linear, "bk2", "b2", "bs2")
         for cutoff in (0.1, 0.2)
         for scheme, linear in (("NR", "b1"), ("RNL", "b1R"), ("RL", "b1R"))

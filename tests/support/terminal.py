@@ -23,7 +23,9 @@ class User:
             await self.pilot.pause()
             while any(each.is_running and each.group != "_loader" for each in self.app.workers):
                 await asyncio.sleep(0.01)
-        await self.pilot.pause()
+        earlier = None
+        while earlier != (earlier := self.screen) or self.app.screen._layout_required:
+            await self.pilot.pause(0.02)
 
     async def press(self, *keys):
         """The screen after these keys."""

@@ -9,19 +9,7 @@ from tests.support import FIXTURES
 
 TOURS = {
     None: ["1", "question_mark", "escape n", "escape 2"],
-    "suite": [
-        "5",
-        "right",
-        "right",
-        "left left left",
-        "3",
-        "4",
-        "right",
-        "right",
-        "2",
-        "6",
-        "right",
-    ],
+    "suite": ["5", "o", "right", "right", "3", "4", "right", "right", "2", "6", "right"],
     "survey": ["7", "right", "right", "right", "2"],
     "halos": ["8", "right", "right", "right", "2"],
 }

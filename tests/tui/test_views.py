@@ -18,7 +18,7 @@ def test_the_bias_screen_shows_every_fit_of_each_tracer(opening, stored):
             if f"tracer {tracer}" not in user.screen:
                 await user.press("t")
             fits = [fit for fit in result["fits"] if fit["tracer"] == tracer]
-            assert len(fits) == 6
+            assert len(fits) == 7
             for fit in fits:
                 user.assert_shows(next(iter(fit["parameters"].values())))
 

@@ -1,0 +1,85 @@
+"""What a reader of a suite's result should be told."""
+
+from collections.abc import Iterator
+
+from engine.fitting.likelihoods import (
+    ModeByMode,
+    ModeCounting,
+)
+from engine.fitting.waic import LARGEST_SAFE_VARIANCE, MODELS
+from engine.renormalisation.counterterms import (
+    THEORY_ERROR,
+)
+from engine.renormalisation.results import (
+    Fit,
+    ModelScore,
+    SuiteResult,
+)
+from engine.renormalisation.suite import Suite
+from engine.renormalisation.tree import LARGEST_VARIANCE, LEAST_GROWTH, has_linear_field
+
+
+def _cutoffs(rows: list[Fit] | list[ModelScore]) -> str:
+    return ", ".join(f"{cutoff:g}" for cutoff in sorted({row.cutoff for row in rows}))
+
+
+def notes_on(suite: Suite, result: SuiteResult) -> Iterator[str]:
+    """What was left out, assumed or widened."""
+    widest = suite.filtered[-1]
+    moving = "gamma3" in widest.binned.names
+    yield from suite.notes
+    if not widest.has_initial:
+        yield (
+            "Without initial conditions there is no growth factor and no scheme RL or tree, and "
+            "the alphas are windowed one-loop theory at k -> 0, given an error of "
+            f"{THEORY_ERROR:.0%}."
+        )
+    elif not has_linear_field(widest):
+        yield f"Scheme tree is left out: it needs initial conditions that grow {LEAST_GROWTH}-fold."
+    elif result.tracers and not any(fit.scheme == "tree" for fit in result.fits):
+        yield (
+            f"For b2R and bs2R add a cutoff at which the variance is under {LARGEST_VARIANCE}: "
+            "beyond it, loops spoil scheme tree."
+        )
+    if any(not each.drift for each in result.recommended):
+        yield "One cutoff cannot show a drift, so the recommended errors hold none; add another."
+    if result.amplitude != 1:
+        yield (
+            f"The matter has {result.amplitude:.3g} times the linear power at k < 0.1 h/Mpc that "
+            "the cosmology and redshift imply, so theory uses the measured amplitude. Check sigma8 "
+            "and the redshift."
+        )
+    for kind in (ModeCounting, ModeByMode):
+        if used := [fit for fit in result.fits if fit.likelihood == kind.method]:
+            yield (
+                f"Fits of {result.realisations} realisation(s) at cutoff {_cutoffs(used)} use the "
+                f"{kind.method} likelihood, whose errors assume Gaussian modes."
+            )
+    if widened := [fit for fit in result.fits if "likelihood" in fit.error_parts]:
+        yield (
+            f"At cutoff {_cutoffs(widened)} the per-realisation and suite-mean likelihoods "
+            "disagree on some b1R; its error includes their difference."
+        )
+    if any("matter_noise" in fit.error_parts for fit in result.fits):
+        yield (
+            f"The matter particles look like a random sample, whose shot noise of "
+            f"{widest.matter_noise:.3g} (Mpc/h)^3 lowers the bias; b1R's error includes that. "
+            "Use more particles."
+        )
+    if drifting := [fit for fit in result.fits if "drift" in fit.error_parts]:
+        yield (
+            f"At cutoff {_cutoffs(drifting)} the field is too nonlinear for a fit mode by mode: "
+            "b1R's error includes the expected drift, and scheme RL is left out."
+        )
+    if poor := [
+        f for f in result.fits if f.scheme == "RNL" and f.goodness and f.goodness.p_value < 1e-3
+    ]:
+        yield f"At cutoff {_cutoffs(poor)} four operators fit some tracer poorly (p < 0.001)."
+    possible = sum(moving or "gamma3" not in model for model in MODELS)
+    if len(result.models) < possible * sum(fit.scheme != "tree" for fit in result.fits):
+        yield "Some models are missing from the WAIC table: the data cannot constrain them."
+    if shaky := [row for row in result.models if not row.reliable]:
+        yield (
+            f"WAIC is approximate at cutoff {_cutoffs(shaky)}: one point's ln L has a variance "
+            f"above {LARGEST_SAFE_VARIANCE}."
+        )

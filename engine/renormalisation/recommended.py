@@ -1,0 +1,33 @@
+"""One value of each renormalised coefficient for a tracer, whose error holds its drift."""
+
+import math
+from collections.abc import Sequence
+
+from engine.estimates import Estimate
+from engine.renormalisation.results import Alpha, Fit, Recommended
+from engine.renormalisation.tree import LARGEST_VARIANCE
+
+
+def recommend(fits: Sequence[Fit], spoiled: Sequence[Fit], alphas: Sequence[Alpha]) -> Recommended:
+    """From one tracer's fits, in order of cutoff: those of scheme tree if any, or else of RNL.
+
+    The value is that of the largest cutoff that loops do not spoil. Its drift is its largest
+    difference from that of a lower cutoff; failing one, from that of the next higher, for which
+    tree fits that are too `spoiled` to be reported will do.
+    """
+    mild = {each.cutoff for each in alphas if each.variance.value <= LARGEST_VARIANCE}
+    tree = [fit for fit in fits if fit.scheme == "tree"]
+    ladder = [*tree, *spoiled] if tree else [fit for fit in fits if fit.scheme == "RNL"]
+    place = max((i for i, fit in enumerate(ladder) if fit.cutoff in mild), default=0)
+    chosen, others = ladder[place], ladder[:place] or ladder[1:2]
+    names = [name for name in chosen.parameters if name.endswith("R")]
+    own = {name: chosen.parameters[name] for name in names}
+    drift = {
+        name: max(abs(fit.parameters[name].value - own[name].value) for fit in others)
+        for name in (names if others else ())
+    }
+    parameters = {
+        name: Estimate(each.value, math.hypot(each.error, drift.get(name, 0)))
+        for name, each in own.items()
+    }
+    return Recommended(chosen.tracer, chosen.scheme, chosen.cutoff, parameters, drift)

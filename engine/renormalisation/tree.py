@@ -1,0 +1,79 @@
+"""Scheme tree: renormalised b1R, b2R and bs2R, from correlations with the linear field's operators.
+
+With delta1 the initial field, grown and cut at the cutoff, it solves over all modes and boxes
+
+    <Z_a delta_h> = sum_b <Z_a X_b> c_b,      c = (b1R, bk2, b2R, bs2R),
+    X = (delta, k^2 delta, delta1^2, s1^2),   Z = (delta1, k^2 delta1, delta1^2, s1^2).
+
+delta holds the matter's own second order, so what is left for delta1^2 and s1^2 is Eulerian bias.
+"""
+
+import numpy as np
+
+from engine.estimates import Estimate
+from engine.fitting.jackknife import jackknife
+from engine.renormalisation.counterterms import Combination, coefficients, growth, has_scatter
+from engine.renormalisation.measurement import tracer_field
+from engine.renormalisation.results import Fit
+from engine.renormalisation.suite import Filtered
+
+NAMES = ("b1R", "bk2", "b2R", "bs2R")
+
+# Loops spoil the second order beyond this variance of the matter: a cutoff of 0.115 h/Mpc today.
+LARGEST_VARIANCE = 0.2
+LEAST_GROWTH = 20  # initial particles have a second order of their own, smaller by this factor
+
+_COUPLING = 1.5  # how much more boxes scatter than independent modes would
+
+
+def has_linear_field(suite: Filtered) -> bool:
+    """Whether the initial conditions are early enough to stand for the linear field."""
+    return suite.has_initial and (suite.gaussian_initial or growth(suite) >= LEAST_GROWTH)
+
+
+def _fields(suite: Filtered, tracer: str) -> tuple[np.ndarray, np.ndarray]:
+    """Z (4, B, F), and delta_h followed by X (5, B, F), as combinations of the measured fields."""
+    squared = growth(suite) ** 2
+    quadratic: list[Combination] = [{"linear2": squared}, {"linear_s2": squared}]
+    z: list[Combination] = [{"linear": 1}, {"linear": suite.binned.k**2}, *quadratic]
+    x = [{tracer_field(tracer): 1}, {"delta": 1}, {"k2_delta": 1}, *quadratic]
+    first, second = (np.array([coefficients(suite.binned, f) for f in each]) for each in (z, x))
+    return first, second
+
+
+def _spectra(suite: Filtered, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The suite-mean spectra (B, A, C) between combinations (A, B, F) and (C, B, F)."""
+    return left.swapaxes(0, 1) @ suite.binned.power.mean(axis=0) @ right.transpose(1, 2, 0)
+
+
+def _sums(suite: Filtered, tracer: str) -> tuple[np.ndarray, np.ndarray]:
+    """<Z X> (4, 4) and <Z delta_h> (4,)."""
+    sums = np.tensordot(suite.binned.modes, _spectra(suite, *_fields(suite, tracer)), 1)
+    return sums[:, 1:], sums[:, 0]
+
+
+def _counting_covariance(suite: Filtered, tracer: str, values: np.ndarray) -> np.ndarray:
+    """From the power of the field that the model leaves: (P_ab P_rr + P_ar P_br)/modes."""
+    z, x = _fields(suite, tracer)
+    residual = np.tensordot(np.r_[1, -values], x, 1)[None]
+    cross = _spectra(suite, z, residual)
+    products = _spectra(suite, z, z) * _spectra(suite, residual, residual)
+    scatter = np.tensordot(suite.binned.modes, products + cross * cross.swapaxes(1, 2), 1)
+    inverse = np.linalg.inv(_sums(suite, tracer)[0])
+    return _COUPLING**2 * inverse @ scatter @ inverse.T / suite.count
+
+
+def tree_fit(suite: Filtered, tracer: str) -> Fit:
+    """One tracer's coefficients, with errors from the jackknife or, for few boxes, by counting."""
+
+    def solve(part: Filtered) -> np.ndarray:
+        return np.linalg.solve(*_sums(part, tracer))
+
+    values = solve(suite)
+    if has_scatter(suite):
+        source, covariance = "jackknife", jackknife(lambda k: solve(suite.subset(k)), suite.count)
+    else:
+        source, covariance = "modes", _counting_covariance(suite, tracer, values)
+    errors = np.sqrt(abs(np.diag(covariance))).tolist()
+    parameters = dict(zip(NAMES, map(Estimate, values.tolist(), errors), strict=True))
+    return Fit(tracer, suite.cutoff, "tree", None, parameters, covariance, {source: errors[0]})
