@@ -23,7 +23,8 @@ NAMES = ("b1R", "bk2", "b2R", "bs2R")
 LARGEST_VARIANCE = 0.2
 LEAST_GROWTH = 20  # initial particles have a second order of their own, smaller by this factor
 
-_COUPLING = 1.5  # how much more boxes scatter than independent modes would
+# The modes of delta1^2 are not independent, and simulated boxes scatter so much more in b2R.
+_COUPLING = np.array([1, 1, 1.5, 1])
 
 
 def has_linear_field(suite: Filtered) -> bool:
@@ -59,8 +60,8 @@ def _counting_covariance(suite: Filtered, tracer: str, values: np.ndarray) -> np
     cross = _spectra(suite, z, residual)
     products = _spectra(suite, z, z) * _spectra(suite, residual, residual)
     scatter = np.tensordot(suite.binned.modes, products + cross * cross.swapaxes(1, 2), 1)
-    inverse = np.linalg.inv(_sums(suite, tracer)[0])
-    return _COUPLING**2 * inverse @ scatter @ inverse.T / suite.count
+    inverse = _COUPLING[:, None] * np.linalg.inv(_sums(suite, tracer)[0])
+    return inverse @ scatter @ inverse.T / suite.count
 
 
 def tree_fit(suite: Filtered, tracer: str) -> Fit:

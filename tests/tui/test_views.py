@@ -74,6 +74,13 @@ def test_the_loops_approach_their_limits_as_the_cutoff_rises(opening):
         assert ratios(await user.press("backspace")) == low != ratios(await user.press("n"))
 
 
+def test_peak_heights_show_the_renormalised_values_beside_published_fits(opening):
+    @opening("suite")
+    async def _(user):
+        screen = await user.press("left")
+        assert all(each in screen for each in ("b2R", "Tinker", "Lazeyras", "--view peaks"))
+
+
 def test_the_slice_and_the_cutoff_step(opening, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
 
