@@ -34,11 +34,16 @@ def test_example_studies_are_valid(text, tmp_path):
     assert set(tomllib.loads(text)) <= load_study(tmp_path).settings.model_fields_set
 
 
-@pytest.mark.parametrize("script", snippets("sh", "theory.md", "simulator.md"))
+@pytest.mark.parametrize("script", snippets("sh", "theory.md", "simulator.md", "tutorials.md"))
 def test_commands_that_need_no_files_run(script, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in script.splitlines():
-        assert command(*shlex.split(line)[1:]).exit_code == 0, line
+        program, *words = shlex.split(line)
+        if program == "python":
+            exec(words[1], {})
+        else:
+            result = command(*words)
+            assert result.exit_code == 0, (line, result.stderr)
 
 
 def test_links_lead_somewhere_and_every_page_is_linked():

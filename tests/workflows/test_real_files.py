@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import biastui
 from engine.counts_in_cells.footprints import inside_masks
 from engine.counts_in_cells.sky import directions_of
 from engine.formats.detect import open_source
@@ -189,3 +190,23 @@ def test_the_hybrid_follows_lgadget_halos_and_heavy_ones_are_sub_poisson(command
     assert abs(errors[within]).max() < 0.06
     assert four["mean_ratio"]["value"] + 3 * four["mean_ratio"]["error"] < 1
     assert four["log_likelihoods"]["sub-poisson"] > 10
+
+
+@pytest.mark.parametrize(("output", "redshift"), [(9, 0), (2, 1), (0, 3)])
+def test_published_bias_follows_aemulus(data, output, redshift):
+    """To 6%, which is about as well as Tinker's fit follows its own simulations."""
+    baryons, cold, _, n_s, _, hubble, _, sigma8 = np.loadtxt(
+        data / "results/aemulus-hmf/test_box_cosmologies.txt"
+    )[2]
+    h = hubble / 100
+    cosmology = biastui.Cosmology(
+        omega_m=(baryons + cold) / h**2, omega_b=baryons / h**2, h=h, sigma8=sigma8, n_s=n_s
+    )
+    mass, _, bias, error, *_, box, epoch = np.loadtxt(
+        data / "results/aemulus-bias/test_tinker_resids.txt"
+    ).T
+    kept = (box == 2) & (epoch == output) & (error < 0.05 * bias)
+    table = biastui.published_bias(
+        masses=mass[kept].tolist(), redshift=redshift, cosmology=cosmology
+    )
+    assert np.median([row["b1"] for row in table.rows] / bias[kept]) == pytest.approx(1, abs=0.06)
