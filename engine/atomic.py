@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and directories with one writer."""
 
 import io
 import os
@@ -9,10 +9,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from engine.errors import InputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write, which takes the place of `path` if the block succeeds."""
+    """Yield a hidden path to write, which takes the place of `path` if the block succeeds.
+
+    A failure to write names `path`, not the draft.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
     try:
@@ -21,9 +26,9 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        raise (
-            OSError(error.errno, os.strerror(error.errno), str(path)) if error.errno else error
-        ) from None
+        if not error.errno or error.filename not in (None, str(draft)):
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 
@@ -66,8 +71,31 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def discard_drafts(directory: Path, older_than: float) -> None:
-    """Remove what killed writers left below a directory, so many seconds ago or more."""
+@contextmanager
+def exclusive(directory: Path, written: str, grace: float = 0) -> Iterator[None]:
+    """Be the only process writing to a directory. The lock dies with the process.
+
+    Drafts in the subdirectory `written` are a killed writer's once they are `grace` seconds old,
+    and are cleared away.
+    """
+    from filelock import FileLock, Timeout
+
+    directory.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(directory / ".lock")
+    try:
+        # Where the file system has no locks, atomic writes still keep every file whole.
+        with suppress(NotImplementedError):
+            lock.acquire(timeout=0)
+            _discard_drafts(directory / written, grace)
+    except Timeout:
+        raise InputError(f"{directory}: another run is writing here; wait for it to end") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _discard_drafts(directory: Path, older_than: float) -> None:
     for draft in directory.rglob(f".{'[0-9a-f]' * 32}.partial*"):
         with suppress(FileNotFoundError):
             if time.time() - draft.stat().st_mtime >= older_than:

@@ -193,14 +193,6 @@ class Canvas:
             spilled.clear()
             fold(sheet, self.side)
 
-    def mesh(self) -> np.ndarray:
-        """The painted weight at each node, in the memory of a canvas that is not interlaced."""
-        self._finish()
-        first, *others = self._sheets[:, : self.side, : self.side, : self.side, 0]
-        for other in others:
-            first += other
-        return first
-
     def patch(self) -> Patch:
         """All that has been painted."""
         self._finish()

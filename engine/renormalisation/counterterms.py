@@ -44,15 +44,20 @@ def coefficients(spectra: Spectra, combination: Combination) -> np.ndarray:
     return array
 
 
-def mode_covariance(spectra: Spectra, fields: np.ndarray, partner: str) -> np.ndarray:
-    """Covariance (B, A, A) of the suite-mean spectra of A combinations (A, B, F) with `partner`.
+def mean_spectra(spectra: Spectra, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The suite-mean spectra (B, A, C) between combinations (A, B, F) and (C, B, F)."""
+    return left.swapaxes(0, 1) @ spectra.power.mean(axis=0) @ right.transpose(1, 2, 0)
+
+
+def mode_covariance(spectra: Spectra, fields: np.ndarray, partner: np.ndarray) -> np.ndarray:
+    """Covariance (B, A, A) of the suite-mean spectra of combinations (A, B, F) with one (B, F).
 
     For Gaussian modes it is (P_ab P_pp + P_ap P_bp)/modes.
     """
-    power, p = spectra.power.mean(axis=0), spectra.names.index(partner)
-    mutual = np.einsum("abf,bfg,cbg->bac", fields, power, fields)
-    cross = np.einsum("abf,bf->ba", fields, power[:, p])
-    products = mutual * power[:, p, p, None, None] + cross[:, None] * cross[:, :, None]
+    p = partner[None]
+    cross = mean_spectra(spectra, fields, p)
+    products = mean_spectra(spectra, fields, fields) * mean_spectra(spectra, p, p)
+    products += cross * cross.swapaxes(1, 2)
     return products / (len(spectra.power) * spectra.modes)[:, None, None]
 
 
@@ -82,7 +87,9 @@ class _Ratios:
         """By mode counting, from the power that the ratios leave unexplained."""
         residuals = self.tops - self.values[:, None, None] * self.bottoms
         residuals /= self._sum(self.bottoms)[:, None, None]
-        per_bin = mode_covariance(self.spectra, residuals, "linear")
+        per_bin = mode_covariance(
+            self.spectra, residuals, coefficients(self.spectra, {"linear": 1})
+        )
         return _COUPLING**2 * np.einsum("bac,b->ac", per_bin, self.spectra.modes**2.0)
 
 

@@ -25,8 +25,8 @@ _OPERATORS = ("delta", "k2_delta", "delta2", "s2", "gamma3")
 
 
 def _counting_error(suite: Filtered, field: Combination, partner: str = "delta") -> np.ndarray:
-    fields = coefficients(suite.binned, field)[None]
-    return np.sqrt(np.maximum(mode_covariance(suite.binned, fields, partner)[:, 0, 0], 0))
+    first, second = (coefficients(suite.binned, each) for each in (field, {partner: 1}))
+    return np.sqrt(np.maximum(mode_covariance(suite.binned, first[None], second)[:, 0, 0], 0))
 
 
 def _curve(

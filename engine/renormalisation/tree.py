@@ -12,7 +12,14 @@ import numpy as np
 
 from engine.estimates import Estimate
 from engine.fitting.jackknife import jackknife
-from engine.renormalisation.counterterms import Combination, coefficients, growth, has_scatter
+from engine.renormalisation.counterterms import (
+    Combination,
+    coefficients,
+    growth,
+    has_scatter,
+    mean_spectra,
+    mode_covariance,
+)
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import Fit
 from engine.renormalisation.suite import Filtered
@@ -42,26 +49,18 @@ def _fields(suite: Filtered, tracer: str) -> tuple[np.ndarray, np.ndarray]:
     return first, second
 
 
-def _spectra(suite: Filtered, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The suite-mean spectra (B, A, C) between combinations (A, B, F) and (C, B, F)."""
-    return left.swapaxes(0, 1) @ suite.binned.power.mean(axis=0) @ right.transpose(1, 2, 0)
-
-
 def _sums(suite: Filtered, tracer: str) -> tuple[np.ndarray, np.ndarray]:
     """<Z X> (4, 4) and <Z delta_h> (4,)."""
-    sums = np.tensordot(suite.binned.modes, _spectra(suite, *_fields(suite, tracer)), 1)
+    sums = np.tensordot(suite.binned.modes, mean_spectra(suite.binned, *_fields(suite, tracer)), 1)
     return sums[:, 1:], sums[:, 0]
 
 
 def _counting_covariance(suite: Filtered, tracer: str, values: np.ndarray) -> np.ndarray:
-    """From the power of the field that the model leaves: (P_ab P_rr + P_ar P_br)/modes."""
+    """From the power of the field that the model leaves."""
     z, x = _fields(suite, tracer)
-    residual = np.tensordot(np.r_[1, -values], x, 1)[None]
-    cross = _spectra(suite, z, residual)
-    products = _spectra(suite, z, z) * _spectra(suite, residual, residual)
-    scatter = np.tensordot(suite.binned.modes, products + cross * cross.swapaxes(1, 2), 1)
+    per_bin = mode_covariance(suite.binned, z, np.tensordot(np.r_[1, -values], x, 1))
     inverse = _COUPLING[:, None] * np.linalg.inv(_sums(suite, tracer)[0])
-    return inverse @ scatter @ inverse.T / suite.count
+    return inverse @ np.tensordot(suite.binned.modes**2.0, per_bin, 1) @ inverse.T
 
 
 def tree_fit(suite: Filtered, tracer: str) -> Fit:

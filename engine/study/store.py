@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 import h5py
 import numpy as np
 
-from engine.atomic import discard_drafts, replacing_hdf5, write_text
+from engine.atomic import exclusive, replacing_hdf5, write_text
 from engine.data import Modes
 from engine.errors import InputError
 from engine.field.sphere import sphere_of
@@ -78,29 +78,6 @@ def fingerprint(files: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-@contextmanager
-def exclusive(directory: Path, written: str = "realisations") -> Iterator[None]:
-    """Be the only process writing to a directory. The lock dies with the process.
-
-    Drafts that a killed writer left in the subdirectory `written` are cleared away.
-    """
-    from filelock import FileLock, Timeout
-
-    directory.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(directory / ".lock")
-    try:
-        # Where the file system has no locks, atomic writes still keep every file whole.
-        with suppress(NotImplementedError):
-            lock.acquire(timeout=0)
-            discard_drafts(directory / written, _SHARD_DRAFT if written == "realisations" else 0)
-    except Timeout:
-        raise InputError(f"{directory}: another run is writing here; wait for it to end") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 @dataclass(frozen=True)
 class Store:
     """A study's directory of results."""
@@ -119,6 +96,10 @@ class Store:
     def realisations(self) -> list[str]:
         """Those that have a file."""
         return [unquote(path.stem) for path in self.directory.glob("realisations/[!.]*.hdf5")]
+
+    def exclusive(self) -> AbstractContextManager[None]:
+        """Be the only run writing here, though shards may be adding realisations."""
+        return exclusive(self.directory, "realisations", _SHARD_DRAFT)
 
     @property
     def _superseded_path(self) -> Path:

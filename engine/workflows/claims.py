@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from engine.atomic import write_text
+from engine.atomic import exclusive, write_text
 from engine.errors import InputError
-from engine.study.store import exclusive
 
 _OUR_NAMES = (
     "study.toml",

@@ -20,7 +20,7 @@ from engine.renormalisation.suite import (
 )
 from engine.spectrum import shells_of
 from engine.study.file import Study
-from engine.study.store import Origin, Record, Store, exclusive
+from engine.study.store import Origin, Record, Store
 from engine.workflows.inputs import Inputs, measured_settings, open_inputs
 from engine.workflows.realisation import measure_realisation, species_of
 from engine.workflows.samples import Sample
@@ -94,6 +94,7 @@ class _Task:
 
 
 def _measure(study: Study, task: _Task, advance: Advance) -> tuple[Record, StoredFields | None]:
+    """Opens the inputs afresh: it may run on another machine, and hours after the check."""
     inputs = open_inputs(study, task.name)
     if inputs.origins != task.origins:
         raise InputError(f"realisation {task.name}'s files changed during the run; run it again")
@@ -184,7 +185,7 @@ def measure_study(
     if tasks:
         # Shards need no lock: each file appears whole, and says what it was measured from.
         with (
-            nullcontext() if shard else exclusive(study.output),
+            nullcontext() if shard else store.exclusive(),
             use_cluster(cluster.model_dump(exclude_none=True) if cluster else None, study.output),
         ):
             # Snapshots too few to keep the workers busy go one at a time, shared out by parts.

@@ -9,7 +9,7 @@ from typing import Any
 from engine.errors import InputError
 from engine.formats.detect import locate
 from engine.study.file import AnyStudy, Study
-from engine.study.store import Store, exclusive, fingerprint
+from engine.study.store import Store, fingerprint
 
 _PATH_KEYS = ("path", "mask", "parent_mask", "power", "calibration")
 
@@ -51,5 +51,5 @@ def staleness(then: Mapping[str, Any], now: Mapping[str, Any], store: Store) -> 
 
 def save_result(study: AnyStudy, result: Any) -> None:
     """Store a study's result with its provenance."""
-    with exclusive(study.output):
-        Store(study.output).save_result(result, provenance(study))
+    with (store := Store(study.output)).exclusive():
+        store.save_result(result, provenance(study))

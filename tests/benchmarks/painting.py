@@ -15,9 +15,14 @@ BOX, MESH = 1200.0, 256
 
 
 def our_mesh(positions, assignment):
+    """The product goes straight to the FFT, so the mesh that the peers return is read out here."""
     canvas = Canvas(BOX, MESH, assignment, expected=len(positions))
     canvas.add(biastui.Particles(positions))
-    return canvas.mesh()
+    canvas._finish()
+    first, *others = canvas._sheets[:, :MESH, :MESH, :MESH, 0]
+    for other in others:
+        first += other
+    return first
 
 
 def pylians_mesh(positions, assignment):

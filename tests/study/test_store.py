@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 import biastui
-from engine.study.store import Store, exclusive, fingerprint
+from engine.atomic import replacing
+from engine.study.store import Store, fingerprint
 from tests.support import FIXTURES
 
 EVERY = [str(index) for index in range(8)]
@@ -89,7 +90,10 @@ def test_format_version_1_still_opens():
 
 
 def test_a_second_writer_is_turned_away(suite):
-    with exclusive(suite / "study-results"), pytest.raises(biastui.InputError, match="another run"):
+    with (
+        Store(suite / "study-results").exclusive(),
+        pytest.raises(biastui.InputError, match="another run"),
+    ):
         biastui.measure_study(suite, cutoffs=[0.15])
 
 
@@ -125,3 +129,10 @@ def test_a_dead_writers_draft_is_cleared_and_a_living_shards_is_not(suite):
     os.utime(old, (0, time.time() - 3600))
     biastui.fit_study(suite)
     assert (old.exists(), new.exists()) == (False, True)
+
+
+def test_a_failure_while_writing_names_the_file_at_fault(tmp_path):
+    with pytest.raises(FileNotFoundError, match="input"), replacing(tmp_path / "output"):
+        (tmp_path / "input").read_bytes()
+    with pytest.raises(FileNotFoundError, match="output"), replacing(tmp_path / "output") as draft:
+        draft.read_bytes()
