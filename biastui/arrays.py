@@ -130,11 +130,12 @@ def simulate_box(
     realisation: int = 0,
     steps: int = 10,
     redshift: float = 0.0,
+    halos: simulation.HaloKind = "fof",
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
 ) -> simulation.Box:
     """Simulate `particles`^3 particles: the box that `simulate_suite` makes for this seed and
     realisation. Pass its `matter`, `halos` and `linear` (as `initial`) to `measure`."""
     theory = theory_for(cosmology, power)
-    recipe = simulation.Recipe(box, particles, steps, redshift, theory.cosmology)
+    recipe = simulation.Recipe(box, particles, steps, redshift, theory.cosmology, halos)
     return simulation.simulate_box(recipe, theory.power, seed, realisation)

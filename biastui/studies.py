@@ -14,7 +14,7 @@ from engine.cosmology.background import Cosmology
 from engine.cosmology.linear import LinearPower
 from engine.errors import InputError
 from engine.parallel import Progress, silent
-from engine.simulation.box import Recipe
+from engine.simulation.box import HaloKind, Recipe
 from engine.study.file import Study, load_study
 from engine.workflows import measuring, simulate
 from engine.workflows.stored import run_any
@@ -53,6 +53,7 @@ def simulate_suite(
     seed: int,
     steps: int = 10,
     redshift: float = 0.0,
+    halos: HaloKind = "fof",
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
     cutoffs: Sequence[float] = (),
@@ -65,7 +66,7 @@ def simulate_suite(
     theory = theory_for(cosmology, power)
     return simulate.simulate_suite(
         Path(out),
-        Recipe(float(box), particles, steps, float(redshift), theory.cosmology),
+        Recipe(float(box), particles, steps, float(redshift), theory.cosmology, halos),
         theory,
         realisations,
         seed,

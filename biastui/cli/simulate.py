@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -19,6 +19,12 @@ def simulate(
     seed: Annotated[int, Option(help="Seed of the whole suite.")] = 1,
     steps: Annotated[int, Option(help="Time steps.")] = 10,
     redshift: Annotated[float, Option(help="Redshift to stop at.")] = 0.0,
+    halos: Annotated[
+        Literal["fof", "virial"],
+        Option(
+            case_sensitive=False, help="Link friends at 0.2 spacings, or to the virial overdensity."
+        ),
+    ] = "fof",
     cutoff: Annotated[
         list[float] | None, Option(help="A cutoff for the study, h/Mpc. Repeatable.")
     ] = None,
@@ -52,7 +58,7 @@ def simulate(
         require_present_day(theory, power)
         return simulate_suite(
             out,
-            Recipe(box, particles, steps, redshift, theory.cosmology),
+            Recipe(box, particles, steps, redshift, theory.cosmology, halos),
             theory,
             realisations,
             seed,

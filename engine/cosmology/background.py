@@ -56,6 +56,12 @@ def matter_fraction(a: float, omega_m: float) -> float:
     return omega_m / (omega_m + (1 - omega_m) * a**3)
 
 
+def virial_overdensity(a: float, omega_m: float) -> float:
+    """The mean density of a collapsed top hat over the matter's (Bryan & Norman 1998)."""
+    x = matter_fraction(a, omega_m) - 1
+    return (18 * np.pi**2 + 82 * x - 39 * x**2) / (1 + x)
+
+
 def _growing_mode(a: float, omega_m: float) -> float:
     """The solution that tends to a at early times."""
     from scipy.special import hyp2f1

@@ -2,10 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 import numpy as np
 
-from engine.cosmology.background import CRITICAL_DENSITY, Cosmology, growth_factor, scale_factor
+from engine.cosmology.background import (
+    CRITICAL_DENSITY,
+    Cosmology,
+    growth_factor,
+    scale_factor,
+    virial_overdensity,
+)
 from engine.cosmology.linear import LinearPower
 from engine.data import Halos, Modes, Particles
 from engine.errors import InputError
@@ -17,19 +24,24 @@ from engine.simulation.lpt import displacements
 from engine.simulation.particle_mesh import evolve
 
 INITIAL_REDSHIFT = 127.0  # of the initial conditions that are handed out
-LINKING_LENGTH = 0.2  # in particle spacings
 LEAST_MEMBERS = 8
+
+HaloKind = Literal["fof", "virial"]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """What to simulate: `particles`^3 in a box of side `box` Mpc/h, in `steps` steps."""
+    """What to simulate: `particles`^3 in a box of side `box` Mpc/h, in `steps` steps.
+
+    `halos` are friends-of-friends groups: the usual ones, or those of the virial overdensity.
+    """
 
     box: float
     particles: int
     steps: int = 10
     redshift: float = 0.0
     cosmology: Cosmology = field(default_factory=Cosmology)
+    halos: HaloKind = "fof"
 
     def __post_init__(self) -> None:
         if not 1 <= self.box <= 1e5:
@@ -42,12 +54,24 @@ class Recipe:
             raise InputError(f"steps must be between 1 and 1000, not {self.steps}")
         if not 0 <= self.redshift <= 50:
             raise InputError(f"the redshift must be between 0 and 50, not {self.redshift:g}")
+        if self.halos not in get_args(HaloKind):
+            raise InputError(f'halos must be "fof" or "virial", not {self.halos!r}')
         require_memory(self.bytes_needed, f"simulating {self.particles}^3", "use fewer particles")
 
     @property
     def bytes_needed(self) -> float:
         """Peak memory of one box: phase space, and two copies of a mesh of 8 cells a particle."""
         return 100.0 * self.particles**3
+
+    @property
+    def linking_length(self) -> float:
+        """Mpc/h. At 0.2 spacings an isothermal group encloses about 18 pi^2 times the mean
+        density, and that goes as the inverse cube of the length."""
+        usual = 0.2 * self.box / self.particles
+        if self.halos == "fof":
+            return usual
+        overdensity = virial_overdensity(scale_factor(self.redshift), self.cosmology.omega_m)
+        return usual * (18 * np.pi**2 / overdensity) ** (1 / 3)
 
     @property
     def particle_mass(self) -> float:
@@ -104,9 +128,7 @@ def simulate_box(
     times = scale_factor(recipe.redshift) * np.linspace(0.1, 1, recipe.steps + 1)
     matter = particles_at(times[0])
     evolve(matter, box, 2 * side, times, omega_m, advance)
-    centres, sizes = friends_of_friends(
-        matter.positions, box, LINKING_LENGTH * box / side, LEAST_MEMBERS
-    )
+    centres, sizes = friends_of_friends(matter.positions, box, recipe.linking_length, LEAST_MEMBERS)
     initial = particles_at(earliest) if keep_initial else None
     linear *= np.float32(growth_factor(earliest, omega_m))
     halos = Halos(centres, sizes * recipe.particle_mass)

@@ -85,3 +85,20 @@ def test_one_seed_gives_one_box(planck):
 
     np.testing.assert_array_equal(positions(1, 0), positions(1, 0))
     assert not np.allclose(positions(1, 1), positions(2, 0))
+
+
+def test_virial_groups_are_linked_as_colossus_overdensity_implies(planck):
+    from colossus.cosmology import cosmology
+    from colossus.halo import mass_so
+
+    options = {"H0": 67.7, "Om0": 0.3089, "Ob0": 0.0486, "sigma8": 0.816, "ns": 0.967}
+    cosmology.setCosmology("test", relspecies=False, persistence="", **options)
+    length = 0.2 * 100 / 32 * np.cbrt(177.653 * 0.3089 / mass_so.deltaVir(0))
+    usual, virial = (
+        biastui.simulate_box(box=100, particles=32, seed=1, halos=kind, power=planck)
+        for kind in ("fof", "virial")
+    )
+    _, sizes = friends_of_friends(usual.matter.positions, 100, length, 8)
+    particle = 2.77536627e11 * 0.3089 * (100 / 32) ** 3
+    np.testing.assert_allclose(virial.halos.masses, sizes * particle, rtol=1e-6)
+    assert virial.halos.masses.sum() < 0.9 * usual.halos.masses.sum()
