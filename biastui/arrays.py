@@ -86,10 +86,8 @@ def fit(
 
     `power` is the linear spectrum at z = 0; the other options are those of a study's [fit] table.
     """
-    options, theory = (
-        FitOptions(likelihood, alpha, bin_width, k_max, seed),
-        theory_for(cosmology, power),
-    )
+    options = FitOptions(likelihood, alpha, bin_width, k_max, seed)
+    theory = theory_for(cosmology, power)
     members = [measurements] if isinstance(measurements, Measurement) else measurements
     suite = gather_suite(((str(index), each) for index, each in enumerate(members)), bin_width)
     result = analyse(suite, theory.cosmology, theory.power, options)

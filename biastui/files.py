@@ -33,8 +33,8 @@ def read(path: str | Path, role: Role = "other", **keys: Any) -> Field | Halos:
     """A file and its other parts, in our units, to pass to `measure` or `power`.
 
     The "halos" role gives a catalogue's hosts, and "tracer" all its rows; "matter" weights
-    them by mass. A snapshot is not held in
-    memory, but streamed whenever it is used. `box`, `redshift`, `omega_m` and `h` may be given too.
+    them by mass. A snapshot is not held in memory, but streamed whenever it is used. `box`,
+    `redshift`, `omega_m` and `h` may be given too.
     """
     if role not in get_args(Role):
         raise InputError(f"the role must be one of {', '.join(get_args(Role))}")

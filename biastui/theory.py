@@ -51,7 +51,6 @@ def published_bias(
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
 ) -> BiasTable:
-    """Published fits for b1, b2 and bs2, for virial masses in Msun/h, peak heights or values of
-    b1."""
+    """Published b1, b2 and bs2, for virial masses in Msun/h, peak heights or values of b1."""
     theory = theory_for(cosmology, power)
     return bias_table(theory, masses=masses, peak_heights=peak_heights, b1=b1, redshift=redshift)

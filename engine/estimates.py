@@ -22,8 +22,7 @@ class Curve:
 
 
 def jackknife_offsets(estimates: np.ndarray) -> np.ndarray:
-    """Leave-one-out estimates (J, ...), centred and scaled so that their squares add to a
-    variance."""
+    """Leave-one-out estimates (J, ...), centred and scaled: their squares add to a variance."""
     return (estimates - estimates.mean(axis=0)) * np.sqrt(1 - 1 / len(estimates))
 
 

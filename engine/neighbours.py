@@ -36,10 +36,8 @@ def columns_of(
 ) -> Columns:
     """Index points (N, 3) inside [0, box], keeping their precision unless `real` gives another."""
     positions, parts = np.ascontiguousarray(positions), shares(len(positions))
-    cells, xyz = (
-        np.empty(len(positions), np.uint32),
-        np.zeros((3, len(positions) + 2 * LANES), real or positions.dtype),
-    )
+    cells = np.empty(len(positions), np.uint32)
+    xyz = np.zeros((3, len(positions) + 2 * LANES), real or positions.dtype)
     spread(lambda part: _find_cells(positions[part], box, side, layers, cells[part]), parts)
     starts, order = _counting_sort(cells, side * side * layers)
     spread(lambda part: _gather(positions, order, part.start, part.stop, xyz), parts)

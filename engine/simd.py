@@ -34,8 +34,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def add_outer(
     _typing: Any, array: Any, index: Any, stencil: Any, taps: Any, values: Any, factor: Any
 ) -> Any:
-    """From array[index] on, add factor * outer(taps[: len(stencil)], values), as one float32
-    vector."""
+    """From array[index] on, add factor * outer(taps[: len(stencil)], values) as one vector."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kind = ir.VectorType(ir.FloatType(), len(stencil) * len(values))

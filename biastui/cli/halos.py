@@ -265,10 +265,8 @@ def populate(
             )
         size = cell_size or (box or 0) / opened[0].side
         each = opened * (len(redshift) if len(opened) == 1 else 1)
-        request, recipe = (
-            job.Request(each, redshift, given["holds"], size, output, seed, independent),
-            _recipe(given),
-        )
+        request = job.Request(each, redshift, given["holds"], size, output, seed, independent)
+        recipe = _recipe(given)
         with job.writer_for(out, request, recipe) as write:
             return replace(job.populate(request, recipe, write, progress), out=out)
 

@@ -22,8 +22,7 @@ def _spelled(name: str) -> str:
 
 
 def slug(name: str, others: Iterable[str]) -> str:
-    """A name as part of a file's. One that could be taken for another of its kind gains a
-    digest."""
+    """A name as part of a file's, with a digest if it could be taken for another of its kind."""
     alike = [each for each in others if _spelled(each).lower() == _spelled(name).lower()]
     digest = hashlib.sha256(name.encode()).hexdigest()[:6]
     return _spelled(name) + f"-{digest}" * (len(alike) > 1 or not _spelled(name))

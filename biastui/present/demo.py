@@ -56,10 +56,8 @@ def survey_summary(result: SurveyResult) -> Iterator[RenderableType]:
         "nonlinearity of 1 means a straight line. The errors come from other mocks.\n"
     )
     yield moments_table(result)
-    largest, lines = (
-        max(row.radius for row in result.results),
-        list[tuple[str, Estimate | None, str]](),
-    )
+    largest = max(row.radius for row in result.results)
+    lines = list[tuple[str, Estimate | None, str]]()
     for cut, colour in zip(
         dict.fromkeys(row.magnitude_cut for row in result.results), ("cyan", "yellow"), strict=False
     ):

@@ -1,5 +1,4 @@
-"""Processes that compute for the interface, so that no key waits for them and no fault closes
-it."""
+"""Processes that compute for the interface, so that no key waits and no fault closes it."""
 
 import asyncio
 import os

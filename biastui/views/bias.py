@@ -28,10 +28,8 @@ def _against_cutoff(
     result: SuiteResult, tracer: str, *names: dict[str, str]
 ) -> tuple[Axis, list[Series]]:
     """For each scheme, the parameter that is named for it."""
-    cutoffs, wanted = (
-        [each.cutoff for each in result.alpha],
-        [p for each in names for p in each.items()],
-    )
+    cutoffs = [each.cutoff for each in result.alpha]
+    wanted = [p for each in names for p in each.items()]
     series = []
     for colour, (scheme, name) in enumerate(wanted):
         if fits := [f for f in result.fits if (f.tracer, f.scheme) == (tracer, scheme)]:
@@ -180,10 +178,8 @@ def peaks(opened: Opened, choose: Chooser) -> View:
     if not halos:
         raise NothingToShowError("only halos that are ranked by mass have a peak height")
     cutoff = choose_cutoff(result, choose).cutoff
-    fits, heights = (
-        [result.fit(each.name, cutoff) for each in halos],
-        [h.peak_height for h in halos],
-    )
+    fits = [result.fit(each.name, cutoff) for each in halos]
+    heights = [h.peak_height for h in halos]
     nu = np.linspace(0.75 * min(heights), 1.15 * max(heights), 40)
     relations = published.linear_bias_fits(nu, result.cosmology, result.redshift)
     linear = [

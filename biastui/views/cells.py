@@ -66,10 +66,8 @@ def function(opened: Opened, choose: Chooser) -> View:
     curve = row.function
     finite = bool(np.isfinite(row.delta_max))
     kept = curve.delta <= (1.3 * row.delta_max if finite else np.inf)
-    delta, limit = (
-        curve.delta[kept],
-        [Guide(row.delta_max, r"$\delta_\mathrm{max}$", upright=True)] * finite,
-    )
+    delta = curve.delta[kept]
+    limit = [Guide(row.delta_max, r"$\delta_\mathrm{max}$", upright=True)] * finite
     series = [
         Series("biasing function", delta, curve.delta_g.value[kept], curve.delta_g.error[kept]),
         model(r"$\hat{b}\,\delta$", delta, row.b_hat.value * delta, 1, dashed=True),

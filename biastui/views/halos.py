@@ -58,12 +58,10 @@ def distribution(opened: Opened, choose: Chooser) -> View:
     """P(N | delta) beside Poisson's, and the distribution of the measured variance."""
     row = _chosen(opened, choose)
     group = _group(row, choose)
-    edges, cells, mean, ratio = (
-        row.count_edges,
-        row.cells[group],
-        row.mean.value[group],
-        row.ratio.value[group],
-    )
+    edges = row.count_edges
+    cells = row.cells[group]
+    mean = row.mean.value[group]
+    ratio = row.ratio.value[group]
     widths, found = np.diff(edges), row.probabilities[group]
     n, seen = edges[:-1] + (widths - 1) / 2, found > 0
     series = [

@@ -27,10 +27,8 @@ _PARAMETERS = {
 def _chosen(opened: Opened | None, choose: Chooser) -> tuple[Theory, float, Shape, float]:
     """The theory, cutoff, window and redshift. The cosmology starts as the study's."""
     start = opened.result.cosmology if opened else Cosmology()
-    cutoff, window = (
-        choose.number("cutoff", "c", _CUTOFFS, 0.2),
-        choose.one("window", "w", _WINDOWS),
-    )
+    cutoff = choose.number("cutoff", "c", _CUTOFFS, 0.2)
+    window = choose.one("window", "w", _WINDOWS)
     if not 0.005 <= cutoff <= 100:
         raise InputError("the cutoff must lie between 0.005 and 100 h/Mpc")
     stated = {

@@ -30,8 +30,7 @@ def _power_law_counts(seed: int, mean: float, power: float) -> Counts:
 
 @CHECKS.add
 def sphere_counts(seed: int) -> Iterator[Reading]:
-    """Counts in periodic spheres equal those from every distance: the number that differ is
-    zero."""
+    """Counts in periodic spheres equal those from every distance: none differ."""
     points, centres = np.split(np.random.default_rng(seed).uniform(0, 50, (4300, 3)), [4000])
     offsets = (points - centres[:, None] + 25) % 50 - 25
     expected = [((offsets**2).sum(axis=2) <= radius**2).sum(axis=1) for radius in (3, 7, 12)]
@@ -42,8 +41,7 @@ def sphere_counts(seed: int) -> Iterator[Reading]:
 
 @CHECKS.add
 def factorial_moments(seed: int) -> Iterator[Reading]:
-    """Sparse counts in partly covered spheres give the variance of the density, without shot
-    noise."""
+    """Sparse counts in partly covered spheres give the density's variance, less shot noise."""
     yield relative(_power_law_counts(seed, 1, 1).observed().variance, _VARIANCE, 0.02)
 
 
@@ -51,10 +49,8 @@ def factorial_moments(seed: int) -> Iterator[Reading]:
 def known_biasing(seed: int) -> Iterator[Reading]:
     """A power law of lognormal matter has its b_hat and nonlinearity recovered from counts."""
     counts, growth = _power_law_counts(seed, 5, _POWER), 1 + _VARIANCE
-    b_hat, b_tilde = (
-        (growth**_POWER - 1) / _VARIANCE,
-        np.sqrt((growth ** (_POWER**2) - 1) / _VARIANCE),
-    )
+    b_hat = (growth**_POWER - 1) / _VARIANCE
+    b_tilde = np.sqrt((growth ** (_POWER**2) - 1) / _VARIANCE)
     for name in ("richardson-lucy", "skewed-lognormal"):
         found = estimators.ESTIMATORS[name](counts.observed(), counts.sampling)
         ours = Biasing.between(found, distribution.lognormal(_VARIANCE)).moments(np.inf)
@@ -64,8 +60,7 @@ def known_biasing(seed: int) -> Iterator[Reading]:
 
 @CHECKS.add
 def linear_bias_stays_linear(seed: int) -> Iterator[Reading]:
-    """Stopping the moments at delta_max does not make an unbiased tracer look biased or
-    nonlinear."""
+    """Stopping the moments at delta_max leaves an unbiased tracer unbiased and linear."""
     matter = distribution.lognormal(1)
     b_hat, b_tilde = Biasing.between(matter, matter).moments(10)
     yield Reading(float(b_hat), 1, 1e-6, "b_hat")
@@ -94,8 +89,7 @@ def survey_estimators_agree(result: SurveyResult) -> Iterator[Reading]:
 
 @SURVEY_CHECKS.add
 def survey_variance_recovered(result: SurveyResult) -> Iterator[Reading]:
-    """The recovered PDF has the variance that the factorial moments give, within 10% or two
-    sigma."""
+    """The recovered PDF has the variance of the factorial moments, within 10% or two sigma."""
     for row in result.results:
         edges, mass = row.pdfs.edges, row.pdfs.estimators[result.estimator].density
         variance = mass @ ((edges[:-1] + edges[1:]) / 2 - 1) ** 2

@@ -70,8 +70,7 @@ def scatter_has_its_variance(_: int) -> Iterator[Reading]:
 
 @STUDY_CHECKS.add
 def halos_model_fits(result: HaloResult) -> Iterator[Reading]:
-    """The fitted model, and any calibration, follow [N](delta) with a median error of 10% or two
-    sigma."""
+    """The fitted model and any calibration follow [N](delta) to a median 10% or two sigma."""
     for row in result.counts:
         scored = scored_groups(row.mean.value, row.cells)
         noise = float(np.median(row.mean.error[scored] / row.mean.value[scored]))
@@ -87,8 +86,7 @@ def halos_model_fits(result: HaloResult) -> Iterator[Reading]:
 
 @STUDY_CHECKS.add
 def halos_scatter_fits(result: HaloResult) -> Iterator[Reading]:
-    """A calibration gives the variance over the mean at fixed density, within 15% or three
-    sigma."""
+    """A calibration gives variance/mean at fixed density, within 15% or three sigma."""
     for row in result.counts:
         if row.calibrated_ratio is not None:
             predicted = np.average(row.calibrated_ratio, weights=row.mean.value * row.cells)

@@ -76,7 +76,7 @@ class Checks(Generic[Subject]):
     def descriptions(self) -> dict[str, str]:
         """What each check asserts, by name."""
         return {
-            name: (function.__doc__ or name).splitlines()[0]
+            name: " ".join((function.__doc__ or name).split())
             for name, function in self._functions.items()
         }
 

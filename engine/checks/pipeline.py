@@ -49,8 +49,7 @@ class KnownSuites:
 
     @cached_property
     def weak(self) -> tuple[LinearPower, SuiteResult]:
-        """Second-order fields of fixed amplitude, so weak that one loop is exact, and a tracer
-        of second order."""
+        """Fixed-amplitude fields so weak that one loop is exact, and a second-order tracer."""
         setup, power = Setup(1200.0, [0.1], 0.0, 1.0), self._scaled(0.1, 0.0015)
         sphere = sphere_of(radius := 1.5 * setup.radius)
 

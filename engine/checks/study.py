@@ -1,5 +1,4 @@
-"""Checks of a user's own suite. Each allows three sigma, plus what one-loop theory cannot
-promise."""
+"""Checks of a user's suite. Each allows three sigma, plus what one loop cannot promise."""
 
 import math
 from collections.abc import Iterator

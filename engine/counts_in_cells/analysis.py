@@ -122,11 +122,9 @@ class Analysis:
         The rule is about the tail, and any group of counts can miss by chance, so the search
         covers only the fullest 1% of the spheres.
         """
-        sampling, observed, mean = (
-            self.counts.sampling,
-            self._observed_counts,
-            self.counts.observed_mean,
-        )
+        sampling = self.counts.sampling
+        observed = self._observed_counts
+        mean = self.counts.observed_mean
         model = predicted_counts(self._reconstructions[self.estimator], sampling)
         missed = abs(model - observed.value) > np.minimum(2 * observed.error, observed.value / 2)
         missed &= np.cumsum(observed.value) - observed.value > 0.99

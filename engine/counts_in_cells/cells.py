@@ -92,8 +92,7 @@ def box_layout(
 
 
 def _typical_density(randoms: np.ndarray, volume: float, box: float | None) -> float:
-    """The density between the gaps: that around the randoms themselves, extrapolated to no
-    distance."""
+    """The density between the gaps: that around the randoms, extrapolated to no distance."""
     sample, density = randoms[:: len(randoms) // 100_000 + 1], len(randoms) / volume
     for _ in range(2):
         radius = min(np.cbrt(2 / density / sphere_volume(1)), 0.24 * (box or np.inf))
@@ -167,8 +166,7 @@ def survey_layout(
 
 
 def jackknife_regions(centres: np.ndarray, independent: float) -> np.ndarray:
-    """Labels (C,) of 8 to 64 compact regions with equally many centres, each many spheres
-    across."""
+    """Labels (C,) of 8 to 64 compact regions of equally many centres, many spheres across."""
     parts = [np.arange(len(centres))]
     if len(centres) < 100:
         return np.zeros(len(centres), np.int64)

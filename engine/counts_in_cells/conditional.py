@@ -1,5 +1,4 @@
-"""Where the matter is known in the galaxies' own spheres: its PDF, and the bias sphere by
-sphere."""
+"""Matter that is known in the galaxies' own spheres: its PDF, and the bias in each."""
 
 import numpy as np
 from scipy import special

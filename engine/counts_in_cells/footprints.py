@@ -150,10 +150,8 @@ def map_footprint(
     sample fakes voids, so pixels with no galaxy within an angle that should hold 50 are dropped.
     Given the galaxies' `weights`, the completeness is 1 over their mean among a pixel's nearest.
     """
-    pixel, margin = (
-        smallest_angle / 8,
-        2 * np.sqrt(_EXPECTED_IN_A_HOLE / np.pi / surface_density(galaxies)),
-    )
+    pixel = smallest_angle / 8
+    margin = 2 * np.sqrt(_EXPECTED_IN_A_HOLE / np.pi / surface_density(galaxies))
     if randoms is not None:
         density = surface_density(randoms)
         _require_enough_randoms(density * np.pi * smallest_angle**2)
@@ -166,10 +164,8 @@ def map_footprint(
         completeness *= mask(directions)
     covered, noise = (completeness > 0).astype(float), np.zeros(len(areas))
     if randoms is not None:
-        places, signs = (
-            sky.pixels_of(randoms) + 1,
-            np.random.default_rng(0).choice([-1.0, 1.0], len(randoms)),
-        )
+        places = sky.pixels_of(randoms) + 1
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], len(randoms))
         noise, covered = (
             covered * np.bincount(places, each, len(areas) + 1)[1:] / (areas * density)
             for each in (signs, None)

@@ -104,8 +104,7 @@ class SkyMap:
         )
 
     def coverage(self, centres: np.ndarray, radius: float, near: float, far: float) -> np.ndarray:
-        """The values (3, C) averaged over spheres, counting nothing outside near < distance <
-        far."""
+        """The values (3, C) averaged over spheres, counting only near < distance < far."""
         averages = np.empty((3, len(centres)))
         turns = np.arange(_SIGHT_LINES) * np.pi * (3 - np.sqrt(5))
         # Even steps in cos^3 give every line of sight an equal share of a sphere's volume.
@@ -122,8 +121,7 @@ class SkyMap:
 
 
 def blank_map(galaxies: np.ndarray, pixel: float, margin: float) -> SkyMap:
-    """Empty pixels of about `pixel` radians, as far as `margin` radians from any of the
-    galaxies."""
+    """Empty pixels of about `pixel` radians, as far as `margin` radians from any galaxy."""
     side = int(np.clip(np.ceil(2 / (TILE * pixel)), 2, _MOST_TILES_A_SIDE))
     while True:
         face, *corner = np.indices((6, side, side)).reshape(3, -1)
@@ -145,10 +143,8 @@ def _pixel(tiles: np.ndarray, x: float, y: float, z: float) -> int:
         axis, normal, u, v = 2, z, x, y
     half = TILE * tiles.shape[1] // 2
     scale = half / abs(normal)
-    i, j = (
-        min(max(int(half + u * scale), 0), 2 * half - 1),
-        min(max(int(half + v * scale), 0), 2 * half - 1),
-    )
+    i = min(max(int(half + u * scale), 0), 2 * half - 1)
+    j = min(max(int(half + v * scale), 0), 2 * half - 1)
     tile = tiles[2 * axis + (normal < 0), i >> 5, j >> 5]
     return -1 if tile < 0 else (tile * TILE + (i & 31)) * TILE + (j & 31)
 

@@ -39,8 +39,7 @@ class MassBin:
 
 
 def reionisation_bins(h: float) -> list[MassBin]:
-    """Minihalos (1e5-1e8 Msun, with no h), then low- (to 1e9) and high-mass atomic-cooling
-    halos."""
+    """Minihalos (1e5-1e8 Msun, no h), then low- (to 1e9) and high-mass atomic-cooling halos."""
     edges = 1e5 * h, 1e8 * h, 1e9 * h, np.inf
     return [*map(MassBin, ("minihalos", "low-mass", "high-mass"), edges, edges[1:])]
 

@@ -67,8 +67,7 @@ class Interpolator:
 def fit_mean(
     abundance: Abundance, masses: MassBin, cells: Interpolator, counts: np.ndarray
 ) -> Model:
-    """The steepness and tilt that make the counts likeliest, and the amplitude that gives their
-    total."""
+    """The likeliest steepness and tilt, and the amplitude that gives the counts' total."""
     sizes, halos = cells.totals(), cells.totals(counts)
 
     def shape(parameters: np.ndarray) -> np.ndarray:

@@ -100,9 +100,7 @@ def _count_pairs(
         for i in range(starts[cell], starts[cell + 1]):
             row[0] += counts[i] * (counts[i] - 1)
             for j in range(starts[cell], i):
-                dx, dy, dz = (
-                    places[i, 0] - places[j, 0],
-                    places[i, 1] - places[j, 1],
-                    places[i, 2] - places[j, 2],
-                )
+                dx = places[i, 0] - places[j, 0]
+                dy = places[i, 1] - places[j, 1]
+                dz = places[i, 2] - places[j, 2]
                 row[dx * dx + dy * dy + dz * dz] += 2 * counts[i] * counts[j]

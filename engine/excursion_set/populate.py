@@ -73,8 +73,7 @@ def _distributions(means: np.ndarray, model: Model) -> _Distributions:
 
 @dataclass(frozen=True)
 class Populator:
-    """The halos of some mass bins at one redshift, in cells up to a density of `top` times the
-    mean.
+    """The halos of some mass bins at one redshift, in cells of up to `top` times the mean density.
 
     Where the models would put more mass in halos than a cell holds, all bins are scaled down alike.
     """
@@ -85,8 +84,7 @@ class Populator:
 
     @cached_property
     def _tables(self) -> np.ndarray:
-        """Mean count and collapsed fraction, (2, bins, grid), and nothing but the last beyond
-        `top`."""
+        """Mean count and collapsed fraction, (2, bins, grid), on the grid as far as `top`."""
         density = _DENSITIES[: np.searchsorted(_DENSITIES, self.top) + 2]
         counts, masses = np.array(
             [model.in_cells(self.abundance, density - 1) for model in self.models]
@@ -139,15 +137,12 @@ class Populator:
         )
 
     def draw(self, density: np.ndarray, first_cell: int, keys: Sequence[int]) -> np.ndarray:
-        """Counts (bins, C) of the cells numbered from `first_cell`, with one random key for each
-        bin.
+        """Counts (bins, C) of the cells numbered from `first_cell`, from each bin's random key.
 
         The heaviest halos are drawn first, and no more are kept than the cell's mass can make.
         """
-        counts, left = (
-            np.empty((len(self.models), len(density)), np.uint32),
-            density * np.float32(1 - 1e-6),
-        )
+        counts = np.empty((len(self.models), len(density)), np.uint32)
+        left = density * np.float32(1 - 1e-6)
         heaviest_first = sorted(
             range(len(self.models)), key=lambda index: -self.models[index].masses.low
         )
@@ -179,8 +174,7 @@ class Populator:
 
 @kernel
 def _interpolated(table: np.ndarray, bits: int) -> float:
-    """A table on the fine grid, at the density with these bits. Below the grid it keeps its first
-    value."""
+    """A table on the fine grid at the density with these bits; below it, the first value."""
     offset = max(bits - (_FIRST << _SHIFT), 0)
     step = np.uint64(offset >> _SHIFT)
     return table[step] + (table[step + np.uint64(1)] - table[step]) * (

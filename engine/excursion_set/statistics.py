@@ -191,17 +191,14 @@ def _ratio_of(model: Model, means: np.ndarray, groups: Groups) -> np.ndarray:
 def correlation(
     pairs: np.ndarray, split: int, cell: float, groups: Groups, mean: np.ndarray
 ) -> Correlation:
-    """From `cubes.pairs_by_separation`: [N1 N2] = (m/V)^2 (1 + xi) dV1 dV2, in shells a sub-cell
-    wide."""
+    """xi in [N1 N2] = (m/V)^2 (1 + xi) dV1 dV2, from the pairs, in shells a sub-cell wide."""
     shares = separations(split)
     lengths = np.sqrt(np.arange(len(shares)))
     shells = np.unique(np.rint(lengths[shares > 0]))
     member = np.equal.outer(np.rint(lengths), shells)
     per_cell, fractions = pairs @ member / groups.sizes[:, None], shares @ member
-    everywhere, overall = (
-        np.average(per_cell, 0, groups.sizes),
-        np.average(mean, weights=groups.sizes),
-    )
+    everywhere = np.average(per_cell, 0, groups.sizes)
+    overall = np.average(mean, weights=groups.sizes)
     return Correlation(
         (lengths * shares) @ member / fractions * cell / split,
         per_cell / np.outer(np.where(mean > 0, mean, np.nan) ** 2, fractions) - 1,

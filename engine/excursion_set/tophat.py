@@ -18,10 +18,8 @@ def _table() -> tuple[Any, Any]:
     from scipy.interpolate import CubicSpline
 
     t = np.geomspace(0.05, 60, 3000)[::-1]
-    x, ln_density = (
-        -3 / 20 * np.cbrt(6 * (np.sinh(t) - t)) ** 2,
-        np.log(4.5 * (np.sinh(t) - t) ** 2 / (np.cosh(t) - 1) ** 3),
-    )
+    x = -3 / 20 * np.cbrt(6 * (np.sinh(t) - t)) ** 2
+    ln_density = np.log(4.5 * (np.sinh(t) - t) ** 2 / (np.cosh(t) - 1) ** 3)
     t = np.concatenate(
         [
             np.geomspace(0.05, 3, 1500, endpoint=False),

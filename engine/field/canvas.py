@@ -69,8 +69,7 @@ class Canvas:
         self._lock = Lock()
 
     def add(self, particles: Particles, only: int | None = None) -> None:
-        """Paint particles, which may lie up to a box outside the box, perhaps on `only` one
-        sheet."""
+        """Paint particles, which may lie up to a box outside it, perhaps on `only` one sheet."""
         if only is None and particles.count > _CHUNK and self._shares_particles:
             parts = shares(particles.count, max(8, 2 * particles.count // _CHUNK))
             self.add_pieces([partial(particles.__getitem__, p) for p in parts], lambda _: None)
@@ -154,8 +153,7 @@ class Canvas:
             self._keep(sheet, spilled)
 
     def _is_shuffled(self, positions: np.ndarray) -> bool:
-        """Whether the points leap about a mesh too large for the cache, and are enough to be worth
-        sorting."""
+        """Whether enough points leap about a mesh too large for the cache to be worth sorting."""
         if self._sheets[0].nbytes < _CACHE or len(positions) < self.side**3 / 16:
             return False
         pairs = positions[: len(positions) // 64 * 64].reshape(64, -1, 3)[:, :2, 0]

@@ -17,8 +17,7 @@ from engine.simd import kernel
 
 @dataclass(frozen=True, eq=False)
 class Sphere:
-    """Wave vectors k = 2 pi n/L. n: (3, M) integers. Modes starts[s]:starts[s + 1] have |n|^2 =
-    s."""
+    """Wave vectors k = 2 pi n/L, for integers n (3, M); starts[s]:starts[s + 1] have n^2 = s."""
 
     n: np.ndarray
     starts: np.ndarray
@@ -45,8 +44,7 @@ class Sphere:
         return _gather(cube, self.n, factors.astype(np.complex64))
 
     def meshes(self, values: np.ndarray, side: int) -> np.ndarray:
-        """The real fields (fields, side, side, side) that have the modes (fields, M) and no
-        others."""
+        """The real fields (fields, side, side, side) that have just the modes (fields, M)."""
         return fft.meshes_of(self.scatter(values, side))
 
     def scatter(self, values: np.ndarray, side: int) -> np.ndarray:

@@ -9,8 +9,7 @@ from engine.fitting.likelihoods import Likelihood
 
 
 def linearised_fit(likelihood: Likelihood, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Least squares with the variances frozen at `beta`: the solution, and a root A of its
-    covariance A A'."""
+    """The solution, and a root A of its covariance A A', with the variances frozen at `beta`."""
     rows = likelihood.weighted_rows(beta).reshape(-1, 1 + likelihood.dimensions)
     scale = np.maximum(np.linalg.norm(rows[:, 1:], axis=0), np.finfo(float).tiny)
     left, singular, right = np.linalg.svd(rows[:, 1:] / scale, full_matrices=False)

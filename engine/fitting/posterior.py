@@ -103,8 +103,7 @@ def quick_posterior(
 def sample_posterior(
     likelihood: Likelihood, rng: np.random.Generator, most_steps: int = 30_000
 ) -> Posterior:
-    """Run emcee until the chain is 50 autocorrelation times long and holds 5000 independent
-    samples.
+    """Run emcee until the chain is 50 autocorrelation times long and worth 5000 samples.
 
     The walkers move in coordinates where the posterior is roughly round. Most steps propose fresh
     draws from a t distribution, which decorrelates them at once; the rest are stretch moves, which

@@ -39,8 +39,7 @@ def rescaled(values: np.ndarray, factor: float) -> np.ndarray:
 def read_rows(
     path: Path, offset: int, kind: np.dtype, row: tuple[int, ...], rows: slice
 ) -> np.ndarray:
-    """Up to CHUNK rows, in native byte order, of an array that starts `offset` bytes into a
-    file."""
+    """Up to CHUNK rows, in native byte order, of an array `offset` bytes into a file."""
     values = chunk_array((rows.stop - rows.start, *row), kind.newbyteorder("="))
     with path.open("rb", buffering=0) as file:
         file.seek(offset + rows.start * values.strides[0])

@@ -21,8 +21,7 @@ _GROUP_STEMS = ("group_tab", "fof_subhalo_tab", "fof_tab")  # they share a folde
 
 
 def locate(path: Path, role: Role = "other") -> Path | None:
-    """The file that a path stands for: itself, or a part of the output that it is the stem or the
-    directory of."""
+    """The file itself, or a part of the output that a path is the stem or the directory of."""
     if path.is_file():
         return path
     if path.is_dir():

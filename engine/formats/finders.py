@@ -70,8 +70,7 @@ def _mismatch(files: Sequence[Path]) -> tuple[str, ...]:
 
 
 def _with_main_mass(table: Table) -> tuple[Table, dict[str, str]]:
-    """Rockstar's third column is the mass that it was run for, whose name a later one may
-    repeat."""
+    """Rockstar's third column is the mass that it was run for; a later one may share its name."""
     line = next((each for each in table.headings if len(each) == table.width), None)
     if line is None or not line[2].lower().startswith("m"):
         return table, {}

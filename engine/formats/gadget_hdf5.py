@@ -50,10 +50,8 @@ def read_header(file: Any) -> Header:
         return number(stated.get(name, default))
 
     cosmology = {ours: value(theirs) for ours, theirs in _COSMOLOGY.items()}
-    length, speed = (
-        value("UnitLength_in_cm") / MPC_IN_CM,
-        value("UnitVelocity_in_cm_per_s", 1e5) / 1e5,
-    )
+    length = value("UnitLength_in_cm") / MPC_IN_CM
+    speed = value("UnitVelocity_in_cm_per_s", 1e5) / 1e5
     # Gadget-4's units have no h if its Hubble parameter is H0 itself, not 100 km/s/Mpc.
     h = value("Hubble") * speed / (100 * length) if length else 0
     own_h = h if 0.2 < h < 0.99 else None

@@ -53,8 +53,7 @@ def grid_writer(
     kind: type,
     attributes: Mapping[str, Any],
 ) -> Iterator[Writer]:
-    """Write HDF5 datasets "z=REDSHIFT/NAME", or one .npy array (redshifts, bins, side, side,
-    side)."""
+    """Write HDF5 datasets "z=REDSHIFT/NAME", or one .npy array (redshifts, bins, n, n, n)."""
     if path.suffix != ".npy":
         with replacing_hdf5(path) as file:
             file.attrs.update(attributes)

@@ -123,10 +123,8 @@ def open_hdf5_groups(path: Path, hints: Hints) -> Catalogue:
 
 def _tab_header(path: Path) -> tuple[Any, str] | None:
     """The header and the byte order under which a file has the length of a group_tab."""
-    start, size = (
-        first_bytes(path, _TAB_HEADER.itemsize),
-        path.stat().st_size - _TAB_HEADER.itemsize,
-    )
+    start = first_bytes(path, _TAB_HEADER.itemsize)
+    size = path.stat().st_size - _TAB_HEADER.itemsize
     for order in BYTE_ORDERS * (size >= 0):
         header = np.frombuffer(start, _TAB_HEADER.newbyteorder(order))[0]
         count = int(header["here"])

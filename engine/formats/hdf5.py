@@ -88,8 +88,7 @@ def attribute(file: Any, node: Any, name: str) -> float | None:
 
 
 def stated_box(file: Any, node: Any, hints: Hints) -> float | None:
-    """The box in Mpc/h. A BoxSize attribute has no unit, so it counts only if the user gives
-    one."""
+    """The box in Mpc/h. BoxSize has no unit, so it counts only if the user gives one."""
     size = attribute(file, node, "BoxSize")
     if size and (unit := hints.stated_length()):
         return size * unit.size

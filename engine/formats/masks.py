@@ -201,11 +201,9 @@ def _within(shapes: Sequence[Any], directions: np.ndarray) -> np.ndarray:
     from regions import PixCoord
     from scipy.spatial import cKDTree
 
-    tree, inside, scale = (
-        cKDTree(directions, balanced_tree=False),
-        np.zeros(len(directions), bool),
-        1e-4,
-    )
+    tree = cKDTree(directions, balanced_tree=False)
+    inside = np.zeros(len(directions), bool)
+    scale = 1e-4
     for shape in shapes:
         anchors = shape.vertices if hasattr(shape, "vertices") else getattr(shape, "center", None)
         if anchors is None:
@@ -215,11 +213,9 @@ def _within(shapes: Sequence[Any], directions: np.ndarray) -> np.ndarray:
         )
         centre /= np.linalg.norm(centre)
         plane = WCS(naxis=2)
-        plane.wcs.ctype, plane.wcs.crpix, plane.wcs.cdelt = (
-            ["RA---TAN", "DEC--TAN"],
-            [1, 1],
-            [-scale, scale],
-        )
+        plane.wcs.ctype = ["RA---TAN", "DEC--TAN"]
+        plane.wcs.crpix = [1, 1]
+        plane.wcs.cdelt = [-scale, scale]
         plane.wcs.crval = np.ravel(angles_of(centre[None]))
         flat = shape.to_pixel(plane)
         flat.meta["include"] = True

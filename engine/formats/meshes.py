@@ -83,11 +83,9 @@ def open_cube(path: Path, hints: Hints) -> tuple[Source, Callable[[slice], np.nd
     if is_hdf5(path, start):
         with open_hdf5(path) as file:
             name = _mesh_name(file, hints.dataset)
-            form, side, box = (
-                "HDF5 mesh",
-                require_cubic(file[name]),
-                stated_box(file, file[name], hints),
-            )
+            form = "HDF5 mesh"
+            side = require_cubic(file[name])
+            box = stated_box(file, file[name], hints)
 
         def stored(planes: slice) -> np.ndarray:
             with open_hdf5(path) as again:

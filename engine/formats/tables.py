@@ -97,8 +97,7 @@ def _checked(values: np.ndarray, gaps: bool) -> np.ndarray:
 def array_table(
     name: str, arrays: Sequence[Array], fetch: Callable[[Sequence[str]], Sequence[np.ndarray]]
 ) -> Table:
-    """A table of the named arrays that `fetch` reads. A vector, "pos", gives pos_x, pos_y,
-    pos_z."""
+    """A table of the named arrays that `fetch` reads. A vector "pos" gives pos_x and so on."""
     cells = [(each, i) for each in arrays if each.width in (1, 3) for i in range(each.width)]
     if arrays and not cells:
         listed = ", ".join(each.name for each in arrays[:12])

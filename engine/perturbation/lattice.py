@@ -83,10 +83,8 @@ class Lattice:
     def first_bin_response(self, largest_n_sq: int = 3) -> dict[str, float]:
         """sum P31/sum P over 0 < |n|^2 <= largest_n_sq: what the paper's alpha measures."""
         shells, modes = np.unique(self._n_sq[self._n_sq <= largest_n_sq], return_counts=True)
-        rows, weights = (
-            [self.responses(shell) for shell in shells],
-            modes * self._mode_variance[shells],
-        )
+        rows = [self.responses(shell) for shell in shells]
+        weights = modes * self._mode_variance[shells]
         return {
             name: float(np.average([row[name] for row in rows], weights=weights))
             for name in rows[0]

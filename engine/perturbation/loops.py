@@ -73,8 +73,7 @@ def responses(
 
 
 def couplings(power: LinearPower, k: float, window: Filter = UNFILTERED) -> dict[str, float]:
-    """P22 of delta2, s2 and the matter itself, (Mpc/h)^3. By symmetry, twice the half with p >
-    q."""
+    """P22 of delta2, s2 and the matter itself, (Mpc/h)^3: twice the half with p > q."""
     top = min(window.edge, power.k[-1])
     q, weights = radial_nodes(power, top, [k / 2, abs(top - k)])
     weights *= 2 * window(k) * window(q)

@@ -20,12 +20,7 @@ from engine.fitting.likelihoods import (
     PerRealisation,
 )
 from engine.parallel import Progress, silent
-from engine.renormalisation.counterterms import (
-    AlphaMethod,
-    Counterterms,
-    growth,
-    growth_error,
-)
+from engine.renormalisation.counterterms import AlphaMethod, Counterterms, growth, growth_error
 from engine.renormalisation.curves import cutoff_spectra, matter_variance
 from engine.renormalisation.expectations import expected_alphas
 from engine.renormalisation.measurement import tracer_field

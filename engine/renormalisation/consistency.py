@@ -80,8 +80,7 @@ def require_initial_of(initial: Modes, matter: Modes) -> None:
 
 
 def require_tracer_of(tracer: Modes, matter: Modes, side: int) -> None:
-    """Refuse a tracer, measured on a side^3 mesh, that is clustered, but not with this matter
-    field.
+    """Refuse a tracer, measured on a side^3 mesh, that is clustered, but not with this matter.
 
     Clustering beyond the shot noise says how well the two should correlate. A sample that is all
     shot noise passes: its fit has errors to match.

@@ -154,8 +154,7 @@ class Counterterms:
         return self._ratios(suite).values
 
     def covariance(self, suite: Filtered) -> np.ndarray:
-        """(2, 2). In a small suite it includes the sample variance of sigma^2, which scales
-        both."""
+        """(2, 2). A small suite's includes the sample variance of sigma^2, which scales both."""
         squares = np.outer(self.values(suite), self.values(suite))
         if self.method == "theory":
             return THEORY_ERROR**2 * squares

@@ -2,19 +2,10 @@
 
 from collections.abc import Iterator
 
-from engine.fitting.likelihoods import (
-    ModeByMode,
-    ModeCounting,
-)
+from engine.fitting.likelihoods import ModeByMode, ModeCounting
 from engine.fitting.waic import LARGEST_SAFE_VARIANCE, MODELS
-from engine.renormalisation.counterterms import (
-    THEORY_ERROR,
-)
-from engine.renormalisation.results import (
-    Fit,
-    ModelScore,
-    SuiteResult,
-)
+from engine.renormalisation.counterterms import THEORY_ERROR
+from engine.renormalisation.results import Fit, ModelScore, SuiteResult
 from engine.renormalisation.suite import Suite
 from engine.renormalisation.tree import LARGEST_VARIANCE, LEAST_GROWTH, has_linear_field
 

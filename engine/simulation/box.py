@@ -116,10 +116,8 @@ def simulate_box(
     if min(seed, realisation) < 0:
         raise InputError("the seed must not be negative")
     rng = np.random.default_rng([seed, realisation])
-    linear, earliest = (
-        gaussian_modes(sphere_of(side / 2), box, power, rng),
-        scale_factor(INITIAL_REDSHIFT),
-    )
+    linear = gaussian_modes(sphere_of(side / 2), box, power, rng)
+    earliest = scale_factor(INITIAL_REDSHIFT)
 
     def particles_at(a: float) -> Particles:
         """Displacements are worked out each time: to keep them would raise the peak of memory."""

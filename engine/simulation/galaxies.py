@@ -1,5 +1,4 @@
-"""Mock galaxies: a known biasing function of a box's density, Poisson-sampled and put on the
-sky."""
+"""Mock galaxies: a known biasing function of a box's density, sampled and put on the sky."""
 
 import numpy as np
 

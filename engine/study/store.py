@@ -30,8 +30,7 @@ _HASHED_ENDS = 64 << 10
 
 @dataclass(frozen=True)
 class Origin:
-    """Where one source was read from: the study's path, the names of its files, and their
-    digest."""
+    """Where one source was read from: the study's path, its files' names, and their digest."""
 
     path: str
     files: list[str]
@@ -53,8 +52,7 @@ class Record:
     has_fields: bool = False
 
     def under(self, settings: dict[str, Any]) -> Measurement | None:
-        """The measurement, if it answers these settings. Cutoffs that are not wanted are
-        dropped."""
+        """The measurement, less any cutoffs that are not wanted, if it answers these settings."""
         spectra, cutoffs = self.measurement.spectra, settings["cutoffs"]
         if self.settings | {"cutoffs": cutoffs} != settings or not set(cutoffs) <= set(spectra):
             return None
@@ -186,10 +184,8 @@ class Store:
         try:
             with h5py.File(self.path_of(realisation), "r", locking=False) as file:
                 group, stated = file["fields"], json.loads(file.attrs["description"])
-                radius, theta = (
-                    group.attrs["radius"],
-                    group["theta"][()] if "theta" in group else None,
-                )
+                radius = group.attrs["radius"]
+                theta = group["theta"][()] if "theta" in group else None
                 tracers = zip(stated["tracers"], group["tracers"][()], strict=True)
                 return StoredFields(
                     realisation,

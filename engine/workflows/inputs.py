@@ -128,8 +128,7 @@ def _require_filling(positions: np.ndarray, box: float) -> None:
 
 
 def open_sources(study: Study, name: str) -> tuple[dict[str, Source], Hints]:
-    """A realisation's files, and what they and the study state. The matter fills in for the
-    rest."""
+    """A realisation's files, and what they and the study state. Each fills in for the next."""
     settings = study.settings
     stated = settings.cosmology.stated
     known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)

@@ -13,11 +13,7 @@ from engine.field.sphere import sphere_of
 from engine.parallel import Progress, Tally, silent
 from engine.renormalisation.analysis import choose_likelihood
 from engine.renormalisation.slices import StoredFields
-from engine.renormalisation.suite import (
-    default_bin_width,
-    merged_notes,
-    require_same_epoch,
-)
+from engine.renormalisation.suite import default_bin_width, merged_notes, require_same_epoch
 from engine.spectrum import shells_of
 from engine.study.file import Study
 from engine.study.store import Origin, Record, Store

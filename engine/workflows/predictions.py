@@ -53,10 +53,8 @@ def loop_table(
         wavenumbers = [
             (cutoff or 0.2) * fraction for fraction in (0.05, 0.1, 0.25, 0.5, 0.75, 0.95)
         ]
-    k, smoothing = (
-        [float(each) for each in wavenumbers],
-        Filter(np.inf if cutoff is None else cutoff, window),
-    )
+    k = [float(each) for each in wavenumbers]
+    smoothing = Filter(np.inf if cutoff is None else cutoff, window)
     if len(k) > _MOST_ROWS or not all(0 < each < np.inf for each in [*k, cutoff or 1]):
         raise InputError(
             f"give up to {_MOST_ROWS} wavenumbers, and a cutoff, all positive and finite"
@@ -153,8 +151,7 @@ def bias_table(
     b1: Sequence[float] = (),
     redshift: float = 0.0,
 ) -> BiasTable:
-    """b1 of Tinker et al. 2010 for masses or peak heights, and the second order that goes with
-    b1."""
+    """b1 of Tinker et al. 2010 for masses or peak heights, and the second order for each b1."""
     if not (len(masses) or len(peak_heights) or len(b1)):
         masses = [1e11, 1e12, 1e13, 1e14, 1e15]
     if not all(1e5 <= mass <= 1e17 for mass in masses):

@@ -1,5 +1,4 @@
-"""A study of any kind with its stored result: opened, checked for staleness, or brought up to
-date."""
+"""A study of any kind with its result: opened, checked for staleness, or brought up to date."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -10,10 +10,7 @@ from engine.parallel import Progress, silent
 from engine.renormalisation.analysis import FitOptions, analyse
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
-from engine.renormalisation.suite import (
-    Suite,
-    gather_suite,
-)
+from engine.renormalisation.suite import Suite, gather_suite
 from engine.study.file import Study, natural_order
 from engine.study.store import Origin, Store, fingerprint
 from engine.workflows.inputs import measured_settings, role_of

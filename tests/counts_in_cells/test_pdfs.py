@@ -37,10 +37,8 @@ def test_moments_match_the_reference(row):
 @pytest.mark.parametrize(("variance", "s3"), [(0.02, 3.2), (0.5, 3.2), (2, 3.2), (1, 6)])
 def test_the_skewed_model_has_its_moments(variance, s3):
     z = np.linspace(-6, 7, 20_001)
-    delta, weights = (
-        distribution.skewed(variance, s3).quantile(stats.norm.cdf(z)) - 1,
-        stats.norm.pdf(z),
-    )
+    delta = distribution.skewed(variance, s3).quantile(stats.norm.cdf(z)) - 1
+    weights = stats.norm.pdf(z)
     second, third = (np.average(delta**n, weights=weights) for n in (2, 3))
     assert (second, third / second**2) == pytest.approx((variance, s3), rel=0.02)
 

@@ -72,10 +72,8 @@ def test_linear_bias_is_not_reported_as_nonlinear_but_a_steep_one_is(rng, trials
 
 def test_sparse_randoms_do_not_bias_the_variance(rng):
     box = GalaxyBox(rng)
-    galaxies, keys = (
-        box.galaxies(5),
-        {"box": BOX, "matter": {"model": "lognormal", "variance": 0.4}},
-    )
+    galaxies = box.galaxies(5)
+    keys = {"box": BOX, "matter": {"model": "lognormal", "variance": 0.4}}
     dense, sparse = (
         biastui.biasing_function(galaxies, RADIUS, randoms=randoms(rng, count), **keys).results[0]
         for count in (3_000_000, 300_000)

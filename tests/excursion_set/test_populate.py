@@ -34,10 +34,8 @@ def test_means_are_the_predicted_ones(populate, planck, delta):
 def test_draws_follow_their_distribution(populate, delta, rng, ratio):
     """Each count's place in its own cell's distribution is uniform: for means from 1e-6 to 1e5."""
     options = {"variance_ratio": ratio, "cell_size": 2.0}
-    (counts,), (means,) = (
-        populate(delta, seed=3, **options),
-        populate(delta, output="mean", **options),
-    )
+    (counts,) = populate(delta, seed=3, **options)
+    (means,) = populate(delta, output="mean", **options)
     for n, mean in zip(
         counts.reshape(3, -1)[:, :6000], means.reshape(3, -1)[:, :6000].astype(float), strict=True
     ):
@@ -60,10 +58,8 @@ def test_draws_follow_their_distribution(populate, delta, rng, ratio):
 )
 def test_a_uniform_grid_passes_a_chi_square_test(populate, options, law):
     grid, options = np.full((100,) * 3, 0.8), options | {"mass_edges": [3e8, 3e9]}
-    counts, mean = (
-        populate(grid, **options).ravel(),
-        float(populate(grid[:2, :2, :2], output="mean", **options).max()),
-    )
+    counts = populate(grid, **options).ravel()
+    mean = float(populate(grid[:2, :2, :2], output="mean", **options).max())
     ratio = options.get("variance_ratio", 1 / (1 - options.get("beta", 0)) ** 2)
     n = np.arange(counts.max() + 1)
     expected = len(counts) * (law.pmf(n, mean) if law else scatter.probability(n, mean, ratio))

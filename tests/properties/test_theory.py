@@ -18,11 +18,9 @@ cutoffs, fractions = st.floats(0.02, 1), st.floats(0.02, 0.98)
 @st.composite
 def spectra(draw):
     shape, tilt = draw(st.floats(0.05, 0.6)), draw(st.floats(0.5, 1.5))
-    amplitude, ripple, period = (
-        draw(st.floats(1e2, 1e8)),
-        draw(st.floats(0, 0.4)),
-        draw(st.floats(0, 4)),
-    )
+    amplitude = draw(st.floats(1e2, 1e8))
+    ripple = draw(st.floats(0, 0.4))
+    period = draw(st.floats(0, 4))
     return table_of(
         lambda k: bbks(k, shape, tilt, amplitude) * np.exp(ripple * np.sin(period * np.log(k)))
     )
@@ -55,10 +53,8 @@ def test_kernels_have_their_limits(a, b):
 @given(spectra(), cutoffs, fractions)
 def test_68_21_and_136_63(power, cutoff, fraction):
     window, k = Filter(cutoff), fraction * cutoff
-    response, variance = (
-        loops.responses(power, k, window, linear_only=True),
-        loops.variance(power, window),
-    )
+    response = loops.responses(power, k, window, linear_only=True)
+    variance = loops.variance(power, window)
     finite = closed_forms.tidal_response(power, k, cutoff)
     assert response["delta2"] / variance == pytest.approx(68 / 21, rel=1e-6)
     assert (response["s2"] - finite) / variance == pytest.approx(136 / 63, rel=1e-5)
@@ -90,10 +86,8 @@ def test_windowed_responses_reach_their_limits(power, cutoff):
 )
 def test_loops_do_not_depend_on_the_unit_of_length(power, cutoff, fraction, unit, shape):
     rescaled, k = LinearPower(power.k * unit, power.power / unit**3), fraction * cutoff
-    before, after = (
-        (power, k, Filter(cutoff, shape)),
-        (rescaled, k * unit, Filter(cutoff * unit, shape)),
-    )
+    before = (power, k, Filter(cutoff, shape))
+    after = (rescaled, k * unit, Filter(cutoff * unit, shape))
     for loop, factor in ((loops.responses, 1), (loops.couplings, unit**3)):
         expected = np.array([*loop(*before).values()])
         measured = factor * np.array([*loop(*after).values()])

@@ -84,10 +84,8 @@ def test_completeness_is_divided_out_only_when_asked(bias, catalogue, complete):
 
 
 def randoms_for(rng, count, completeness=lambda ra, dec: 1):
-    ra, dec = (
-        rng.uniform(-15, 15, count) % 360,
-        np.degrees(np.arcsin(rng.uniform(-1, 1, count) * np.sin(np.radians(15)))),
-    )
+    ra = rng.uniform(-15, 15, count) % 360
+    dec = np.degrees(np.arcsin(rng.uniform(-1, 1, count) * np.sin(np.radians(15))))
     return np.c_[ra, dec][rng.random(count) < completeness(ra, dec)]
 
 

@@ -128,8 +128,7 @@ def mass_function_of(name: str | Path | MeasuredFunction) -> MassFunction | Meas
 
 @dataclass(frozen=True)
 class Recipe:
-    """Which halos to model, and how. `beta` or `variance_ratio` overrides a calibration's
-    scatter."""
+    """Which halos to model, and how. `beta` or `variance_ratio` overrides any other scatter."""
 
     theory: Theory
     mass_function: MassFunction | MeasuredFunction | None = None
@@ -201,11 +200,9 @@ class Recipe:
 
     def notes(self, redshifts: Sequence[float], lightest: float) -> list[str]:
         """What was assumed or extrapolated, for halos down to the mass `lightest`."""
-        notes, table, calibration = (
-            [] if self.calibration else self.theory.notes,
-            self.theory.table,
-            self.calibration,
-        )
+        notes = [] if self.calibration else self.theory.notes
+        table = self.theory.table
+        calibration = self.calibration
         radius = np.cbrt(3 * lightest / (4 * np.pi * CRITICAL_DENSITY * self.cosmology.omega_m))
         if (
             table

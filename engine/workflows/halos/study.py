@@ -32,10 +32,8 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
     """Read a study's files, and measure them."""
     settings, tables = study.settings, study.settings.halos
     stated = settings.cosmology.stated
-    known, sources = (
-        Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift),
-        [],
-    )
+    known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)
+    sources = []
     for table in (
         tables.matter,
         *([tables.catalogue] if tables.catalogue else tables.counts.values()),
@@ -66,10 +64,8 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
     )
     function = settings.mass_function if "mass_function" in settings.model_fields_set else None
     recipe = Recipe(theory, function, settings.mass_edges or (), settings.mass_unit, calibration)
-    loaded, scale = (
-        [source.load() for source in others],
-        mass_scale(settings.mass_unit, recipe.cosmology.h),
-    )
+    loaded = [source.load() for source in others]
+    scale = mass_scale(settings.mass_unit, recipe.cosmology.h)
     if not all(isinstance(each, Halos if tables.catalogue else Mesh) for each in loaded):
         raise InputError(
             f"{others[0].files[0]}: is not "

@@ -59,8 +59,7 @@ def points_of(field: Field, *, velocities: bool = False) -> Particles:
 
 @dataclass(frozen=True)
 class Volume:
-    """Points in Cartesian space, periodic if there is a `box`, with any randoms and given
-    centres."""
+    """Points in Cartesian space, periodic if there is a `box`, with any randoms and centres."""
 
     points: Particles
     box: float | None

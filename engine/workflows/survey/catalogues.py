@@ -162,8 +162,7 @@ def _joined(catalogues: Sequence[Galaxies]) -> Galaxies:
 
 
 def _columns_of(study: Survey, table: SourceTable) -> Choice:
-    """A file's own columns or, if it names none, the places of the catalogue's angles and
-    redshift."""
+    """A file's own columns or, failing any, the places of the catalogue's angles and redshift."""
     given, path = study.settings.survey.catalogue[0].columns, study.resolve(table.path)
     if table.columns is not None or not given or is_on_the_sky(path, None, table.dataset):
         return table.columns

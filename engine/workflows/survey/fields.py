@@ -135,8 +135,7 @@ class Sky:
         return catalogue.cut(f"not brighter than M = {brightest:g} - {slope:g} z", bright)
 
     def _field_densities(self, galaxies: Galaxies) -> np.ndarray | None:
-        """Each field's density over the mean, if they differ by more than structure would make
-        them."""
+        """Each field's density over the mean, if they differ by more than structure explains."""
         if self._fields is None or galaxies.fields is None:
             return None
         areas = np.bincount(self._fields, self.footprint.shares)
@@ -151,8 +150,7 @@ class Sky:
     def sample(
         self, catalogue: Catalogue, z_range: tuple[float, float], brightest: float | None
     ) -> Sample:
-        """Selected galaxies with their spheres, whose exposures follow the density with
-        distance."""
+        """Selected galaxies with their spheres, whose exposures follow the radial trend."""
         layout, galaxies, footprint = self.layout(z_range), catalogue.galaxies, self.footprint
         near, far = comoving_distance(np.array(z_range), self.omega_m)
         distances = comoving_distance(galaxies.redshift, self.omega_m)

@@ -87,8 +87,7 @@ def modelled(table: MatterTable, radii: Sequence[float], epoch: Epoch) -> list[M
 def densities_in_spheres(
     field: Field, box: float, centres: np.ndarray, radii: Sequence[float], epoch: Epoch
 ) -> np.ndarray:
-    """The matter (radii, C) in spheres: in particles of the mean mass, or as 1 + delta for a
-    mesh."""
+    """The matter (radii, C) in spheres: in particles of the mean mass, or a mesh's 1 + delta."""
     if isinstance(field, Mesh | Modes):
         return _smoothed(field, box, centres, radii)
     chunks: Iterable[Particles] = [field] if isinstance(field, Particles) else _chunks(field, epoch)

@@ -1,5 +1,4 @@
-"""Pairs of VIPERS-like mock catalogues, with the study that analyses one more as if it were
-data."""
+"""Pairs of VIPERS-like mock catalogues, and a study that analyses one more as the data."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -90,10 +89,8 @@ def _slices(
         power_law_rates(density, power + steeper, n * _BOX**3 / matter.count)
         for _, n, steeper in _CLASSES
     ]
-    middle, thickness = (
-        comoving_distance(np.array(z_range), COSMOLOGY.omega_m).mean(),
-        _BOX / _SLABS,
-    )
+    middle = comoving_distance(np.array(z_range), COSMOLOGY.omega_m).mean()
+    thickness = _BOX / _SLABS
     for turn in range(3):
         axes = np.roll(range(3), turn)
         slabs = (matter.positions[:, axes[2]] // thickness).astype(np.int8)
@@ -173,8 +170,7 @@ def make_mocks(
     progress: Progress = silent,
     scheduler: str | None = None,
 ) -> MockReport:
-    """Write `pairs` parent and realistic mocks, one more pair as the data and its truth, and a
-    study.
+    """Write `pairs` parent and realistic mocks, one more as the data and its truth, and a study.
 
     A parent is complete and in redshift space. Its twin adds gaps, sampling and redshift errors.
     """
