@@ -16,7 +16,7 @@ from engine.data import Galaxies
 from engine.errors import InputError
 from engine.formats.masks import read_masks
 from engine.study.file import settings_of
-from engine.study.survey_schema import SurveyStudy
+from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.analysis import SurveyResult
 from engine.workflows.survey.boxes import Volume, points_of
 from engine.workflows.survey.catalogues import Observations
@@ -57,7 +57,7 @@ def biasing_function(
         matter if isinstance(matter, dict) else {} if matter is None else {"source": "in memory"}
     )
     settings = settings_of(
-        SurveyStudy, {}, keys | {"radii": radii, "survey": survey, "matter": table}
+        SurveySettings, {}, keys | {"radii": radii, "survey": survey, "matter": table}
     )
     theory = theory_for(cosmology, power)
     if randoms is not None and isinstance(randoms, Galaxies) != isinstance(galaxies, Galaxies):

@@ -20,19 +20,20 @@ from engine.excursion_set.abundance import MeasuredFunction
 from engine.formats.grids import Grid
 from engine.formats.meshes import require_cubic
 from engine.workflows.halos import measure, populate, predict
-from engine.workflows.halos.models import Recipe, load_calibration, mass_function_of
+from engine.workflows.halos.calibration import load_calibration
+from engine.workflows.halos.models import HaloRecipe, mass_function_of
 from engine.workflows.theory import Theory
 
 
 def recipe_for(
     theory: Theory, mass_function: Any = None, calibration: Any = None, **options: Any
-) -> Recipe:
+) -> HaloRecipe:
     """The model that these arguments stand for."""
     if isinstance(mass_function, tuple):
         mass_function = MeasuredFunction(*map(np.asarray, mass_function))
     if isinstance(calibration, str | Path):
         calibration = load_calibration(Path(calibration))
-    return Recipe(
+    return HaloRecipe(
         theory,
         mass_function and mass_function_of(mass_function),
         calibration=calibration,
@@ -40,7 +41,7 @@ def recipe_for(
     )
 
 
-def _recipe(cosmology: Any = None, power: Any = None, **options: Any) -> Recipe:
+def _recipe(cosmology: Any = None, power: Any = None, **options: Any) -> HaloRecipe:
     return recipe_for(theory_for(cosmology, power), **options)
 
 

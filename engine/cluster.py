@@ -16,11 +16,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from engine.errors import InputError
-from engine.parallel import Tally, stream, use_threads
+from engine.parallel import Advance, Tally, stream, unheard, use_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Advance = Callable[[float], None]
 
 _POLL = 0.05  # seconds
 
@@ -78,7 +77,7 @@ def use_cluster(table: Mapping[str, Any] | str | None, shared: Path) -> Iterator
     """
     table = {"scheduler": table} if isinstance(table, str) else table
     if table and not (find_spec("distributed") and find_spec("dask_jobqueue")):
-        raise InputError("a cluster needs Dask: pip install 'biastui[cluster]'")
+        raise InputError("a cluster needs Dask: in the checkout, pip install '.[cluster]'")
     with ExitStack() as cleanup:
         token = _cluster.set(_Cluster(table, shared.absolute(), cleanup) if table else None)
         cleanup.callback(_cluster.reset, token)
@@ -124,7 +123,7 @@ def _on_a_worker(item: Item, work: Callable[[Item, Advance], Result], release: s
     if (own := version("biastui")) != release:
         raise InputError(f"a worker has biastui {own}, and this is {release}; install the same")
     with use_threads(1):
-        return work(item, lambda fraction: None)
+        return work(item, unheard)
 
 
 def _remotely(

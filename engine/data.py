@@ -71,6 +71,15 @@ class Particles:
         """The number of points."""
         return len(self.positions)
 
+    @property
+    def has_velocities(self) -> bool:
+        """As a snapshot says it."""
+        return self.velocities is not None
+
+    def chunks(self, velocities: bool) -> Iterator["Particles"]:
+        """As a snapshot gives them: here all in one piece."""
+        yield self
+
 
 @dataclass(frozen=True)
 class Snapshot:

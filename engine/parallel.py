@@ -20,11 +20,18 @@ Result = TypeVar("Result")
 Progress = Callable[[str, float, int], None]
 """Called with (stage, work done, work in all). Raising from it cancels the job."""
 
+Advance = Callable[[float], None]
+"""Called with the fraction of one task that is done."""
+
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def silent(stage: str, done: float, total: int) -> None:
     """Report no progress."""
+
+
+def unheard(fraction: float) -> None:
+    """An `Advance` that nobody listens to."""
 
 
 class Tally:

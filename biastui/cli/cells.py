@@ -1,13 +1,13 @@
 """`biastui cells`: one-line ways into a study of a survey."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.job import perform, shown_by
 from biastui.columns import column_choice
 from engine.errors import InputError
 from engine.parallel import Progress
@@ -74,7 +74,7 @@ def _numbers(text: str) -> list[float]:
 def _inputs(given: dict[str, Any], **more: Any) -> Any:
     """Open the study that a command's options spell out."""
     from engine.study.file import Survey, settings_of
-    from engine.study.survey_schema import SurveyStudy
+    from engine.study.survey_schema import SurveySettings
     from engine.workflows.survey.inputs import open_survey
 
     def sources(paths: Sequence[Path] | None, **described: Any) -> list[dict[str, Any]]:
@@ -100,7 +100,7 @@ def _inputs(given: dict[str, Any], **more: Any) -> Any:
         "redshift_edges": given["z_range"],
         "magnitude_cuts": given["magnitude_cut"] or None,
     }
-    settings = settings_of(SurveyStudy, {}, keys | {"survey": survey})
+    settings = settings_of(SurveySettings, {}, keys | {"survey": survey})
     return open_survey(Survey(Path("the options"), settings))
 
 
@@ -138,12 +138,7 @@ def count(
 
         return count_cells(_inputs(given, cosmology={"omega_m": omega_m}))
 
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present.survey import counts_tables
-
-        return counts_tables(result)
-
-    perform(work, show, as_json=json, threads=threads)
+    perform(work, shown_by("survey", "counts_tables"), as_json=json, threads=threads)
 
 
 @app.command()
@@ -196,12 +191,8 @@ def bias(
             "--matter-sampled/--matter-whole", help="Whether its particles are a random sample."
         ),
     ] = None,
-    window: Annotated[
-        str | None, Option(help="What made a matter mesh: none, ngp, cic or tsc.")
-    ] = None,
-    centred: Annotated[
-        bool, Option("--centred", help="A matter mesh holds values at cell centres.")
-    ] = False,
+    window: options.Window = None,
+    centred: options.Centred = False,
     dataset: Annotated[str | None, Option(help="Which mesh of an HDF5 matter file.")] = None,
     rescale_sigma8: Annotated[
         float | None, Option(help="Also quote the moments for this sigma8.")
@@ -233,19 +224,14 @@ def bias(
         key: given[key]
         for key in ("estimator", "negative_binomial", "delta_max", "rescale_sigma8", "power")
     }
-    cosmology = {key: given[key] for key in ("omega_m", "sigma8", "omega_b", "h", "n_s")}
+    cosmology = options.cosmology(given)
 
     def work(progress: Progress) -> Any:
         from engine.workflows.survey.run import measure_biasing
 
         return measure_biasing(_inputs(given, matter=table, cosmology=cosmology, **keys), progress)
 
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present.survey import survey_tables
-
-        return survey_tables(result)
-
-    perform(work, show, as_json=json, threads=threads)
+    perform(work, shown_by("survey", "survey_tables"), as_json=json, threads=threads)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.job import perform, shown_by
 from biastui.columns import column_choice
 
 Columns = Annotated[
@@ -52,14 +52,9 @@ def inspect(
     """Say what a file holds, where its units come from, and anything suspicious."""
     keys = _keys(locals())
 
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present.inspection import inspection_tables
-
-        return inspection_tables(result)
-
     perform(
         lambda progress: biastui.inspect(file, progress, everything=everything, **keys),
-        show,
+        shown_by("inspection", "inspection_tables"),
         as_json=json,
         threads=threads,
     )
@@ -89,7 +84,7 @@ def init(
     types: options.Types = None,
     columns: Columns = None,
     dataset: Dataset = None,
-    window: Annotated[str | None, Option(help="What made a mesh: none, ngp, cic or tsc.")] = None,
+    window: options.Window = None,
     holds: Annotated[str | None, Option(help="A mesh's values: delta, density or counts.")] = None,
     centred: options.Centred = False,
     raw: options.Raw = None,

@@ -1,6 +1,5 @@
 """`biastui halos`."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.job import perform, shown_by
 from biastui.columns import column_choice
 from engine.errors import InputError
 from engine.parallel import Progress
@@ -39,15 +38,11 @@ Evolving = Annotated[
     bool, Option("--evolving-threshold", help="Let the threshold 1.686 vary with Omega_m(z).")
 ]
 
-_COSMOLOGY = ("omega_m", "sigma8", "omega_b", "h", "n_s")
-
 
 def _recipe(given: dict[str, Any]) -> Any:
     from biastui.halos import recipe_for
-    from engine.workflows.theory import require_present_day
 
-    theory = options.theory(given["power"], **{key: given[key] for key in _COSMOLOGY})
-    require_present_day(theory, given["power"])
+    theory = options.theory(given)
     same = (
         "mass_function",
         "mass_unit",
@@ -59,15 +54,6 @@ def _recipe(given: dict[str, Any]) -> Any:
     return recipe_for(
         theory, mass_edges=given["mass_edge"] or (), **{key: given[key] for key in same}
     )
-
-
-def _shown_by(name: str) -> Callable[[Any], Iterator[Any]]:
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present import halos
-
-        return getattr(halos, name)(result)
-
-    return show
 
 
 @app.command()
@@ -104,7 +90,7 @@ def predict(
         cells = {"masses": mass or (), "deltas": delta or (), "linear_deltas": linear_delta or ()}
         return predict_halos(_recipe(given), cell_size, redshift, **cells)
 
-    perform(work, _shown_by("prediction_tables"), as_json=json, threads=threads)
+    perform(work, shown_by("halos", "prediction_tables"), as_json=json, threads=threads)
 
 
 @app.command()
@@ -139,12 +125,8 @@ def measure(
     mass: options.Mass = None,
     length_unit: Annotated[str | None, Option(help="Of the halo table's positions.")] = None,
     dataset: Annotated[str | None, Option(help="Which mesh of an HDF5 matter file.")] = None,
-    window: Annotated[
-        str | None, Option(help="What made a matter mesh: none, ngp, cic or tsc.")
-    ] = None,
-    centred: Annotated[
-        bool, Option("--centred", help="A matter mesh holds values at cell centres.")
-    ] = False,
+    window: options.Window = None,
+    centred: options.Centred = False,
     box: options.Box = None,
     redshift: options.Redshift = None,
     omega_m: options.OmegaM = None,
@@ -161,7 +143,7 @@ def measure(
 
     def work(progress: Progress) -> Any:
         from engine.study.file import HaloStudy, settings_of
-        from engine.study.halos_schema import HalosStudy
+        from engine.study.halos_schema import HaloSettings
         from engine.workflows.halos.study import measure_study_halos
         from engine.workflows.samples import mass_label
 
@@ -193,23 +175,21 @@ def measure(
             "redshift",
             "power",
         )
-        keys = {key: given[key] for key in same} | {
-            "cosmology": {key: given[key] for key in _COSMOLOGY}
-        }
+        keys = {key: given[key] for key in same} | {"cosmology": options.cosmology(given)}
         keys |= {
             "cells": cells or None,
             "cell_sizes": cell_size or None,
             "mass_edges": None if counts else mass_edge or None,
         }
         result = measure_study_halos(
-            HaloStudy(Path("the options"), settings_of(HalosStudy, {}, keys | {"halos": tables})),
+            HaloStudy(Path("the options"), settings_of(HaloSettings, {}, keys | {"halos": tables})),
             progress,
         )
         if save:
             result.calibration.save(save)
         return result
 
-    perform(work, _shown_by("measurement_tables"), as_json=json, threads=threads)
+    perform(work, shown_by("halos", "measurement_tables"), as_json=json, threads=threads)
 
 
 @app.command()
@@ -270,4 +250,4 @@ def populate(
         with job.writer_for(out, request, recipe) as write:
             return replace(job.populate(request, recipe, write, progress), out=out)
 
-    perform(work, _shown_by("population_tables"), as_json=json, threads=threads)
+    perform(work, shown_by("halos", "population_tables"), as_json=json, threads=threads)

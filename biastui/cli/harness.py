@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.job import perform, shown_by
 from engine.errors import InputError
 from engine.parallel import Progress
 
@@ -36,26 +36,26 @@ def verify(
     json: options.Json = False,
 ) -> None:
     """Run the physics checks. Exits with 1 if any fails."""
-    cosmology = {"omega_m": omega_m, "sigma8": sigma8, "omega_b": omega_b, "h": h, "n_s": n_s}
+    given = dict(locals())
 
     def work(progress: Progress) -> Any:
         from biastui.present.harness import junit_report
         from engine.atomic import write_text
         from engine.checks import verify as checks
-        from engine.checks.outcome import Catalogue
+        from engine.checks.outcome import CheckList
         from engine.study.file import load_study
 
         if list_only:
-            return Catalogue(checks.PRODUCT_CHECKS, checks.STUDY_CHECKS, [])
+            return CheckList(checks.PRODUCT_CHECKS, checks.STUDY_CHECKS, [])
         if study is None:
             result = checks.verify_product(
-                options.theory(power, **cosmology), check or (), seed or 0, progress
+                options.theory(given, any_amplitude=True), check or (), seed or 0, progress
             )
         elif str(study) in checks.PRODUCT_CHECKS and not study.exists():
             raise InputError(f"to run one check, write --check {study}")
         else:
             keys = {
-                "cosmology": cosmology,
+                "cosmology": options.cosmology(given),
                 "power": power and str(power.absolute()),
                 "fit": {"seed": seed},
             }
@@ -65,9 +65,9 @@ def verify(
         return result
 
     def show(result: Any) -> Iterator[Any]:
-        from biastui.present.harness import catalogue_tables, verification_tables
+        from biastui.present.harness import check_list_tables, verification_tables
 
-        return catalogue_tables(result) if list_only else verification_tables(result)
+        return check_list_tables(result) if list_only else verification_tables(result)
 
     perform(work, show, as_json=json, threads=threads)
 
@@ -84,9 +84,8 @@ def compare(
 ) -> None:
     """Name what moved between two results. Exits with 1 if anything did."""
 
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present.harness import comparison_tables
-
-        return comparison_tables(result)
-
-    perform(lambda _: biastui.compare(a, b, sigma=sigma, rtol=rtol), show, as_json=json)
+    perform(
+        lambda _: biastui.compare(a, b, sigma=sigma, rtol=rtol),
+        shown_by("harness", "comparison_tables"),
+        as_json=json,
+    )

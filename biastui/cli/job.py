@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -60,6 +61,11 @@ def perform(
             console.print(part, soft_wrap=isinstance(part, str))
     if not getattr(result, "passed", True):
         raise typer.Exit(1)
+
+
+def shown_by(module: str, function: str) -> Callable[[Any], Iterable[Any]]:
+    """A function of `biastui.present`, which is imported only if there is a result to show."""
+    return lambda result: getattr(import_module(f"biastui.present.{module}"), function)(result)
 
 
 def stop(message: str, status: int, as_json: bool) -> NoReturn:

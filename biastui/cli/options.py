@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -28,6 +29,7 @@ Mass = Annotated[
 ]
 Types = Annotated[list[int] | None, Option("--type", help="A particle type to use. Repeatable.")]
 Centred = Annotated[bool, Option("--centred", help="Meshes hold values at cell centres.")]
+Window = Annotated[str | None, Option(help="What made a mesh: none, ngp, cic or tsc.")]
 Raw = Annotated[str | None, Option(help="The type of a raw mesh's values: f4, f8, >f4 or >f8.")]
 Skip = Annotated[int, Option(help="Bytes of header in a raw mesh.")]
 Order = Annotated[
@@ -36,11 +38,19 @@ Order = Annotated[
 ]
 
 
-def theory(power: Path | None, **parameters: float | None) -> Any:
-    """The theory that the cosmological options stand for."""
-    from engine.workflows.theory import theory_of
+def cosmology(given: Mapping[str, Any]) -> dict[str, float | None]:
+    """The cosmological parameters among a command's options."""
+    return {name: given[name] for name in ("omega_m", "sigma8", "omega_b", "h", "n_s")}
 
-    return theory_of(parameters, power)
+
+def theory(given: Mapping[str, Any], *, any_amplitude: bool = False) -> Any:
+    """The theory that a command's options stand for."""
+    from engine.workflows.theory import require_present_day, theory_of
+
+    found = theory_of(cosmology(given), given["power"])
+    if not any_amplitude:
+        require_present_day(found, given["power"])
+    return found
 
 
 def next_step(study: Path) -> str:

@@ -1,6 +1,6 @@
 """`biastui power`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.job import perform, shown_by
 from biastui.columns import column_choice
 from engine.errors import InputError
 from engine.parallel import Progress
@@ -112,9 +112,4 @@ def power(
         choices = mesh, assignment, interlace, redshift_space, multipoles, axis, redshift, omega_m
         return power_of_files(paths, hints, PowerOptions(*choices), progress)
 
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present.power import power_table
-
-        return power_table(result)
-
-    perform(work, show, as_json=json, threads=threads)
+    perform(work, shown_by("power", "power_table"), as_json=json, threads=threads)

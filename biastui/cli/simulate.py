@@ -46,16 +46,13 @@ def simulate(
     json: options.Json = False,
 ) -> None:
     """Simulate a suite of boxes with halos, and write the study that analyses it. Resumes."""
+    given = dict(locals())
 
     def work(progress: Progress) -> Any:
         from engine.simulation.box import Recipe
         from engine.workflows.simulate import simulate_suite
-        from engine.workflows.theory import require_present_day
 
-        theory = options.theory(
-            power, omega_m=omega_m, sigma8=sigma8, omega_b=omega_b, h=h, n_s=n_s
-        )
-        require_present_day(theory, power)
+        theory = options.theory(given)
         return simulate_suite(
             out,
             Recipe(box, particles, steps, redshift, theory.cosmology, halos),

@@ -1,7 +1,7 @@
 """`biastui run`, `measure` and `fit`, which take the same options."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,10 +9,10 @@ from typer import Argument, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.job import perform, stop
+from biastui.cli.job import perform, shown_by, stop
 
 
-def _command(name: str, summary: str, show: Callable[[Any], Iterator[Any]]) -> Callable[..., None]:
+def _command(name: str, summary: str, show: Callable[[Any], Iterable[Any]]) -> Callable[..., None]:
     def command(
         study: Annotated[Path, Argument(help="The study's TOML file.")],
         cutoff: Annotated[list[float] | None, Option(help="A cutoff, h/Mpc. Repeatable.")] = None,
@@ -63,12 +63,6 @@ def _command(name: str, summary: str, show: Callable[[Any], Iterator[Any]]) -> C
     return command
 
 
-def _show_result(result: Any) -> Iterator[Any]:
-    from biastui.present.results import result_tables
-
-    return result_tables(result)
-
-
 def _show_report(report: Any) -> Iterator[str]:
     from biastui.present.units import size
 
@@ -78,8 +72,12 @@ def _show_report(report: Any) -> Iterator[str]:
     )
 
 
-run = _command("run", "Measure what a study still lacks, then fit it.", _show_result)
+run = _command(
+    "run", "Measure what a study still lacks, then fit it.", shown_by("results", "result_tables")
+)
 measure = _command(
     "measure", "Measure and store the spectra of each realisation. Resumes.", _show_report
 )
-fit = _command("fit", "Fit the bias to a study's stored spectra.", _show_result)
+fit = _command(
+    "fit", "Fit the bias to a study's stored spectra.", shown_by("results", "result_tables")
+)

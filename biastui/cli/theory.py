@@ -1,12 +1,12 @@
 """`biastui theory`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from typer import Option, Typer
 
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.job import perform, shown_by
 from engine.errors import InputError
 
 app = Typer(
@@ -58,12 +58,13 @@ def loops(
     json: options.Json = False,
 ) -> None:
     """One-loop integrals of the bias operators, windowed or not."""
+    given = dict(locals())
 
     def work(_: object) -> Any:
         from engine.workflows.predictions import loop_table
 
         return loop_table(
-            options.theory(power, omega_m=omega_m, sigma8=sigma8, omega_b=omega_b, h=h, n_s=n_s),
+            options.theory(given, any_amplitude=True),
             k or (),
             cutoff=cutoff,
             window=window,
@@ -72,12 +73,7 @@ def loops(
             bias=_bias(bias) if bias else None,
         )
 
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present.theory import loop_tables
-
-        return loop_tables(result)
-
-    perform(work, show, as_json=json, threads=threads)
+    perform(work, shown_by("theory", "loop_tables"), as_json=json, threads=threads)
 
 
 @app.command()
@@ -98,22 +94,14 @@ def bias(
     json: options.Json = False,
 ) -> None:
     """Published fits for b1, b2 and bs2, in our convention."""
+    given = dict(locals())
 
     def work(_: object) -> Any:
         from engine.workflows.predictions import bias_table
-        from engine.workflows.theory import require_present_day
 
-        theory = options.theory(
-            power, omega_m=omega_m, sigma8=sigma8, omega_b=omega_b, h=h, n_s=n_s
-        )
-        require_present_day(theory, power)
+        theory = options.theory(given)
         return bias_table(
             theory, masses=mass or (), peak_heights=nu or (), b1=b1 or (), redshift=redshift
         )
 
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present.theory import bias_tables
-
-        return bias_tables(result)
-
-    perform(work, show, as_json=json, threads=threads)
+    perform(work, shown_by("theory", "bias_tables"), as_json=json, threads=threads)

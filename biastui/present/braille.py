@@ -49,9 +49,8 @@ class _Canvas:
 
     def _places(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         inside = (x >= 0) & (x < 1) & (y > 0) & (y <= 1)
-        return ((1 - y[inside]) * self._size[1]).astype(int), (x[inside] * self._size[0]).astype(
-            int
-        )
+        down, across = (1 - y[inside]) * self._size[1], x[inside] * self._size[0]
+        return down.astype(int), across.astype(int)
 
     def dots(self, x: np.ndarray, y: np.ndarray, colour: int) -> None:
         down, across = self._places(x, y)

@@ -12,7 +12,7 @@ from biastui.present.style import cell, table
 
 if TYPE_CHECKING:
     from engine.checks.compare import Comparison
-    from engine.checks.outcome import Catalogue, Outcome, Verification
+    from engine.checks.outcome import CheckList, Outcome, Verification
 
 _MOST_ROWS = 60
 
@@ -49,11 +49,11 @@ def verification_tables(result: "Verification") -> Iterator[RenderableType]:
     yield f"{len(result.checks) - len(failed)} passed, {len(failed)} failed"
 
 
-def catalogue_tables(catalogue: "Catalogue") -> Iterator[RenderableType]:
+def check_list_tables(listed: "CheckList") -> Iterator[RenderableType]:
     """Every check's name and what it asserts."""
     for title, checks in (
-        ("biastui verify", catalogue.product),
-        ("biastui verify STUDY", catalogue.study),
+        ("biastui verify", listed.product),
+        ("biastui verify STUDY", listed.study),
     ):
         rows = table(title, "check", "asserts", labels=2)
         rows.columns[0].no_wrap = True

@@ -21,7 +21,8 @@ from biastui.tui.messages import Summary
 from biastui.tui.runs import Runs
 from biastui.views import SECTIONS
 from engine.errors import InputError
-from engine.study.journal import Entry, latest_entry, remember, study_path
+from engine.study.journal import Entry, latest_entry
+from engine.study.state import remember, study_path
 
 _KEYS = {  # each screen keeps its key, whichever others the study has
     name: str(key)

@@ -7,7 +7,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from engine.study.journal import Entry, folder_of, latest_entry
+from engine.study.journal import Entry, latest_entry
+from engine.study.state import folder_of
 
 
 class Runs:

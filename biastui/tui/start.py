@@ -15,7 +15,8 @@ from textual.widgets import DirectoryTree, OptionList, Static
 
 from biastui.tui.frame import ACCENT, GOOD, WARNING, Framed
 from engine.errors import InputError
-from engine.study.journal import latest_entry, recent_studies
+from engine.study.journal import latest_entry
+from engine.study.state import recent_studies
 
 _DEMOS = {
     "d": ("suite", "the renormalised bias of simulated halos"),

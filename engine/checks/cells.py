@@ -11,7 +11,7 @@ from engine.counts_in_cells.biasing import Biasing
 from engine.counts_in_cells.counts import Counts
 from engine.counts_in_cells.results import CellBias
 from engine.workflows.survey.analysis import SurveyResult
-from engine.workflows.survey.sample import Selection
+from engine.workflows.survey.sample import sample_label
 
 CHECKS = Checks[int]()  # the subject is a seed
 SURVEY_CHECKS = Checks[SurveyResult]()
@@ -68,11 +68,7 @@ def linear_bias_stays_linear(seed: int) -> Iterator[Reading]:
 
 
 def _case(row: CellBias) -> str:
-    return ", ".join(
-        filter(
-            None, [Selection(0, 0, 0, row.z_range, row.magnitude_cut).label, f"R = {row.radius:g}"]
-        )
-    )
+    return sample_label(row.z_range, row.magnitude_cut, f"R = {row.radius:g}")
 
 
 @SURVEY_CHECKS.add

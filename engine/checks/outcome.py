@@ -47,7 +47,7 @@ class Verification:
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class CheckList:
     """What each check asserts, by name: those of the product, and those of a study."""
 
     product: dict[str, str]

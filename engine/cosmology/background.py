@@ -38,12 +38,26 @@ class Cosmology:
         if self.omega_b >= self.omega_m:
             raise InputError("omega_m counts the baryons too, so it must exceed omega_b")
 
+    @property
+    def mean_density(self) -> float:
+        """Of matter, comoving (Msun/h)/(Mpc/h)^3."""
+        return CRITICAL_DENSITY * self.omega_m
+
+    def lagrangian_radius(self, mass: np.ndarray | float) -> np.ndarray:
+        """Of the sphere that holds a mass in Msun/h at the mean density, Mpc/h."""
+        return np.cbrt(3 * mass / (4 * np.pi * self.mean_density))
+
 
 def scale_factor(redshift: float) -> float:
     """a = 1/(1 + z), for a redshift that a simulation can have."""
     if not -0.5 <= redshift <= 2000:
         raise InputError(f"the redshift must lie between -0.5 and 2000, not {redshift:g}")
     return 1 / (1 + redshift)
+
+
+def epochs_differ(redshift: float, other: float, tolerance: float) -> bool:
+    """Whether two scale factors differ by more than a fraction."""
+    return not abs((1 + redshift) / (1 + other) - 1) <= tolerance
 
 
 def expansion_rate(a: float, omega_m: float) -> float:

@@ -72,6 +72,11 @@ class LinearPower:
         """dlnP/dlnk."""
         return float(self._spline(np.log(k), 1))
 
+    @property
+    def sigma8(self) -> float:
+        """The rms in spheres of 8 Mpc/h."""
+        return float(np.sqrt(self.tophat_variance(8.0)))
+
     def tophat_variance(self, radius: np.ndarray | float) -> np.ndarray:
         """sigma^2 in spheres of the given radii, Mpc/h."""
         k, weights = log_quadrature(np.geomspace(self.k[0], self.k[-1], 513))
@@ -125,13 +130,12 @@ def linear_power(cosmology: Cosmology) -> LinearPower:
     return shape.scaled(factor)
 
 
-def nonlinear_variance(cosmology: Cosmology, redshift: float, radius: float) -> float:
-    """The variance in spheres of a radius in Mpc/h, by the halofit of Takahashi et al. 2012."""
+def halofit_power(cosmology: Cosmology, redshift: float) -> LinearPower:
+    """A table of the nonlinear spectrum, by the halofit of Takahashi et al. 2012."""
     _, factor = _at_default_amplitude(cosmology)
-    table = _cached(
+    return _cached(
         "halofit", (cosmology, redshift), lambda: _camb_power(cosmology, redshift, factor)
     )
-    return float(table.tophat_variance(radius))
 
 
 def _camb_power(

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from engine.cosmology.background import CRITICAL_DENSITY, Cosmology, growth_factor, scale_factor
+from engine.cosmology.background import Cosmology, growth_factor, scale_factor
 from engine.cosmology.linear import LinearPower
 
 COLLAPSE_THRESHOLD = 1.686
@@ -48,7 +48,7 @@ def mass_sigma(
     mass: np.ndarray, power: LinearPower, cosmology: Cosmology, redshift: float
 ) -> np.ndarray:
     """The rms linear overdensity in spheres holding `mass` (Msun/h); `power` is at z = 0."""
-    radius = np.cbrt(3 * mass / (4 * np.pi * CRITICAL_DENSITY * cosmology.omega_m))
+    radius = cosmology.lagrangian_radius(mass)
     power.require_range(min(0.01, 0.1 / radius.max()), 5 / radius.min())
     growth = growth_factor(scale_factor(redshift), cosmology.omega_m)
     return growth * np.sqrt(power.tophat_variance(radius))
@@ -122,12 +122,12 @@ def tinker_sample(
     from colossus.lss import mass_function
     from scipy.integrate import cumulative_trapezoid
 
-    lightest = 4.2 * CRITICAL_DENSITY * cosmology.omega_m * (5 / power.k[-1]) ** 3
+    lightest = 4.2 * cosmology.mean_density * (5 / power.k[-1]) ** 3
     mass = np.geomspace(3e16, max(lightest, 1e7), 400)
     sigma = mass_sigma(mass, power, cosmology, redshift)
     with _colossus(cosmology):
         fraction = mass_function.modelTinker08(sigma, redshift, "vir")
-    per_ln_sigma = fraction * CRITICAL_DENSITY * cosmology.omega_m / mass
+    per_ln_sigma = fraction * cosmology.mean_density / mass
     bias = tinker_bias(COLLAPSE_THRESHOLD / sigma, cosmology, redshift)
     number = cumulative_trapezoid(per_ln_sigma, np.log(sigma), initial=0)
 

@@ -6,13 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.cosmology.background import (
-    CRITICAL_DENSITY,
-    Cosmology,
-    growth_factor,
-    matter_fraction,
-    scale_factor,
-)
+from engine.cosmology.background import Cosmology, growth_factor, matter_fraction, scale_factor
 from engine.cosmology.linear import LinearPower, log_quadrature
 from engine.cosmology.published import COLLAPSE_THRESHOLD, MassFunction, multiplicity
 from engine.errors import InputError
@@ -64,13 +58,13 @@ class MeasuredFunction:
 
 
 @lru_cache(maxsize=8)
-def _ln_variance(power: LinearPower, density: float) -> Any:
+def _ln_variance(power: LinearPower, cosmology: Cosmology) -> Any:
     """A spline of ln sigma^2 today against ln M."""
     from scipy.interpolate import CubicSpline
 
     mass = np.geomspace(1e-2 * LIGHTEST, 1e4 * HEAVIEST, 200)
     return CubicSpline(
-        np.log(mass), np.log(power.tophat_variance(np.cbrt(3 * mass / (4 * np.pi * density))))
+        np.log(mass), np.log(power.tophat_variance(cosmology.lagrangian_radius(mass)))
     )
 
 
@@ -98,11 +92,7 @@ class Abundance:
     @property
     def mean_cell_mass(self) -> float:
         """Msun/h."""
-        return self._density * self.cell**3
-
-    @property
-    def _density(self) -> float:
-        return CRITICAL_DENSITY * self.cosmology.omega_m
+        return self.cosmology.mean_density * self.cell**3
 
     @cached_property
     def threshold(self) -> float:
@@ -111,7 +101,7 @@ class Abundance:
         return COLLAPSE_THRESHOLD * (1 + 0.0123 * np.log10(fraction) * self.evolving_threshold)
 
     def _logarithmic(self, mass: np.ndarray | float, derivative: int) -> np.ndarray:
-        spline = _ln_variance(self.power, self._density)
+        spline = _ln_variance(self.power, self.cosmology)
         return spline(
             np.clip(np.log(np.maximum(mass, 1e-30)), spline.x[0], spline.x[-1]), derivative
         )
@@ -133,7 +123,7 @@ class Abundance:
         if not self.mass_function.startswith("watson"):
             sigma = sigma * COLLAPSE_THRESHOLD / self.threshold
         fraction = multiplicity(self.mass_function, sigma, self.cosmology, self.redshift)
-        return self._density / mass * fraction * abs(self._logarithmic(mass, 1)) / 2
+        return self.cosmology.mean_density / mass * fraction * abs(self._logarithmic(mass, 1)) / 2
 
     def ln_lagrangian_excess(self, mass: np.ndarray, delta: np.ndarray) -> np.ndarray:
         """See `conditional.ln_lagrangian_excess`; the arguments broadcast."""

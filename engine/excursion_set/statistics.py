@@ -92,19 +92,13 @@ def _predictions(
         np.nan_to_num(abundance.taylor_coefficients(mass) + np.array([[1], [0], [0]])) @ weights
     )
     plain = replace(abundance, mass_function="press-schechter")
+    linear = weights @ conditional.linear_bias(abundance.variance(mass), abundance.threshold)
+    hybrid = cells(abundance.in_cells(masses, cells.delta)[0])
     return {
-        "linear": total
-        * (
-            1
-            + weights
-            @ conditional.linear_bias(abundance.variance(mass), abundance.threshold)
-            * delta
-        ),
+        "linear": total * (1 + linear * delta),
         "second-order": total * (b0 + b1 * delta + b2 * delta**2 / 2),
         "press-schechter": cells(plain.in_cells(masses, cells.delta)[0]),
-        "hybrid": total
-        * cells(abundance.in_cells(masses, cells.delta)[0])
-        / max(counts.sum(), 1e-300),
+        "hybrid": total * hybrid / max(counts.sum(), 1e-300),
     }
 
 

@@ -57,10 +57,15 @@ class Extent:
             return f"{facts}; check the box size and the length unit, and that no part is missing"
         return _hole(sample, box, spacing) if np.isfinite(span).all() else None
 
+    def require_filling(self, box: float) -> None:
+        """Refuse points that have a `shortfall`."""
+        if shortfall := self.shortfall(box):
+            raise InputError(shortfall)
 
-def shortfall_of(positions: np.ndarray, box: float) -> str | None:
-    """`Extent.shortfall` of points that are all at hand."""
-    return Extent(len(positions)).include(positions).shortfall(box)
+
+def extent_of(positions: np.ndarray) -> Extent:
+    """That of points (N, 3) that are all at hand."""
+    return Extent(len(positions)).include(positions)
 
 
 def _hole(sample: np.ndarray, box: float, spacing: float) -> str | None:

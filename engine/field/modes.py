@@ -1,22 +1,18 @@
 """Particles and meshes to band-limited Fourier modes, with their windows removed."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import get_args
 
 import numpy as np
 
-from engine.cluster import Advance, cluster_slots, farm
-from engine.data import WINDOW_ORDER, Assignment, Field, Mesh, Modes, Particles, Snapshot
+from engine.data import WINDOW_ORDER, Assignment, Field, Mesh, Modes, Particles
 from engine.errors import InputError
 from engine.field import fft
-from engine.field.canvas import Canvas, Patch
-from engine.field.extent import Extent
+from engine.field.canvas import Canvas
 from engine.field.sphere import Sphere, sphere_of
-from engine.parallel import Tally, shares
-
-Pieces = Sequence[Callable[[], Particles]]
+from engine.field.streaming import paint
+from engine.parallel import Advance, unheard
 
 _MOST_EMPTY_CELLS = 0.1
 
@@ -62,7 +58,7 @@ def modes_of(
     *,
     flow_rate: float | None = None,
     must_fill: bool = True,
-    advance: Callable[[float], None] = lambda fraction: None,
+    advance: Advance = unheard,
 ) -> Modes:
     """The overdensity's modes with |n| < radius.
 
@@ -76,8 +72,7 @@ def modes_of(
         require_resolved(len(field.values), box, radius)
         return _mesh_modes(field, radius)
     require_resolved(painting.side, box, radius)
-    moving = field.has_velocities if isinstance(field, Snapshot) else field.velocities is not None
-    flow_rate = flow_rate if moving else None
+    flow_rate = flow_rate if field.has_velocities else None
     blank = partial(
         Canvas,
         box,
@@ -87,77 +82,12 @@ def modes_of(
         velocities=flow_rate is not None,
         expected=field.count,
     )
-    canvas, shortfall = _paint(blank, field, flow_rate is not None, advance)
+    canvas, shortfall = paint(blank, field, flow_rate is not None, advance)
     if shortfall and must_fill:
         raise InputError(shortfall)
     notes = field.notes if isinstance(field, Particles) else ()
     notes += (shortfall,) if shortfall else ()
     return replace(_canvas_modes(canvas, radius, flow_rate), notes=notes)
-
-
-@dataclass
-class _Painted:
-    """A sample of the points that have been painted, out of `extent.count`, and their number."""
-
-    extent: Extent
-    done: int = 0
-
-
-def _paint_pieces(canvas: Canvas, pieces: Pieces, count: int, advance: Advance) -> _Painted:
-    painted = _Painted(Extent(count))
-
-    def include(chunk: Particles) -> None:
-        if chunk.count:
-            painted.extent.include(chunk.positions)
-            painted.done += chunk.count
-            advance(painted.done / count)
-
-    canvas.add_pieces(pieces, include)
-    return painted
-
-
-def _paint_on_cluster(
-    canvas: Canvas, blank: Callable[[], Canvas], pieces: Pieces, count: int, advance: Advance
-) -> _Painted:
-    painted = _Painted(Extent(count))
-
-    def paint(some: Pieces, advance: Advance) -> tuple[_Painted, Patch]:
-        own = blank()
-        return _paint_pieces(own, some, count, advance), own.patch()
-
-    def include(_place: int, result: tuple[_Painted, Patch]) -> None:
-        painted.extent.merge(result[0].extent)
-        painted.done += result[0].done
-        canvas.add_patch(result[1])
-
-    runs = [pieces[share] for share in shares(len(pieces), cluster_slots())]
-    farm(
-        paint, runs, include, Tally(lambda _, done, total: advance(done / total), "", len(runs)), 1
-    )
-    return painted
-
-
-def _paint(
-    blank: Callable[[], Canvas], points: Particles | Snapshot, velocities: bool, advance: Advance
-) -> tuple[Canvas, str | None]:
-    """The points on a new canvas, and why they seem not to fill the box, if so."""
-    canvas = blank()
-    if isinstance(points, Snapshot):
-        pieces = [partial(piece, velocities) for piece in points.pieces]
-        if len(pieces) > 1 and cluster_slots():
-            painted = _paint_on_cluster(canvas, blank, pieces, points.count, advance)
-        else:
-            painted = _paint_pieces(canvas, pieces, points.count, advance)
-        points.require_all(painted.done)
-    else:
-        painted = _paint_pieces(canvas, [lambda: points], points.count, advance)
-    if not painted.done:
-        raise InputError("there are no points")
-    if not canvas.weight > 0:
-        raise InputError(
-            f"the weights or masses add up to {canvas.weight:g}; they must be positive"
-        )
-    return canvas, painted.extent.shortfall(canvas.box)
 
 
 def _canvas_modes(canvas: Canvas, radius: float, flow_rate: float | None) -> Modes:

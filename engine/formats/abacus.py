@@ -16,7 +16,7 @@ from engine.errors import InputError
 from engine.formats.chunks import rescaled
 from engine.formats.parts import missing_parts, numbered_like
 from engine.formats.source import Role, Source, optional_module, reading
-from engine.formats.tables import Array, Catalogue, array_table
+from engine.formats.table import Array, Catalogue, array_table
 from engine.formats.units import Unit
 
 ASDF_START = b"#ASDF"
@@ -78,11 +78,7 @@ def _length(header: dict[str, Any]) -> Unit:
 
 
 def _notes(header: dict[str, Any]) -> tuple[str, ...]:
-    flat_lambda = (header.get("w0", -1), header.get("wa", 0), header.get("Omega_K", 0)) == (
-        -1,
-        0,
-        0,
-    )
+    flat_lambda = header.get("w0", -1) == -1 and not (header.get("wa") or header.get("Omega_K"))
     return () if flat_lambda else ("The run is not flat LCDM, but theory assumes that it is.",)
 
 

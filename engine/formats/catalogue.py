@@ -11,7 +11,7 @@ from engine.data import Halos, Particles
 from engine.errors import InputError
 from engine.formats.columns import Aliases, Choice, Column, find_columns, names_of
 from engine.formats.source import Hints, Source, reading
-from engine.formats.tables import Catalogue
+from engine.formats.table import Catalogue
 from engine.formats.units import KM_PER_S, LENGTH_UNITS, MASS_UNITS, Unit, named_unit
 
 MASS_DEFINITIONS = {

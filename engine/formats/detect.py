@@ -14,7 +14,8 @@ from engine.formats.hdf5 import attribute, is_hdf5, open_hdf5, stated_box
 from engine.formats.parts import output_stem
 from engine.formats.snapshot import open_snapshot
 from engine.formats.source import Hints, Role, Source, first_bytes, reading
-from engine.formats.tables import NPY_START, Catalogue, mapped_array, open_table
+from engine.formats.table import Catalogue
+from engine.formats.table_files import NPY_START, mapped_array, open_table
 
 _SUBSET = "prevmostboundonly"  # Gadget-4 keeps such particles beside each snapshot
 _GROUP_STEMS = ("group_tab", "fof_subhalo_tab", "fof_tab")  # they share a folder with IDs and trees

@@ -10,7 +10,8 @@ import numpy as np
 from engine.errors import InputError
 from engine.formats.parts import FINDER_PART_NAMES, missing_parts, numbered_like
 from engine.formats.source import reading
-from engine.formats.tables import Catalogue, Table, joined, open_table
+from engine.formats.table import Catalogue, Table, joined
+from engine.formats.table_files import open_table
 from engine.formats.text import NoRowsError, opening_text
 from engine.formats.units import Unit
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.atomic import replacing_hdf5
-from engine.cosmology.background import CRITICAL_DENSITY, Cosmology, scale_factor
+from engine.cosmology.background import Cosmology, scale_factor
 from engine.data import Particles
 from engine.errors import InputError
 from engine.formats.chunks import CHUNK, read_rows
@@ -173,7 +173,7 @@ def write_snapshot(
 
     a = scale_factor(redshift)
     counts = np.array([0, particles.count], np.uint64)
-    mass = CRITICAL_DENSITY * cosmology.omega_m * box**3 / particles.count / 1e10
+    mass = cosmology.mean_density * box**3 / particles.count / 1e10
     with replacing_hdf5(path) as file:
         file.create_group("Header").attrs.update(
             BoxSize=float(box),

@@ -10,7 +10,8 @@ from engine.data import Galaxies
 from engine.errors import InputError
 from engine.formats.columns import Choice, Column, find_columns, names_of
 from engine.formats.source import reading
-from engine.formats.tables import Table, open_table
+from engine.formats.table import Table
+from engine.formats.table_files import open_table
 from engine.formats.text import is_sexagesimal
 
 _ALIASES = {

@@ -13,7 +13,7 @@ from engine.formats.hdf5 import attributes, datasets, open_hdf5, whole_numbers
 from engine.formats.parts import open_parts
 from engine.formats.snapshot import GADGET_MASS, known_parameters
 from engine.formats.source import BYTE_ORDERS, Hints, first_bytes
-from engine.formats.tables import Array, Catalogue, Table, array_table, joined
+from engine.formats.table import Array, Catalogue, Table, array_table, joined
 from engine.formats.units import UNKNOWN, Unit, matching_length
 
 _GROUPS = {"position": "GroupPos", "velocity": "GroupVel", "mass": "GroupMass"}
@@ -137,9 +137,8 @@ def _tab_header(path: Path) -> tuple[Any, str] | None:
 def is_group_tab(path: Path) -> bool:
     """Whether a file is named as Gadget's binary groups are, or is laid out as they are."""
     found = _tab_header(path)
-    exact = found and path.stat().st_size == _TAB_HEADER.itemsize + _TAB_BYTES * int(
-        found[0]["here"]
-    )
+    size = path.stat().st_size - _TAB_HEADER.itemsize
+    exact = found and size == _TAB_BYTES * int(found[0]["here"])
     return bool(exact) or (path.name.startswith("group_tab") and path.suffix[1:].isdecimal())
 
 

@@ -14,7 +14,7 @@ from engine.counts_in_cells.footprints import SQUARE_DEGREES, Mask, Polygons
 from engine.counts_in_cells.sky import angles_of, directions_of
 from engine.errors import InputError
 from engine.formats.source import first_bytes, optional_module, reading
-from engine.formats.tables import FITS_START, fits_table
+from engine.formats.table_files import FITS_START, fits_table
 
 _POLYGON = re.compile(
     r"^\s*polygon\s+-?\d+\s*\(\s*(\d+)\s+caps?\s*(?:,\s*(\S+)\s+weight)?[^\n]*$", re.M
@@ -35,9 +35,8 @@ class MaskFile:
     def notes(self) -> list[str]:
         """How its weights are understood, if not as a completeness."""
         odd = self.weights is not None and np.nanmax(self.weights) > _LARGEST_COMPLETENESS
-        return ["Its weights are not a completeness, so it counts as a plain footprint."] * bool(
-            odd
-        )
+        note = "Its weights are not a completeness, so it counts as a plain footprint."
+        return [note] if odd else []
 
 
 def describe(path: Path) -> MaskFile | None:
@@ -132,9 +131,8 @@ def _fits_polygons(table: Any) -> Polygons:
     )
     used = np.arange(caps.shape[1]) < data["NCAPS"][:, None]
     if "USE_CAPS" in table.columns.names:
-        used &= (data["USE_CAPS"].astype(np.int64)[:, None] >> np.arange(caps.shape[1]) & 1).astype(
-            bool
-        )
+        bits = data["USE_CAPS"].astype(np.int64)[:, None] >> np.arange(caps.shape[1])
+        used &= bits & 1 == 1
     return _polygons([each[kept] for each, kept in zip(caps, used, strict=True)], data["WEIGHT"])
 
 

@@ -11,7 +11,7 @@ from engine.data import Mesh, Modes
 from engine.errors import InputError
 from engine.formats.hdf5 import datasets, is_hdf5, open_hdf5, stated_box
 from engine.formats.source import Hints, Source, first_bytes, reading
-from engine.formats.tables import NPY_START, mapped_array
+from engine.formats.table_files import NPY_START, mapped_array
 
 _MODES_FORMAT, _MODES_VERSION = "biastui modes", 1
 

@@ -1,7 +1,8 @@
 """What a user says about a file, and what is known of it once its header has been read."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -91,6 +92,11 @@ class Source:
         return (
             Particles(loaded.positions, notes=loaded.notes) if isinstance(loaded, Halos) else loaded
         )
+
+
+def stated_cosmology(sources: Iterable[Source]) -> dict[str, float]:
+    """The parameters that any of some files state. An earlier file's take precedence."""
+    return dict(ChainMap(*(dict(source.cosmology) for source in sources)))
 
 
 @contextmanager

@@ -68,9 +68,8 @@ def _with_logarithm(plain: Sequence[int], factor: Sequence[int], r: np.ndarray) 
     values[small] = polyval(x[small], series(plain, factor)) / x[small]
     values[large] = polyval(1 / x[large], series(plain[::-1], factor[::-1])) * x[large] ** 2
     logarithm = np.log((1 + r[near]) / np.maximum(abs(1 - r[near]), 1e-300))
-    values[near] = (polyval(x[near], plain) + polyval(x[near], factor) * logarithm / r[near]) / x[
-        near
-    ]
+    numerator = polyval(x[near], plain) + polyval(x[near], factor) * logarithm / r[near]
+    values[near] = numerator / x[near]
     return values
 
 

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from engine.cosmology.background import epochs_differ
 from engine.errors import InputError
 from engine.renormalisation.consistency import require_independent
 from engine.renormalisation.measurement import Measurement, Tracer
@@ -131,10 +132,7 @@ class _Epoch(Protocol):
 
 def require_same_epoch(name: str, each: _Epoch, first_name: str, first: _Epoch) -> None:
     """Refuse two realisations of different size or redshift."""
-    if (
-        abs(each.box / first.box - 1) > 1e-6
-        or abs((1 + each.redshift) / (1 + first.redshift) - 1) > 5e-3
-    ):
+    if abs(each.box / first.box - 1) > 1e-6 or epochs_differ(each.redshift, first.redshift, 5e-3):
         raise InputError(
             f"realisation {name} is {each.box:g} Mpc/h at z = {each.redshift:.4g}, but "
             f"{first_name} is {first.box:g} Mpc/h at z = {first.redshift:.4g}; a suite shares one "
@@ -146,13 +144,11 @@ def _require_alike(
     name: str, each: Measurement, first_name: str, first: Measurement, cutoffs: list[float]
 ) -> None:
     require_same_epoch(name, each, first_name, first)
+    definitions = {m.mass_definition.lower() for m in (each, first) if m.mass_definition}
     differences = {
         "cutoffs": list(each.spectra) != cutoffs,
         "tracers": [t.name for t in each.tracers] != [t.name for t in first.tracers],
-        "mass definition": len(
-            {m.mass_definition.lower() for m in (each, first) if m.mass_definition}
-        )
-        > 1,
+        "mass definition": len(definitions) > 1,
         "initial conditions": each.gaussian_initial != first.gaussian_initial
         or not np.isclose(each.initial_redshift or 0, first.initial_redshift or 0, rtol=1e-3),
     }

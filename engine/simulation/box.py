@@ -1,24 +1,17 @@
 """One simulated box, from a seed to particles and halos."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
 
-from engine.cosmology.background import (
-    CRITICAL_DENSITY,
-    Cosmology,
-    growth_factor,
-    scale_factor,
-    virial_overdensity,
-)
+from engine.cosmology.background import Cosmology, growth_factor, scale_factor, virial_overdensity
 from engine.cosmology.linear import LinearPower
 from engine.data import Halos, Modes, Particles
 from engine.errors import InputError
 from engine.field.gaussian import gaussian_modes
 from engine.field.sphere import sphere_of
-from engine.parallel import require_memory
+from engine.parallel import Advance, require_memory, unheard
 from engine.simulation.friends import friends_of_friends
 from engine.simulation.lpt import displacements
 from engine.simulation.particle_mesh import evolve
@@ -76,7 +69,7 @@ class Recipe:
     @property
     def particle_mass(self) -> float:
         """Msun/h."""
-        return CRITICAL_DENSITY * self.cosmology.omega_m * (self.box / self.particles) ** 3
+        return self.cosmology.mean_density * (self.box / self.particles) ** 3
 
 
 @dataclass(frozen=True)
@@ -104,7 +97,7 @@ def simulate_box(
     realisation: int,
     *,
     keep_initial: bool = False,
-    advance: Callable[[float], None] = lambda fraction: None,
+    advance: Advance = unheard,
 ) -> Box:
     """Evolve a Gaussian field with the z = 0 spectrum `power`.
 

@@ -119,7 +119,6 @@ def _groups(
             for axis in range(3):
                 origin = np.float64(xyz[axis, parents[i]])
                 offset = xyz[axis, i] - origin
-                centres[group, axis] += (origin + offset - box * np.rint(offset / box)) / sizes[
-                    group
-                ]
+                nearest = origin + offset - box * np.rint(offset / box)
+                centres[group, axis] += nearest / sizes[group]
     return centres, sizes

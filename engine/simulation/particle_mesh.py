@@ -4,7 +4,7 @@ The kick and drift factors make Zel'dovich motion exact, so large scales grow co
 few steps are taken. Inside, a particle's momentum is its peculiar velocity times a, in km/s.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +14,7 @@ from engine.data import Particles
 from engine.field import fft
 from engine.field.canvas import Canvas
 from engine.field.deposit import BLOCK, locate
-from engine.parallel import shares, spread
+from engine.parallel import Advance, shares, spread, unheard
 from engine.simd import kernel
 
 # CIC responds to the absolute displacement of a particle on a node, so the mesh is moved to keep
@@ -29,7 +29,7 @@ def evolve(
     side: int,
     times: np.ndarray,
     omega_m: float,
-    advance: Callable[[float], None] = lambda fraction: None,
+    advance: Advance = unheard,
 ) -> None:
     """Move float32 particles, in place, through the scale factors `times` on a side^3 mesh."""
     positions, momenta = particles.positions, particles.velocities

@@ -14,9 +14,9 @@ from pydantic import BaseModel, ValidationError
 
 from engine.errors import InputError, concerning
 from engine.study import schema, survey_schema
-from engine.study.halos_schema import HalosStudy, HalosTable
-from engine.study.schema import SourceTable, StudyTable, SuiteStudy
-from engine.study.survey_schema import SurveyStudy
+from engine.study.halos_schema import HaloSettings, HalosTable
+from engine.study.schema import SourceTable, StudyTable, SuiteSettings
+from engine.study.survey_schema import SurveySettings
 
 _ID = re.compile(r"\{id(?::(0\d)d)?\}")
 _SNAPSHOT_ENDING = r"(?:\.\d+)?(?:\.hdf5|\.h5)?"
@@ -26,17 +26,17 @@ _SHARED: dict[str, type[BaseModel]] = {
     "a source's table": SourceTable,
 }
 _TABLES: dict[type[BaseModel], dict[str, type[BaseModel]]] = {
-    SuiteStudy: {
+    SuiteSettings: {
         "[cluster]": schema.ClusterTable,
         **_SHARED,
-        "": SuiteStudy,
+        "": SuiteSettings,
         "[suite]": schema.SuiteTable,
         "[fit]": schema.FitTable,
     },
-    HalosStudy: {**_SHARED, "": HalosStudy, "[halos]": HalosTable},
-    SurveyStudy: {
+    HaloSettings: {**_SHARED, "": HaloSettings, "[halos]": HalosTable},
+    SurveySettings: {
         **_SHARED,
-        "": SurveyStudy,
+        "": SurveySettings,
         "[survey]": survey_schema.SurveyTable,
         "[survey.mocks]": survey_schema.MocksTable,
         "[matter]": survey_schema.MatterTable,
@@ -90,7 +90,7 @@ class StudyFile(Generic[Settings]):
         return {match[1] for name in names if (match := form.fullmatch(name))}
 
 
-class Study(StudyFile[SuiteStudy]):
+class Study(StudyFile[SuiteSettings]):
     """A study of a simulation suite."""
 
     def realisations(self) -> list[str]:
@@ -104,11 +104,11 @@ class Study(StudyFile[SuiteStudy]):
         return sorted(found, key=natural_order)
 
 
-class Survey(StudyFile[SurveyStudy]):
+class Survey(StudyFile[SurveySettings]):
     """A study of counts in cells."""
 
 
-class HaloStudy(StudyFile[HalosStudy]):
+class HaloStudy(StudyFile[HaloSettings]):
     """A study of halos in cubic cells."""
 
 
@@ -167,13 +167,13 @@ def study_from_text(path: Path, text: str, overrides: Mapping[str, Any] | None =
     implied = next((name for name in ("survey", "halos") if isinstance(table.get(name), dict)), "")
     kind = str(table.get("kind", implied)).lower()
     if kind == "halos":
-        return HaloStudy(path, settings_of(HalosStudy, table, overrides or {}))
+        return HaloStudy(path, settings_of(HaloSettings, table, overrides or {}))
     if kind == "survey":
         keys = dict(overrides or {})
         fit = dict(keys.pop("fit", {}))  # a survey has no [fit], and keeps its seed at the top
         keys = {"seed": fit.pop("seed", None), "fit": fit} | keys
-        return Survey(path, settings_of(SurveyStudy, table, keys))
-    return Study(path, settings_of(SuiteStudy, table, overrides or {}))
+        return Survey(path, settings_of(SurveySettings, table, keys))
+    return Study(path, settings_of(SuiteSettings, table, overrides or {}))
 
 
 def settings_of(

@@ -28,7 +28,7 @@ class HalosTable(Table):
     counts: Annotated[dict[str, CountsTable], Field(max_length=64)] = {}
 
 
-class HalosStudy(StudyTable):
+class HaloSettings(StudyTable):
     """A study of how many halos cells of a given density hold."""
 
     kind: Annotated[Literal["halos"], Lower] = "halos"

@@ -4,7 +4,6 @@ Journals live in the user's state directory, not among the results, so that a ru
 leaves nothing beside the study, and runs that overlap each have their own.
 """
 
-import hashlib
 import json
 import os
 import socket
@@ -16,13 +15,11 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Literal
 
-import platformdirs
-
 from engine.parallel import Progress
+from engine.study.state import folder_of, remember, replace_json
 
 _BEAT = 0.5  # seconds between writes
 _SILENCE = 60.0  # seconds without one after which a job on another host is taken to have died
-_MOST_RECENT = 20
 
 State = Literal["running", "done", "cancelled", "failed", "lost"]
 
@@ -62,47 +59,6 @@ class Entry:
     peak_memory: int = 0
 
 
-def study_path(path: Path) -> Path:
-    """The one name of a study, given its file or its directory, which need not exist yet."""
-    path = path.expanduser().resolve()
-    return path if path.is_file() or path.suffix == ".toml" else path / "study.toml"
-
-
-def folder_of(study: Path) -> Path:
-    """Where a study's journals and logs are."""
-    name = hashlib.sha256(os.fsencode(study_path(study))).hexdigest()[:20]
-    return platformdirs.user_state_path("biastui") / "runs" / name
-
-
-def _replace_json(path: Path, value: object) -> None:
-    """Best effort: a job does not need its journal, and a home may be read-only or full."""
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{os.getpid()}-{path.name}")
-        draft.write_text(json.dumps(value))
-        draft.replace(path)
-
-
-def _is_demo(study: Path) -> bool:
-    """A demo writes its study only once it has simulated."""
-    return study.name == "study.toml" and study.with_name("simulation.json").exists()
-
-
-def recent_studies() -> list[Path]:
-    """Those last run or opened that still exist, latest first."""
-    try:
-        names = json.loads((platformdirs.user_state_path("biastui") / "recent.json").read_bytes())
-        return [path for path in map(Path, names) if path.is_file() or _is_demo(path)]
-    except (OSError, ValueError, TypeError):
-        return []
-
-
-def remember(study: Path) -> None:
-    """Put a study first among the recent ones."""
-    names = [*dict.fromkeys(map(str, [study_path(study), *recent_studies()]))][:_MOST_RECENT]
-    _replace_json(platformdirs.user_state_path("biastui") / "recent.json", names)
-
-
 class Journal:
     """A progress callback that also keeps the journal, and cancels the job when asked to."""
 
@@ -138,7 +94,7 @@ class Journal:
             peak = max(memory, self.entry.peak_memory)
             self.entry = replace(self.entry, updated=time.time(), memory=memory, peak_memory=peak)
             stated = asdict(replace(self.entry, state=state, message=message))
-        _replace_json(self._path, stated)
+        replace_json(self._path, stated)
         with suppress(OSError):
             self._cancelled = self._path.with_suffix(".stop").exists()
 

@@ -147,7 +147,7 @@ class StudyTable(Table):
     cosmology: CosmologyTable = CosmologyTable()
 
 
-class SuiteStudy(StudyTable):
+class SuiteSettings(StudyTable):
     """A study of a simulation suite."""
 
     kind: Annotated[Literal["suite"], Lower] = "suite"

@@ -61,7 +61,7 @@ class MatterTable(Table):
     sampled: bool | None = None
 
 
-class SurveyStudy(StudyTable):
+class SurveySettings(StudyTable):
     """A study of counts in cells, in a survey or a periodic box."""
 
     kind: Annotated[Literal["survey"], Lower] = "survey"
@@ -84,16 +84,12 @@ class SurveyStudy(StudyTable):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        matter = self.matter
-        if len(set(self.radii)) < len(self.radii):
+        matter, radii = self.matter, len(self.radii)
+        if len(set(self.radii)) < radii:
             raise ValueError("a radius is repeated")
         if self.redshift_edges and not self.redshift_edges[-1] <= 20:
             raise ValueError("redshifts must be at most 20; give z, not cz")
-        if len(matter.variance) not in (0, len(self.radii)) or len(matter.skewness) not in (
-            0,
-            1,
-            len(self.radii),
-        ):
+        if len(matter.variance) not in (0, radii) or len(matter.skewness) not in (0, 1, radii):
             raise ValueError("give the matter's variance, and its skewness, once for each radius")
         if matter.variance and len(self.redshift_edges or ()) > 2:
             raise ValueError("one matter variance cannot serve several redshift bins")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from engine.cosmology.background import epochs_differ
 from engine.errors import InputError
 from engine.formats.detect import examine
 from engine.formats.parts import PART_NAME, output_number
@@ -30,7 +31,7 @@ class Output:
         own = self.source.redshift
         if own is None or redshift is None:
             return False
-        return abs((1 + own) / (1 + redshift) - 1) <= tolerance
+        return not epochs_differ(own, redshift, tolerance)
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -1,6 +1,5 @@
 """Writing a commented study for a user's files."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -15,9 +14,10 @@ from engine.data import Halos
 from engine.errors import InputError, concerning
 from engine.formats.detect import examine, existing, open_source
 from engine.formats.galaxies import is_on_the_sky, read_galaxies
-from engine.formats.source import Hints, Source
+from engine.formats.source import Hints, Source, stated_cosmology
 from engine.formats.units import UNKNOWN
 from engine.study.file import Study, study_from_text
+from engine.study.writing import toml_line
 from engine.workflows.discovery import discover
 from engine.workflows.inputs import open_inputs, open_sources, role_of
 from engine.workflows.realisation import usual_cutoffs
@@ -47,30 +47,6 @@ class Draft:
     memory: float | None
     text: str
     warnings: list[str]
-
-
-def toml_value(value: Any) -> str:
-    """A value as TOML spells it, with tables inline."""
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{_key(key)} = {toml_value(v)}" for key, v in value.items()) + " }"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(toml_value, value))}]"
-    if isinstance(value, float):
-        return repr(value) if 1e-3 < value < 1e6 or not 0 < value < np.inf else _scientific(value)
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _key(name: str) -> str:
-    return name if name.isascii() and name.isidentifier() else json.dumps(name)
-
-
-def _scientific(value: float) -> str:
-    return np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
-
-
-def _line(key: str, value: Any, comment: str = "", *, active: bool = True) -> str:
-    comment = " ".join("".join(c if c.isprintable() else " " for c in comment).split())
-    return "# " * (not active) + f"{key} = {toml_value(value)}" + f"  # {comment}" * bool(comment)
 
 
 def _relative(pattern: str, study: Path) -> str:
@@ -113,7 +89,7 @@ def draft_suite(
         return study
 
     out.parent.mkdir(parents=True, exist_ok=True)
-    study = study_of("\n".join(["[suite]", *(_line(*each) for each in paths.items())]))
+    study = study_of("\n".join(["[suite]", *(toml_line(*each) for each in paths.items())]))
     if not (names := study.realisations()):
         raise InputError(f"no file matches {patterns['matter']}; quote it, with {{id}} or * in it")
     files = {
@@ -121,7 +97,7 @@ def draft_suite(
     }
     tables = {role: _table(paths[role], hints, _keys_for(role, files, hints)) for role in files}
     head = _stated_lines(hints)
-    study = study_of("\n".join([*head, "[suite]", *(_line(*each) for each in tables.items())]))
+    study = study_of("\n".join([*head, "[suite]", *(toml_line(*each) for each in tables.items())]))
     sources, known = open_sources(study, names[0])
     if "halos" in sources and _in_kiloparsecs(sources["halos"], known.box or 0):
         stated = replace(hints, length_unit="kpc/h")
@@ -170,7 +146,7 @@ def _stated_lines(hints: Hints) -> list[str]:
     stated = {"omega_m": hints.omega_m, "h": hints.h}
     cosmology = {key: value for key, value in stated.items() if value}
     top = {"box": hints.box, "redshift": hints.redshift, "cosmology": cosmology or None}
-    return [_line(key, value) for key, value in top.items() if value is not None]
+    return [toml_line(key, value) for key, value in top.items() if value is not None]
 
 
 def _suite_text(
@@ -184,27 +160,24 @@ def _suite_text(
     redshift = round(known.redshift or 0.0, 6)
     lines = [
         f"# A suite of {count} realisation(s). Paths are relative to this file, and {{id}} ranges",
-        "# over the realisations found. A line that is commented out shows what the files state, "
-        "or",
-        "# a default.",
+        "# over the realisations found. A line that is commented out shows a default, or what",
+        "# the files state.",
         "",
-        _line("cutoffs", cutoffs, "h/Mpc; b1 runs with the cutoff, and b1R should not"),
+        toml_line("cutoffs", cutoffs, "h/Mpc; b1 runs with the cutoff, and b1R should not"),
         *(_sample_lines(sources["halos"], box) if "halos" in sources else ()),
-        _line("box", float(f"{box:.8g}"), "Mpc/h", active=hints.box is not None),
-        _line("redshift", redshift, active=hints.redshift is not None),
-        _line("power", "pk.txt", "a linear spectrum at z = 0, instead of CAMB's", active=False),
+        toml_line("box", float(f"{box:.8g}"), "Mpc/h", active=hints.box is not None),
+        toml_line("redshift", redshift, active=hints.redshift is not None),
+        toml_line("power", "pk.txt", "a linear spectrum at z = 0, instead of CAMB's", active=False),
         "",
         "[cosmology]",
     ]
-    from_files = {
-        k: v for source in reversed(sources.values()) for k, v in source.cosmology.items()
-    }
+    from_files = stated_cosmology(sources.values())
     given = {"omega_m": hints.omega_m, "h": hints.h}
     cosmology = theory_of(from_files | {k: v for k, v in given.items() if v}).cosmology
     for name, value in vars(cosmology).items():
         origin = "from the files" if name in from_files else "Planck 2015's: state your own"
         stated = given.get(name) is not None
-        lines.append(_line(name, float(f"{value:.6g}"), origin * (not stated), active=stated))
+        lines.append(toml_line(name, float(f"{value:.6g}"), origin * (not stated), active=stated))
     lines += ["", "[suite]"]
     for role, table in tables.items():
         source = sources[role]
@@ -213,12 +186,12 @@ def _suite_text(
         facts += [source.units["length"].name] if "length" in source.units and not unit else []
         facts += [source.columns["mass"]] if "mass" in source.columns else []
         facts += [] if source.redshift is None else [f"z = {round(source.redshift, 6):.4g}"]
-        lines.append(_line(role, table, ", ".join(facts)))
+        lines.append(toml_line(role, table, ", ".join(facts)))
     if "initial" not in tables:
         why = "optional: gives the growth and measured counterterms"
-        lines.append(_line("initial", "sims/{id}/ics", why, active=False))
+        lines.append(toml_line("initial", "sims/{id}/ics", why, active=False))
     if "halos" not in tables:
-        lines.append(_line("halos", "sims/{id}/halos.txt", "needed for a bias", active=False))
+        lines.append(toml_line("halos", "sims/{id}/halos.txt", "needed for a bias", active=False))
     return "\n".join(lines) + "\n"
 
 
@@ -232,8 +205,10 @@ def _sample_lines(source: Source, box: float) -> list[str]:
     edges = sorted({float(f"{descending[int(n * box**3)]:.2g}") for n in densities})
     ends = f"Msun/h, instead; the first catalogue has {descending[-1]:.3g} to {descending[0]:.3g}"
     return [
-        _line("number_densities", densities, "of the heaviest, (h/Mpc)^3", active=bool(densities)),
-        _line("mass_edges", [*edges, np.inf], ends, active=False),
+        toml_line(
+            "number_densities", densities, "of the heaviest, (h/Mpc)^3", active=bool(densities)
+        ),
+        toml_line("mass_edges", [*edges, np.inf], ends, active=False),
     ]
 
 
@@ -247,26 +222,26 @@ def draft_survey(
     lines = [
         "# The biasing function of a catalogue. Paths are relative to this file.",
         "",
-        _line("kind", "survey"),
-        _line("radii", _RADII, "of the spheres, Mpc/h"),
+        toml_line("kind", "survey"),
+        toml_line("radii", _RADII, "of the spheres, Mpc/h"),
     ]
     if on_the_sky := not hints.box and is_on_the_sky(catalogue, hints.columns, hints.dataset):
         redshifts = read_galaxies(catalogue, hints.columns, hints.dataset).redshift
         edges = [float(f"{z:.3g}") for z in np.quantile(redshifts[redshifts > 0], [0.02, 0.98])]
         lines += [
-            _line("redshift_edges", edges, "the middle 96%; more edges give more bins"),
-            _line("magnitude_cuts", [-20.0], "a flux-limited sample needs one", active=False),
+            toml_line("redshift_edges", edges, "the middle 96%; more edges give more bins"),
+            toml_line("magnitude_cuts", [-20.0], "a flux-limited sample needs one", active=False),
         ]
     else:
         open_source(catalogue, hints)
     lines += [*_stated_lines(hints), "", "[survey]"]
     keys = ("columns", "dataset", *(("length_unit",) * (not on_the_sky)))
-    lines.append(_line("catalogue", _table(_relative(str(catalogue), out), hints, keys)))
+    lines.append(toml_line("catalogue", _table(_relative(str(catalogue), out), hints, keys)))
     for key, example in (("randoms", "randoms.fits"), ("mask", "mask.ply")):
         files = [_relative(str(file), out) for file in footprint.get(key, ())]
-        lines.append(_line(key, files or [example], active=bool(files)))
+        lines.append(toml_line(key, files or [example], active=bool(files)))
     why = "RA from, to, Dec from, to"
-    lines.append(_line("rectangles", [[30.0, 39.0, -6.0, -4.0]], why, active=False))
+    lines.append(toml_line("rectangles", [[30.0, 39.0, -6.0, -4.0]], why, active=False))
     out.parent.mkdir(parents=True, exist_ok=True)
     text = "\n".join(lines) + "\n"
     inputs = open_survey(study_from_text(out, text))  # type: ignore[arg-type]

@@ -5,18 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from engine.cosmology.background import Cosmology
+from engine.cosmology.background import Cosmology, epochs_differ
 from engine.data import Halos, Particles
 from engine.errors import InputError, concerning
 from engine.field.canvas import canvas_bytes
-from engine.field.extent import shortfall_of
+from engine.field.extent import extent_of
 from engine.field.modes import require_resolved, require_stored
 from engine.formats.chunks import CHUNK
 from engine.formats.detect import open_source
 from engine.formats.parts import output_number
-from engine.formats.source import Hints, Role, Source
+from engine.formats.source import Hints, Role, Source, stated_cosmology
 from engine.parallel import require_memory
 from engine.study.file import Study
 from engine.study.store import Origin, fingerprint
@@ -99,7 +97,7 @@ class Inputs:
             with concerning(self.label("halos")):
                 if not isinstance(halos, Halos):
                     raise InputError("is not a table of halos; list it under [suite.tracers]")
-                _require_filling(halos.positions, box)
+                extent_of(halos.positions).require_filling(box)
                 samples = select_samples(halos, box, settings.mass_edges, settings.number_densities)
             notes = halos.notes
         for name in settings.suite.tracers:
@@ -108,7 +106,7 @@ class Inputs:
                 raise InputError(f"{self.study.path}: two tracers are called {name!r}; rename one")
             if source.kind == "table" and isinstance(points := source.load(), Particles):
                 with concerning(self.label(key)):
-                    _require_filling(points.positions, box)
+                    extent_of(points.positions).require_filling(box)
                 samples[name] = Sample(points)
         return samples, notes
 
@@ -122,11 +120,6 @@ class Inputs:
         }
 
 
-def _require_filling(positions: np.ndarray, box: float) -> None:
-    if shortfall := shortfall_of(positions, box):
-        raise InputError(shortfall)
-
-
 def open_sources(study: Study, name: str) -> tuple[dict[str, Source], Hints]:
     """A realisation's files, and what they and the study state. Each fills in for the next."""
     settings = study.settings
@@ -134,12 +127,8 @@ def open_sources(study: Study, name: str) -> tuple[dict[str, Source], Hints]:
     known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)
     sources: dict[str, Source] = {}
     for key, table in settings.suite.sources.items():
-        hints = replace(
-            known,
-            **table.model_dump(exclude={"path"}),
-            role=role_of(key),
-        )
-        hints = replace(hints, velocities=key == "matter")
+        described = table.model_dump(exclude={"path"})
+        hints = replace(known, **described, role=role_of(key), velocities=key == "matter")
         source = sources[key] = open_source(study.file_of(table, name), hints)
         with concerning(source.files[0]):
             known = combined(known, source, same_epoch=key != "initial")
@@ -155,11 +144,7 @@ def open_inputs(study: Study, name: str) -> Inputs:
     sources, known = open_sources(study, name)
     settings, matter = study.settings, sources["matter"]
     assert known.box is not None
-    cosmology = {
-        key: value
-        for source in reversed(sources.values())
-        for key, value in source.cosmology.items()
-    }
+    cosmology = stated_cosmology(sources.values())
     notes = [note for source in sources.values() for note in source.notes]
     if (halos := sources.get("halos")) and halos.redshift is None:
         _require_same_output(halos, matter)
@@ -200,7 +185,7 @@ def combined(known: Hints, source: Source, *, same_epoch: bool) -> Hints:
     if (
         redshift is not None
         and known.redshift is not None
-        and abs((1 + redshift) / (1 + known.redshift) - 1) > 0.01
+        and epochs_differ(redshift, known.redshift, 0.01)
     ):
         raise InputError(
             f"is at z = {redshift:.4g}, but the study or its matter file is at z = "

@@ -1,6 +1,6 @@
 """What a file holds, where each fact came from, and anything suspicious about it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,28 +18,18 @@ from engine.formats.hdf5 import attribute, is_hdf5, open_hdf5
 from engine.formats.meshes import cubes_in
 from engine.formats.source import Hints, Source, first_bytes, reading
 from engine.formats.spectra import is_spectrum, read_spectrum
-from engine.formats.tables import Table, open_table
+from engine.formats.table import Table
+from engine.formats.table_files import open_table
 from engine.formats.units import UNKNOWN, Unit
 from engine.parallel import Progress, silent
 from engine.workflows.inputs import bytes_to_measure
+from engine.workflows.ranges import Range, Ranges
 from engine.workflows.realisation import Setup, usual_cutoffs
 from engine.workflows.theory import amplitude_fault
 
 MOST_READ = 2**28  # particles that are read unless the user asks for more
 _LEAST_AREA = 400  # square degrees that a million directions measure to 1%
 _MOST_RANGES = 16  # of a table whose columns mean nothing to us
-
-
-@dataclass(frozen=True)
-class Range:
-    """The least, greatest and mean finite value of a quantity, and how many are not finite."""
-
-    name: str
-    unit: str
-    min: float
-    max: float
-    mean: float
-    missing: int
 
 
 @dataclass(frozen=True)
@@ -77,35 +67,6 @@ class Inspection:
     memory: Memory | None = None
     problems: Sequence[str] = ()
     warnings: Sequence[str] = ()
-
-
-class _Ranges:
-    """Ranges of named quantities, over any number of chunks."""
-
-    def __init__(self) -> None:
-        self._rows: dict[tuple[str, str], list[tuple[float, ...]]] = {}
-
-    def add(self, name: str, unit: str, values: np.ndarray | None) -> "_Ranges":
-        if values is not None:
-            values = np.ascontiguousarray(values)
-            good = values if (finite := np.isfinite(values)).all() else values[finite]
-            ends = (good.min(), good.max()) if good.size else (np.nan, np.nan)
-            row = (*ends, good.sum(dtype=float), good.size, values.size - good.size)
-            self._rows.setdefault((name, unit), []).append(row)
-        return self
-
-    def add_points(self, points: Particles) -> None:
-        for axis, name in enumerate("xyz"):
-            self.add(name, "Mpc/h", points.positions[:, axis])
-        for axis, name in enumerate("xyz" * (points.velocities is not None)):
-            self.add(f"v{name}", "km/s", np.asarray(points.velocities)[:, axis])
-
-    def __iter__(self) -> Iterator[Range]:
-        for (name, unit), rows in self._rows.items():
-            low, high, total, count, missing = np.array(rows, float).T
-            mean = total.sum() / count.sum() if count.any() else np.nan
-            least, most = float(np.fmin.reduce(low)), float(np.fmax.reduce(high))
-            yield Range(name, unit, least, most, float(mean), int(missing.sum()))
 
 
 def inspect_file(
@@ -202,7 +163,7 @@ def _with(result: Inspection, **additions: Iterable[object]) -> Inspection:
 def _points(
     result: Inspection, chunks: Iterable[Particles], count: int, advance: Callable[[int], None]
 ) -> Inspection:
-    ranges, extent, done = _Ranges(), Extent(count), 0
+    ranges, extent, done = Ranges(), Extent(count), 0
     for chunk in chunks:
         ranges.add_points(chunk)
         if result.kind == "snapshot" and "mass" in result.units:
@@ -242,7 +203,7 @@ def _as_halos(result: Inspection, path: Path, hints: Hints) -> Inspection | None
         columns={**result.columns, **source.columns},
         facts={"host halos": len(halos.masses), "mass definition": source.mass_definition or ""},
     )
-    return _with(result, ranges=_Ranges().add("mass", "Msun/h", halos.masses), warnings=halos.notes)
+    return _with(result, ranges=Ranges().add("mass", "Msun/h", halos.masses), warnings=halos.notes)
 
 
 def _memory(source: Source, box: float | None, redshift: float | None) -> Memory | None:
@@ -258,7 +219,7 @@ def _memory(source: Source, box: float | None, redshift: float | None) -> Memory
 
 
 def _mesh(result: Inspection, mesh: Mesh) -> Inspection:
-    ranges, whole = _Ranges(), True
+    ranges, whole = Ranges(), True
     for plane in mesh.values:
         ranges.add("value", "", plane)
         whole = whole and bool((plane == np.round(plane)).all())
@@ -302,7 +263,7 @@ def _mask(path: Path) -> Inspection | None:
     except InputError as error:
         return _with(result, problems=[_cause(error, path)])
     result = replace(result, facts={"area, deg^2": area} if area > _LEAST_AREA else {})
-    return _with(result, ranges=_Ranges().add("weight", "", found.weights), warnings=found.notes)
+    return _with(result, ranges=Ranges().add("weight", "", found.weights), warnings=found.notes)
 
 
 def _galaxies(path: Path, hints: Hints) -> Inspection:
@@ -315,7 +276,7 @@ def _galaxies(path: Path, hints: Hints) -> Inspection:
     except InputError as error:
         galaxies = read_galaxies(path, hints.columns, hints.dataset, with_redshifts=False)
         problems = [_cause(error, path)]
-    ranges = _Ranges().add("RA", "deg", galaxies.ra).add("Dec", "deg", galaxies.dec)
+    ranges = Ranges().add("RA", "deg", galaxies.ra).add("Dec", "deg", galaxies.dec)
     for name in ("redshift", "flags", "absolute", "apparent", "weights") * (not problems):
         ranges.add(name, "", getattr(galaxies, name))
     notes = [f"{r.missing} rows have no {r.name}." for r in ranges if r.missing]
@@ -338,11 +299,11 @@ def _spectrum(path: Path) -> Inspection:
     found = read_spectrum(path)
     table: LinearPower = found.power
     length = "Mpc/h" if found.has_h else "Mpc"
-    ranges = _Ranges().add("k", f"1/({length})", table.k).add("P", f"({length})^3", table.power)
+    ranges = Ranges().add("k", f"1/({length})", table.k).add("P", f"({length})^3", table.power)
     facts = {"k at the peak": float(table.k[table.power.argmax()])}
     fault = None
     if found.has_h:
-        facts["sigma8"] = float(np.sqrt(table.tophat_variance(8.0)))
+        facts["sigma8"] = table.sigma8
         fault = None if found.redshift else amplitude_fault(table)
     return Inspection(
         path,
@@ -361,7 +322,7 @@ def _spectrum(path: Path) -> Inspection:
 def _bare_table(path: Path, table: Table, problem: str) -> Inspection:
     """A table whose columns are not known, described so that they can be named."""
     headings = next((line for line in table.headings[:1] if len(line) == table.width), [])
-    ranges, count = _Ranges(), None
+    ranges, count = Ranges(), None
     for index in range(min(table.width, _MOST_RANGES)):
         try:
             values = table.read([index], True)[:, 0]

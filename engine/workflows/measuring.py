@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.cluster import Advance, cluster_slots, farm, use_cluster
+from engine.cluster import cluster_slots, farm, use_cluster
 from engine.errors import InputError, concerning
 from engine.field.sphere import sphere_of
-from engine.parallel import Progress, Tally, silent
+from engine.parallel import Advance, Progress, Tally, silent
 from engine.renormalisation.analysis import choose_likelihood
 from engine.renormalisation.slices import StoredFields
 from engine.renormalisation.suite import default_bin_width, merged_notes, require_same_epoch

@@ -10,6 +10,7 @@ from engine.data import Assignment, Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.modes import Painting, modes_of
 from engine.field.resolution import choose_painting, is_whole_lattice
+from engine.parallel import Advance, unheard
 from engine.renormalisation import consistency
 from engine.renormalisation.measurement import (
     SIGNATURE_MODES,
@@ -105,7 +106,7 @@ def matter_modes(
     matter: Field,
     setup: Setup,
     radius: float,
-    advance: Callable[[float], None] = lambda fraction: None,
+    advance: Advance = unheard,
 ) -> Modes:
     """The matter's density and velocity divergence for |n| < radius."""
     rate = flow_rate(scale_factor(setup.redshift), setup.omega_m)
@@ -119,7 +120,7 @@ def measure_realisation(
     initial: Field | None,
     setup: Setup,
     labels: Mapping[str, object] | None = None,
-    advance: Callable[[float], None] = lambda fraction: None,
+    advance: Advance = unheard,
     keep: Callable[[Modes, dict[str, Modes]], None] = lambda matter, tracers: None,
 ) -> Measurement:
     """Every spectrum of one realisation, after checking that its fields belong together.

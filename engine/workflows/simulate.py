@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.atomic import write_text
-from engine.cluster import Advance, farm, use_cluster
+from engine.cluster import farm, use_cluster
 from engine.data import Halos, positive_numbers
 from engine.errors import InputError
 from engine.field.modes import modes_of
@@ -18,8 +18,9 @@ from engine.formats.gadget_hdf5 import write_snapshot
 from engine.formats.meshes import write_modes
 from engine.formats.source import Hints
 from engine.formats.spectra import write_linear_power
-from engine.parallel import Progress, Tally, silent
+from engine.parallel import Advance, Progress, Tally, silent
 from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, covering, simulate_box
+from engine.study.writing import toml_line, toml_table
 from engine.workflows.claims import claimed
 from engine.workflows.realisation import Setup, matter_modes, usual_cutoffs
 from engine.workflows.samples import usual_densities
@@ -154,14 +155,14 @@ def _default_densities(tables: Sequence[Path], recipe: Recipe) -> list[float]:
 def _study_text(
     setup: Setup, densities: Sequence[float], theory: Theory, sources: dict[str, str]
 ) -> str:
-    lines = [f"cutoffs = {list(setup.cutoffs)}  # h/Mpc"]
+    lines = [toml_line("cutoffs", setup.cutoffs, "h/Mpc")]
     if densities:
-        lines.append(f"number_densities = {list(densities)}  # cumulative, (h/Mpc)^3")
+        lines.append(toml_line("number_densities", densities, "cumulative, (h/Mpc)^3"))
         sources = sources | {"halos": _HALOS}
     parameters = asdict(theory.cosmology)
     if theory.table:
-        lines.append('power = "linear-power.txt"')
+        lines.append(toml_line("power", "linear-power.txt"))
         del parameters["sigma8"]
-    lines += ["", "[cosmology]", *(f"{name} = {value!r}" for name, value in parameters.items())]
-    lines += ["", "[suite]", *(f'{key} = "boxes/{{id}}/{name}"' for key, name in sources.items())]
-    return "\n".join(lines) + "\n"
+    paths = {key: f"boxes/{{id}}/{name}" for key, name in sources.items()}
+    lines += ["", toml_table("cosmology", parameters), "", toml_table("suite", paths), ""]
+    return "\n".join(lines)

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from engine.cosmology.background import Cosmology, growth_factor, scale_factor
 from engine.cosmology.linear import LinearPower, linear_power
 from engine.errors import InputError, concerning
@@ -61,23 +59,19 @@ def theory_of(given: Mapping[str, float | None], power: Path | LinearPower | Non
     if "sigma8" in stated:
         with concerning(power):
             table.require_range(1e-2, 2.0)
-        own = _sigma8(table)
+        own = table.sigma8
         table = table.scaled((cosmology.sigma8 / own) ** 2)
         if abs(cosmology.sigma8 / own - 1) > 1e-3:
             notes += (f"The linear spectrum was scaled from sigma8 = {own:.4g} to yours.",)
     return Theory(cosmology, assumed, table, notes)
 
 
-def _sigma8(table: LinearPower) -> float:
-    return float(np.sqrt(table.tophat_variance(8.0)))
-
-
 def amplitude_fault(table: LinearPower) -> str | None:
     """Why a table's amplitude cannot be that of z = 0 in our units, if so."""
-    if table.k[-1] <= 0.5 or 0.2 < _sigma8(table) < 3:
+    if table.k[-1] <= 0.5 or 0.2 < table.sigma8 < 3:
         return None
     return (
-        f"this spectrum has sigma8 = {_sigma8(table):.3g}; it must be linear P(k) at z = 0, with k "
+        f"this spectrum has sigma8 = {table.sigma8:.3g}; it must be linear P(k) at z = 0, with k "
         "in h/Mpc and P in (Mpc/h)^3, unless you give `sigma8` (--sigma8) to have it rescaled"
     )
 

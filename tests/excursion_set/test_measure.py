@@ -10,7 +10,7 @@ from engine.excursion_set.abundance import MassBin
 from engine.excursion_set.calibration import Model
 from engine.simulation.box import Recipe
 from engine.workflows.halos import demo
-from engine.workflows.halos.models import load_calibration
+from engine.workflows.halos.calibration import load_calibration
 from tests.support import ROOT, brute_force
 
 

@@ -14,6 +14,7 @@ from engine.formats.catalogue import write_halos
 from engine.parallel import Progress, Tally, silent, spread
 from engine.simulation.box import Recipe, simulate_box
 from engine.study.file import HaloStudy, load_study
+from engine.study.writing import toml_table
 from engine.workflows.claims import claimed
 from engine.workflows.halos.measure import HaloResult
 from engine.workflows.halos.study import run_halos
@@ -32,13 +33,12 @@ def _study_text(index: int) -> str:
         if index
         else f"mass_edges = [{lightest:g}, inf]  # Msun/h"
     )
-    cosmology = "".join(f"{name} = {value}\n" for name, value in asdict(RECIPE.cosmology).items())
     return f"""kind = "halos"
 cells = [{CELLS // 2}, {CELLS}]  # along each side of the box
 {bins}
 
-[cosmology]
-{cosmology}
+{toml_table("cosmology", asdict(RECIPE.cosmology))}
+
 [halos]
 matter = {{ path = "boxes/{index}/density.npy", window = "ngp", centred = true }}
 catalogue = "boxes/{index}/halos.txt"

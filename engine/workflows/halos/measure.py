@@ -7,21 +7,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from engine.cosmology.background import Cosmology
-from engine.data import Field, Halos, Mesh, Modes, Particles
+from engine.data import Field, Halos, Mesh, Modes
 from engine.errors import InputError, concerning
 from engine.excursion_set import cubes
 from engine.excursion_set.abundance import HEAVIEST, Abundance, MassBin, MeasuredFunction
 from engine.excursion_set.calibration import Model
 from engine.excursion_set.statistics import CountStatistics, Groups, correlation, count_statistics
-from engine.field.extent import Extent, shortfall_of
+from engine.field.extent import Extent, extent_of
 from engine.parallel import Progress, silent
-from engine.workflows.halos.models import (
-    CALIBRATION_VERSION,
-    Calibration,
-    CellModels,
-    Recipe,
-    mass_bins,
-)
+from engine.workflows.halos.calibration import CALIBRATION_VERSION, Calibration, CellModels
+from engine.workflows.halos.models import HaloRecipe, mass_bins
 from engine.workflows.realisation import is_sampled
 
 _LEAST_HALOS, _LEAST_PARTICLES = 30, 100  # in a mass bin, and in a mean cell
@@ -86,14 +81,13 @@ def _overdensities(matter: Field, box: float, sides: Sequence[int]) -> list[np.n
             f"{int(np.cbrt(4 * matter.count / needed))} cells a side"
         )
     sums, extent = [np.zeros(side**3) for side in sides], Extent(matter.count)
-    for chunk in [matter] if isinstance(matter, Particles) else matter.chunks(False):
+    for chunk in matter.chunks(False):
         extent.include(chunk.positions)
         for total, side in zip(sums, sides, strict=True):
             total += cubes.sums_in_cubes(
                 chunk.positions, box, side, np.broadcast_to(chunk.weights, chunk.count)
             )
-    if shortfall := extent.shortfall(box):
-        raise InputError(shortfall)
+    extent.require_filling(box)
     return [each / each.mean() - 1 for each in sums]
 
 
@@ -131,7 +125,7 @@ class _Population:
         return np.argwhere(mesh), mesh[mesh > 0], len(mesh) // side
 
 
-def _populations(inputs: HaloInputs, recipe: Recipe) -> Iterator[_Population]:
+def _populations(inputs: HaloInputs, recipe: HaloRecipe) -> Iterator[_Population]:
     halos = inputs.halos
     if not isinstance(halos, Halos):
         for masses, mesh in halos:
@@ -143,8 +137,7 @@ def _populations(inputs: HaloInputs, recipe: Recipe) -> Iterator[_Population]:
         return
     if len(halos.masses) == 0 or not np.isfinite(halos.masses).all():
         raise InputError("there are no halos, or some have a mass of NaN")
-    if shortfall := shortfall_of(halos.positions, inputs.box):
-        raise InputError(shortfall)
+    extent_of(halos.positions).require_filling(inputs.box)
     lightest = float(halos.masses.min())
     if recipe.calibration:
         bins = [model.masses for model in recipe.calibration.cells[0].models]
@@ -188,7 +181,7 @@ def _mass_function(
     ]
 
 
-def _calibrated(recipe: Recipe, masses: MassBin, cell: float) -> Model | None:
+def _calibrated(recipe: HaloRecipe, masses: MassBin, cell: float) -> Model | None:
     models = recipe.calibration.models_for(cell) if recipe.calibration else None
     return next(
         (
@@ -205,7 +198,7 @@ def _calibrated(recipe: Recipe, masses: MassBin, cell: float) -> Model | None:
 
 def measure_halos(
     inputs: HaloInputs,
-    recipe: Recipe,
+    recipe: HaloRecipe,
     sides: Sequence[int],
     split: int = 25,
     progress: Progress = silent,

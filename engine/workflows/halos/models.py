@@ -7,16 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
-from pydantic import TypeAdapter, ValidationError
-
-from engine.atomic import write_text
-from engine.cosmology.background import CRITICAL_DENSITY, Cosmology
+from engine.cosmology.background import Cosmology, epochs_differ
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.published import MassFunction
 from engine.errors import InputError
 from engine.excursion_set.abundance import (
-    HEAVIEST,
     NEEDED_K,
     Abundance,
     MassBin,
@@ -27,68 +22,9 @@ from engine.excursion_set.calibration import Model
 from engine.excursion_set.scatter import ratio_of
 from engine.formats.source import reading
 from engine.formats.spectra import read_two_columns
+from engine.workflows.halos.calibration import Calibration
 from engine.workflows.samples import mass_label
 from engine.workflows.theory import Theory
-
-CALIBRATION_VERSION = 1
-_CELL_TOLERANCE = 0.1
-
-
-@dataclass(frozen=True)
-class CellModels:
-    """The fitted models for cells of one side, Mpc/h."""
-
-    cell_size: float
-    models: list[Model]
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Models fitted to one simulation, and what they were fitted relative to."""
-
-    format_version: int
-    redshift: float
-    cosmology: Cosmology
-    mass_function: MassFunction
-    cells: list[CellModels]
-
-    def models_for(self, cell_size: float) -> list[Model] | None:
-        """Those for the nearest cell size, if it is within 10%."""
-        nearest = min(self.cells, key=lambda each: abs(np.log(each.cell_size / cell_size)))
-        return nearest.models if abs(nearest.cell_size / cell_size - 1) <= _CELL_TOLERANCE else None
-
-    def save(self, path: Path) -> None:
-        """Write it as JSON, with an open mass bin ending at the heaviest mass there is."""
-        cells = [
-            replace(
-                each,
-                models=[
-                    replace(m, masses=replace(m.masses, high=min(m.masses.high, HEAVIEST)))
-                    for m in each.models
-                ],
-            )
-            for each in self.cells
-        ]
-        write_text(
-            path,
-            TypeAdapter(Calibration).dump_json(replace(self, cells=cells), indent=1).decode()
-            + "\n",
-        )
-
-
-def load_calibration(path: Path) -> Calibration:
-    """Read what `Calibration.save` wrote, from a file or a directory of results."""
-    path = path / "calibration.json" if path.is_dir() else path
-    with reading(path):
-        try:
-            calibration = TypeAdapter(Calibration).validate_json(path.read_bytes())
-        except ValidationError:
-            raise InputError(
-                "is not a calibration from `biastui halos measure`, or is a newer one"
-            ) from None
-        if calibration.format_version > CALIBRATION_VERSION or not calibration.cells:
-            raise InputError("was written by a newer biastui; upgrade to read it")
-    return calibration
 
 
 def mass_bins(edges: Sequence[float], unit: str, h: float) -> list[MassBin]:
@@ -127,7 +63,7 @@ def mass_function_of(name: str | Path | MeasuredFunction) -> MassFunction | Meas
 
 
 @dataclass(frozen=True)
-class Recipe:
+class HaloRecipe:
     """Which halos to model, and how. `beta` or `variance_ratio` overrides any other scatter."""
 
     theory: Theory
@@ -203,23 +139,17 @@ class Recipe:
         notes = [] if self.calibration else self.theory.notes
         table = self.theory.table
         calibration = self.calibration
-        radius = np.cbrt(3 * lightest / (4 * np.pi * CRITICAL_DENSITY * self.cosmology.omega_m))
-        if (
-            table
-            and (
-                share := 1
-                - float(table.tophat_variance(radius) / self.power.tophat_variance(radius))
-            )
-            > 1e-3
-        ):
+        radius = self.cosmology.lagrangian_radius(lightest)
+        share = 1 - (table or self.power).tophat_variance(radius) / self.power.tophat_variance(
+            radius
+        )
+        if table and share > 1e-3:
             notes.append(
                 f"The spectrum was extrapolated beyond k = {table.k[-1]:.3g} h/Mpc as cold dark "
                 f"matter with n_s = {self.cosmology.n_s:g}; that gives {share:.1%} of sigma^2 at "
                 f"{lightest:.3g} Msun/h."
             )
-        if calibration and any(
-            abs((1 + z) / (1 + calibration.redshift) - 1) > 0.05 for z in redshifts
-        ):
+        if calibration and any(epochs_differ(z, calibration.redshift, 0.05) for z in redshifts):
             notes.append(
                 f"The calibration was made at z = {calibration.redshift:g}; elsewhere it is an "
                 "extrapolation."

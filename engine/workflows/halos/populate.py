@@ -14,7 +14,7 @@ from engine.excursion_set.abundance import MeasuredFunction
 from engine.excursion_set.populate import LARGEST_DENSITY, Populator
 from engine.formats.grids import Grid, Writer, grid_writer
 from engine.parallel import Progress, Tally, silent
-from engine.workflows.halos.models import Recipe
+from engine.workflows.halos.models import HaloRecipe
 
 Convention = Literal["delta", "one-plus-delta", "density"]
 Output = Literal["draw", "mean", "collapsed", "sources"]
@@ -71,9 +71,7 @@ class Request:
                 f"the output must be one of {', '.join(get_args(Output))}, and the seed not "
                 "negative"
             )
-        if len(self.grids) != len(self.redshifts) or len({f"{z:g}" for z in self.redshifts}) < len(
-            self.redshifts
-        ):
+        if not len(self.grids) == len(self.redshifts) == len({f"{z:g}" for z in self.redshifts}):
             raise InputError(
                 "give each grid a redshift (--redshift) of its own, or one grid for them all"
             )
@@ -86,7 +84,7 @@ class Request:
         return np.random.SeedSequence(entropy).generate_state(bins, np.uint64).tolist()
 
 
-def _survey(grid: Grid, holds: Convention | None) -> tuple[float, float, float, float]:
+def _scaling(grid: Grid, holds: Convention | None) -> tuple[float, float, float, float]:
     """Check a grid. Returns the offset and factor that give 1 + delta, and its mean and maximum."""
     stats = np.array(
         [(values.min(), values.max(), values.sum(dtype=float)) for _, values in grid.slabs()], float
@@ -148,21 +146,21 @@ def _source_list(path: Path, request: Request, names: list[str]) -> Iterator[Wri
 
 
 def populate(
-    request: Request, recipe: Recipe, write: Writer, progress: Progress = silent
+    request: Request, recipe: HaloRecipe, write: Writer, progress: Progress = silent
 ) -> Population:
     """Hand `write` each slab's values for each bin."""
     if isinstance(recipe.mass_function, MeasuredFunction) and len(request.redshifts) > 1:
         raise InputError("a table of the mass function serves one redshift")
     side, models = request.grids[0].side, recipe.models(request.cell_size)
     abundances = [recipe.abundance(z, request.cell_size) for z in request.redshifts]
-    surveys = {}
+    scalings = {}
     for grid in dict.fromkeys(request.grids):
         with concerning(grid.label):
-            surveys[grid] = _survey(grid, request.holds)
+            scalings[grid] = _scaling(grid, request.holds)
     tally, rows = Tally(progress, "Populating", len(abundances)), []
     notes = recipe.notes(request.redshifts, min(model.masses.low for model in models))
     for index, (grid, abundance) in enumerate(zip(request.grids, abundances, strict=True)):
-        offset, factor, mean_density, top = surveys[grid]
+        offset, factor, mean_density, top = scalings[grid]
         populator, totals, capped = Populator(abundance, models, top), np.zeros(len(models)), 0
         for planes, density in grid.slabs():
             density += np.float32(offset)
@@ -202,7 +200,7 @@ def populate(
                 )
             )
         notes += _notes(abundance.redshift, mean_density, capped)
-    if len(surveys) < len(request.redshifts):
+    if len(scalings) < len(request.redshifts):
         notes.append("One grid serves several redshifts as it is: its density is not evolved.")
     return Population(rows, request.output, side, request.cell_size, request.seed, None, notes)
 
@@ -215,7 +213,7 @@ def _notes(redshift: float, mean_density: float, capped: int) -> Iterator[str]:
 
 
 @contextmanager
-def writer_for(path: Path, request: Request, recipe: Recipe) -> Iterator[Writer]:
+def writer_for(path: Path, request: Request, recipe: HaloRecipe) -> Iterator[Writer]:
     """A source list, or grids in HDF5 or .npy, which appears only when it is whole."""
     if any(Path(str(grid.label)).resolve() == path.resolve() for grid in request.grids):
         raise InputError(f"{path}: is the density grid itself; choose another --out")

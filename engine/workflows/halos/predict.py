@@ -9,7 +9,7 @@ from engine.errors import InputError
 from engine.excursion_set import conditional, scatter, tophat
 from engine.excursion_set.abundance import HEAVIEST, LIGHTEST, Abundance
 from engine.excursion_set.calibration import Model
-from engine.workflows.halos.models import Recipe, mass_scale
+from engine.workflows.halos.models import HaloRecipe, mass_scale
 
 _MOST_ROWS = 10**6
 
@@ -81,7 +81,7 @@ def _by_bin(abundance: Abundance, model: Model, delta: np.ndarray) -> list[dict[
 
 
 def predict_halos(
-    recipe: Recipe,
+    recipe: HaloRecipe,
     cell_size: float,
     redshift: float = 0.0,
     *,
@@ -114,13 +114,8 @@ def predict_halos(
         raise InputError("that is too many rows; for a grid of cells use `biastui halos populate`")
     bins = [row for model in models for row in _by_bin(abundance, model, delta)]
     notes = recipe.notes([redshift], min(mass.min(), *(model.masses.low for model in models)))
-    if (
-        max(
-            sum(float(row["collapsed_fraction"]) for row in bins[i :: len(delta)])
-            for i in range(len(delta))
-        )
-        > 1
-    ):
+    fractions = np.array([row["collapsed_fraction"] for row in bins]).reshape(len(models), -1)
+    if fractions.sum(axis=0).max() > 1:
         notes.append(
             "The hybrid is not normalised, and here puts more mass in halos than some cell holds."
         )

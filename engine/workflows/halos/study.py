@@ -8,11 +8,12 @@ from engine.data import Halos, Mesh
 from engine.errors import InputError, concerning
 from engine.excursion_set.abundance import MassBin
 from engine.formats.detect import open_source
-from engine.formats.source import Hints
+from engine.formats.source import Hints, stated_cosmology
 from engine.parallel import Progress, silent
 from engine.study.file import HaloStudy
+from engine.workflows.halos.calibration import load_calibration
 from engine.workflows.halos.measure import HaloInputs, HaloResult, measure_halos
-from engine.workflows.halos.models import Recipe, load_calibration, mass_scale
+from engine.workflows.halos.models import HaloRecipe, mass_scale
 from engine.workflows.inputs import combined
 from engine.workflows.provenance import save_result
 from engine.workflows.theory import require_present_day, theory_of
@@ -54,16 +55,15 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
         raise InputError(
             f"{matter.files[0]}: the files state no {missing}; give `{missing}` (--{missing})"
         )
-    from_files = {
-        key: value for source in reversed(sources) for key, value in source.cosmology.items()
-    }
-    theory = theory_of(from_files | stated, study.power)
+    theory = theory_of(stated_cosmology(sources) | stated, study.power)
     require_present_day(theory, study.power)
     calibration = (
         load_calibration(study.resolve(settings.calibration)) if settings.calibration else None
     )
     function = settings.mass_function if "mass_function" in settings.model_fields_set else None
-    recipe = Recipe(theory, function, settings.mass_edges or (), settings.mass_unit, calibration)
+    recipe = HaloRecipe(
+        theory, function, settings.mass_edges or (), settings.mass_unit, calibration
+    )
     loaded = [source.load() for source in others]
     scale = mass_scale(settings.mass_unit, recipe.cosmology.h)
     if not all(isinstance(each, Halos if tables.catalogue else Mesh) for each in loaded):

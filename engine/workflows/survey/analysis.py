@@ -17,7 +17,7 @@ from engine.counts_in_cells.results import CellBias, Moments
 from engine.errors import InputError
 from engine.estimates import Estimate
 from engine.parallel import Progress, spread
-from engine.study.survey_schema import SurveyStudy
+from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.matter import MatterInSpheres
 from engine.workflows.survey.sample import Sample, Selection
 
@@ -49,7 +49,7 @@ class SurveyResult:
 
 
 def require_room(
-    sample: Sample, index: int, settings: SurveyStudy, *, for_a_pdf: bool = True
+    sample: Sample, index: int, settings: SurveySettings, *, for_a_pdf: bool = True
 ) -> None:
     """Refuse a radius at which too few spheres fit.
 
@@ -73,7 +73,7 @@ def require_room(
         )
 
 
-def _counts(sample: Sample, settings: SurveyStudy) -> list[Counts | None]:
+def _counts(sample: Sample, settings: SurveySettings) -> list[Counts | None]:
     pairs = zip(sample.layout.count(sample.positions), sample.layout.cells, strict=True)
     return [
         Counts(n, c.exposure, None, settings.negative_binomial) if n.any() else None
@@ -89,7 +89,7 @@ class _Job:
 
 
 def _jobs(
-    sample: Sample, matter_of: MatterSource, settings: SurveyStudy
+    sample: Sample, matter_of: MatterSource, settings: SurveySettings
 ) -> list[Callable[[], _Job]]:
     """For each radius, a function that checks the counts and sets up their analysis."""
     layout = sample.layout
@@ -125,7 +125,7 @@ def _jobs(
 def analyse_samples(
     makers: Sequence[tuple[str, Callable[[], Sample]]],
     matter_of: MatterSource,
-    settings: SurveyStudy,
+    settings: SurveySettings,
     progress: Progress,
 ) -> tuple[list[CellBias], list[Selection], list[str]]:
     """The results of each labelled sample, their selections, and notes.
@@ -212,7 +212,7 @@ def selection_notes(selections: Sequence[Selection]) -> Iterator[str]:
 
 
 def _notes(
-    results: Sequence[CellBias], selections: Sequence[Selection], settings: SurveyStudy
+    results: Sequence[CellBias], selections: Sequence[Selection], settings: SurveySettings
 ) -> Iterator[str]:
     yield from selection_notes(selections)
     for each in results:

@@ -9,12 +9,12 @@ from engine.counts_in_cells.cells import Layout, box_layout, default_sphere_coun
 from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
-from engine.field.extent import shortfall_of
+from engine.field.extent import extent_of
 from engine.formats.detect import open_source
 from engine.formats.source import Hints, Role, Source
 from engine.study.file import Survey
 from engine.study.schema import SourceTable
-from engine.study.survey_schema import SurveyStudy
+from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.sample import Sample, Selection
 
 _MOST_POINTS = 2 * 10**8
@@ -64,7 +64,7 @@ class Volume:
     points: Particles
     box: float | None
     redshift: float
-    settings: SurveyStudy
+    settings: SurveySettings
     randoms: np.ndarray | None = None
     centres: np.ndarray | None = None
 
@@ -94,7 +94,7 @@ class Volume:
     @cached_property
     def shortfall(self) -> str | None:
         """Why the points seem not to fill the periodic box, if no randoms explain it."""
-        why = self.box and shortfall_of(self.points.positions, self.box)
+        why = self.box and extent_of(self.points.positions).shortfall(self.box)
         return (
             f"{why}; if they are not meant to fill it, give --randoms"
             if why and self.randoms is None

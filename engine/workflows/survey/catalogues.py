@@ -17,12 +17,12 @@ from engine.formats.columns import Choice
 from engine.formats.galaxies import is_on_the_sky, read_galaxies
 from engine.formats.masks import read_masks
 from engine.formats.source import reading
-from engine.formats.tables import open_table
+from engine.formats.table_files import open_table
 from engine.study.file import Survey, natural_order
 from engine.study.schema import SourceTable
-from engine.study.survey_schema import SurveyStudy
+from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.boxes import open_cartesian, points_of
-from engine.workflows.survey.fields import Catalogue, Sky, usable
+from engine.workflows.survey.fields import CutCatalogue, Sky, usable
 from engine.workflows.survey.sample import Sample
 
 _LEAST_MOCKS = 5
@@ -38,7 +38,7 @@ class Observations:
     galaxies: Galaxies
     masks: Sequence[Mask]
     randoms: np.ndarray | None
-    settings: SurveyStudy
+    settings: SurveySettings
     omega_m: float
     centres: np.ndarray | None = None
     mocks: Sequence[tuple[Galaxies, Galaxies]] = ()
@@ -54,7 +54,7 @@ class Observations:
             )
 
     @cached_property
-    def _usable(self) -> Catalogue:
+    def _usable(self) -> CutCatalogue:
         return usable(self.galaxies, self.settings.survey.flags)
 
     @cached_property
@@ -87,7 +87,9 @@ class Observations:
             )
         return notes
 
-    def _sky(self, catalogue: Catalogue, masks: Sequence[Mask], randoms: np.ndarray | None) -> Sky:
+    def _sky(
+        self, catalogue: CutCatalogue, masks: Sequence[Mask], randoms: np.ndarray | None
+    ) -> Sky:
         return Sky(catalogue, masks, randoms, self.edges, self.settings, self.omega_m, self.centres)
 
     @cached_property
@@ -96,13 +98,13 @@ class Observations:
         return self._sky(self._usable, self.masks, self.randoms)
 
     @cached_property
-    def _observed(self) -> Catalogue:
+    def _observed(self) -> CutCatalogue:
         return self._usable.cut("outside the footprint", self.sky.footprint.inside)
 
     @cached_property
-    def _mocks(self) -> list[tuple[Sky, list[Catalogue]]]:
+    def _mocks(self) -> list[tuple[Sky, list[CutCatalogue]]]:
         """The parents, then the realistic mocks, each with the footprint that they share."""
-        kinds: list[tuple[Sky, list[Catalogue]]] = []
+        kinds: list[tuple[Sky, list[CutCatalogue]]] = []
         parents = (self.parent_masks, None) if self.parent_masks else (self.masks, self.randoms)
         flags = self.settings.survey.flags
         footprints = parents, (self.masks, self.randoms)

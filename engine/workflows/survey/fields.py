@@ -14,7 +14,7 @@ from engine.counts_in_cells.radial import radial_trend
 from engine.counts_in_cells.sky import directions_of, nearest
 from engine.data import Galaxies
 from engine.errors import InputError
-from engine.study.survey_schema import SurveyStudy
+from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.sample import Cut, Sample, Selection
 
 _VIPERS_FLAGS = (2, 9.5)
@@ -23,13 +23,13 @@ _FIELD_CONTRAST = 0.2
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class CutCatalogue:
     """Galaxies, and the cuts that have left them."""
 
     galaxies: Galaxies
     cuts: tuple[Cut, ...] = ()
 
-    def cut(self, name: str, kept: np.ndarray) -> "Catalogue":
+    def cut(self, name: str, kept: np.ndarray) -> "CutCatalogue":
         """Keep some rows, and refuse if too few are left."""
         cuts = (*self.cuts, Cut(name, int((~kept).sum()), int(kept.sum())))
         if kept.sum() < _LEAST_GALAXIES:
@@ -38,7 +38,7 @@ class Catalogue:
                 f"only {kept.sum()} galaxies are left, too few (removed: {removed or 'none'}); "
                 f"loosen the cuts, or give {_LEAST_GALAXIES} or more"
             )
-        return Catalogue(self.galaxies[kept], cuts)
+        return CutCatalogue(self.galaxies[kept], cuts)
 
     @cached_property
     def directions(self) -> np.ndarray:
@@ -46,12 +46,12 @@ class Catalogue:
         return directions_of(self.galaxies.ra, self.galaxies.dec)
 
 
-def usable(galaxies: Galaxies, flags: Sequence[float] | None) -> Catalogue:
+def usable(galaxies: Galaxies, flags: Sequence[float] | None) -> CutCatalogue:
     """The rows with a position, a positive redshift, a good flag and any weight that is wanted."""
     found = np.isfinite([galaxies.ra, galaxies.dec, galaxies.redshift]).all(axis=0) & (
         galaxies.redshift > 0
     )
-    catalogue = Catalogue(galaxies).cut("without a position or a positive redshift", found)
+    catalogue = CutCatalogue(galaxies).cut("without a position or a positive redshift", found)
     if limits := flags or (_VIPERS_FLAGS if galaxies.vipers_flags else None):
         if catalogue.galaxies.flags is None:
             raise InputError("has no column of flags to cut on; name it, as in --columns flag=NAME")
@@ -89,11 +89,11 @@ class Sky:
 
     def __init__(
         self,
-        catalogue: Catalogue,
+        catalogue: CutCatalogue,
         masks: Sequence[Mask],
         randoms: np.ndarray | None,
         edges: Sequence[float],
-        settings: SurveyStudy,
+        settings: SurveySettings,
         omega_m: float,
         centres: np.ndarray | None = None,
     ) -> None:
@@ -122,8 +122,8 @@ class Sky:
         return self._layouts[z_range]
 
     def select(
-        self, catalogue: Catalogue, z_range: tuple[float, float], brightest: float | None
-    ) -> Catalogue:
+        self, catalogue: CutCatalogue, z_range: tuple[float, float], brightest: float | None
+    ) -> CutCatalogue:
         """The galaxies of one redshift bin, with M < `brightest` - evolution z if that is given."""
         redshift = catalogue.galaxies.redshift
         inside = (redshift > z_range[0]) & (redshift <= z_range[1])
@@ -148,7 +148,7 @@ class Sky:
         return np.maximum(contrast, 1e-3) if np.ptp(contrast[areas > 0]) > _FIELD_CONTRAST else None
 
     def sample(
-        self, catalogue: Catalogue, z_range: tuple[float, float], brightest: float | None
+        self, catalogue: CutCatalogue, z_range: tuple[float, float], brightest: float | None
     ) -> Sample:
         """Selected galaxies with their spheres, whose exposures follow the radial trend."""
         layout, galaxies, footprint = self.layout(z_range), catalogue.galaxies, self.footprint

@@ -10,7 +10,7 @@ from engine.formats.galaxies import is_on_the_sky
 from engine.formats.source import reading
 from engine.formats.spectra import has_two_columns, read_two_columns
 from engine.study.file import Survey
-from engine.study.survey_schema import SurveyStudy
+from engine.study.survey_schema import SurveySettings
 from engine.workflows.realisation import is_sampled
 from engine.workflows.survey.boxes import Volume, open_cartesian, open_volume
 from engine.workflows.survey.catalogues import Observations, open_observations
@@ -47,7 +47,7 @@ class Inputs:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def settings(self) -> SurveyStudy:
+    def settings(self) -> SurveySettings:
         """The study's."""
         return self.subject.settings
 

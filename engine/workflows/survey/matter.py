@@ -1,12 +1,12 @@
 """The matter's PDF in spheres: from a model, a table, a user's file or the built-in simulator."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.cosmology.background import growth_rate, scale_factor
-from engine.cosmology.linear import nonlinear_variance, tophat_window
+from engine.cosmology.background import epochs_differ, growth_rate, scale_factor
+from engine.cosmology.linear import halofit_power, tophat_window
 from engine.counts_in_cells import distribution
 from engine.counts_in_cells.analysis import Matter
 from engine.counts_in_cells.cells import default_sphere_count, jackknife_regions
@@ -14,7 +14,7 @@ from engine.counts_in_cells.conditional import sampled_pdfs
 from engine.counts_in_cells.counts import Counts
 from engine.counts_in_cells.estimators import richardson_lucy
 from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
-from engine.data import Field, Mesh, Modes, Particles, Snapshot
+from engine.data import Field, Mesh, Modes, Particles
 from engine.errors import InputError, concerning
 from engine.estimates import jackknife_error
 from engine.field.extent import Extent
@@ -51,7 +51,7 @@ class Epoch:
                     "in real space the default matter model needs a cosmology, not a table; give "
                     "the matter's variance (--matter-variance), or use --matter simulation"
                 )
-            return nonlinear_variance(cosmology, self.redshift, radius)
+            return float(halofit_power(cosmology, self.redshift).tophat_variance(radius))
         power = self.theory.power_at(self.redshift)
         power.require_range(0.05 / radius, 5 / radius)
         f = growth_rate(scale_factor(self.redshift), cosmology.omega_m)
@@ -90,9 +90,8 @@ def densities_in_spheres(
     """The matter (radii, C) in spheres: in particles of the mean mass, or a mesh's 1 + delta."""
     if isinstance(field, Mesh | Modes):
         return _smoothed(field, box, centres, radii)
-    chunks: Iterable[Particles] = [field] if isinstance(field, Particles) else _chunks(field, epoch)
     totals, mass, extent = np.zeros((len(radii), len(centres))), 0.0, Extent(field.count)
-    for chunk in chunks:
+    for chunk in field.chunks(epoch.distorted and field.has_velocities):
         weight = float(np.mean(chunk.weights, dtype=float))
         if np.std(chunk.weights) > 0.1 * weight:
             raise InputError(
@@ -101,13 +100,8 @@ def densities_in_spheres(
         totals += weight * count_in_spheres(epoch.positions(chunk), centres, radii, box)
         mass += weight * chunk.count
         extent.include(chunk.positions)
-    if shortfall := extent.shortfall(box):
-        raise InputError(shortfall)
+    extent.require_filling(box)
     return totals * (field.count / mass)
-
-
-def _chunks(snapshot: Snapshot, epoch: Epoch) -> Iterable[Particles]:
-    return snapshot.chunks(epoch.distorted and snapshot.has_velocities)
 
 
 def _smoothed(
@@ -164,10 +158,7 @@ def of_a_box(
         count = default_sphere_count(given.box**3, min(radii))
         centres = np.random.default_rng(seed).uniform(0, given.box, (count, 3))
     with concerning(given.label):
-        if (
-            given.redshift is not None
-            and abs((1 + given.redshift) / (1 + epoch.redshift) - 1) > 0.03
-        ):
+        if given.redshift is not None and epochs_differ(given.redshift, epoch.redshift, 0.03):
             raise InputError(
                 f"is at z = {given.redshift:.3g} but the galaxies are at {epoch.redshift:.3g}; "
                 "give matter of their time"

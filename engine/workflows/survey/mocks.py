@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from engine.atomic import replacing, write_text
-from engine.cluster import Advance, farm, use_cluster
+from engine.cluster import farm, use_cluster
 from engine.cosmology.background import LIGHT_SPEED, Cosmology, comoving_distance
 from engine.cosmology.linear import linear_power
 from engine.counts_in_cells.footprints import inside_masks, rectangles_mask
@@ -19,9 +19,10 @@ from engine.counts_in_cells.sky import angles_of, directions_of
 from engine.data import Particles
 from engine.errors import InputError
 from engine.formats.masks import read_masks, write_rectangles
-from engine.parallel import Progress, Tally, silent
+from engine.parallel import Advance, Progress, Tally, silent
 from engine.simulation.box import Recipe, simulate_box
 from engine.simulation.galaxies import local_density, observed, power_law_rates
+from engine.study.writing import toml_table
 from engine.workflows.claims import claimed
 
 COSMOLOGY = Cosmology(omega_m=0.25, omega_b=0.045, h=0.7, sigma8=0.9, n_s=1.0)
@@ -212,14 +213,13 @@ def make_mocks(
 
 
 def _study_text() -> str:
-    cosmology = "".join(f"{name} = {value}\n" for name, value in asdict(COSMOLOGY).items())
     return f"""kind = "survey"
 radii = [4, 6, 8]  # Mpc/h
 redshift_edges = {list(_EDGES)}
 magnitude_cuts = {[faintest for (faintest, _), _, _ in _CLASSES]}  # M < cut - z
 
-[cosmology]
-{cosmology}
+{toml_table("cosmology", asdict(COSMOLOGY))}
+
 [survey]
 catalogue = "catalogue.fits"
 rectangles = {[list(field) for field in _FIELDS]}

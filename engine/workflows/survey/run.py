@@ -25,7 +25,7 @@ from engine.workflows.survey.analysis import (
 from engine.workflows.survey.boxes import Volume
 from engine.workflows.survey.fields import grid_of
 from engine.workflows.survey.inputs import Inputs, MatterBox, open_survey
-from engine.workflows.survey.sample import Sample, Selection
+from engine.workflows.survey.sample import Sample, Selection, sample_label
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def _is_moved(inputs: Inputs) -> bool:
     return (
         isinstance(subject, Volume)
         and inputs.settings.space == "redshift"
-        and subject.points.velocities is not None
+        and subject.points.has_velocities
     )
 
 
@@ -67,7 +67,7 @@ def _makers(inputs: Inputs, *, moved: bool) -> list[tuple[str, Callable[[], Samp
         positions = in_redshift_space(subject.points, subject.redshift, omega_m) if moved else None
         return [("", partial(subject.sample, positions))]
     return [
-        (Selection(0, 0, 0, *cell).label, partial(subject.sample, *cell))
+        (sample_label(*cell), partial(subject.sample, *cell))
         for cell in grid_of(subject.edges, inputs.settings.magnitude_cuts)
     ]
 
@@ -148,11 +148,7 @@ def _analyse(
 
 def _can_move(given: MatterBox) -> bool:
     field = given.field
-    return (
-        field.has_velocities
-        if isinstance(field, Snapshot)
-        else isinstance(field, Particles) and field.velocities is not None
-    )
+    return isinstance(field, Particles | Snapshot) and field.has_velocities
 
 
 def _with_real_space(distorted: CellBias, real: CellBias) -> CellBias:
@@ -191,7 +187,7 @@ def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult
             real, _, _ = _analyse(inputs, progress, distorted=False)
             results = [*map(_with_real_space, results, real)]
     if settings.rescale_sigma8:
-        sigma8 = float(np.sqrt(theory.power.tophat_variance(8.0)))
+        sigma8 = theory.power.sigma8
         results = [rescaled(each, sigma8, settings.rescale_sigma8) for each in results]
     source = "file" if table.source else table.model or "default"
     notes = [

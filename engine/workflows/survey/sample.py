@@ -39,10 +39,13 @@ class Selection:
     @property
     def label(self) -> str:
         """The redshift bin and magnitude cut, if it has them."""
-        parts = ["{:g} < z < {:g}".format(*self.z_range)] if self.z_range else []
-        return ", ".join(
-            parts + ([] if self.magnitude_cut is None else [f"M0 = {self.magnitude_cut:g}"])
-        )
+        return sample_label(self.z_range, self.magnitude_cut)
+
+
+def sample_label(z_range: tuple[float, float] | None, cut: float | None, *more: str) -> str:
+    """What a redshift bin and a magnitude cut are called, if there are any."""
+    redshifts = ["{:g} < z < {:g}".format(*z_range)] if z_range else []
+    return ", ".join([*redshifts, *([] if cut is None else [f"M0 = {cut:g}"]), *more])
 
 
 @dataclass(frozen=True)

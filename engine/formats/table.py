@@ -1,0 +1,124 @@
+"""A table of columns, whatever file it is in, and what a catalogue's files say of theirs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.formats.source import reading
+from engine.formats.units import Unit
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table of `width` columns.
+
+    `headings` are the lines that might name them, nearest to the rows first; `header` is any text
+    above the rows. `read(columns, gaps)` gives (rows, columns) of floats. Where a cell is not a
+    finite number it raises, or if `gaps` gives NaN. In text, `first_row` holds that row's cells.
+    """
+
+    format: str
+    width: int
+    headings: list[list[str]]
+    read: Callable[[Sequence[int], bool], np.ndarray]
+    header: str = ""
+    first_row: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A table of points, and what its files state. `box` is in Mpc/h.
+
+    `names` are the columns of the position, velocity and mass, where the format fixes them. A
+    stored velocity is multiplied by its unit and by a^`a_power`. `rows` is how many the header
+    promises, and `time_column` one that must not vary. The rest is as in `Source`.
+    """
+
+    table: Table
+    files: tuple[Path, ...]
+    box: float | None = None
+    redshift: float | None = None
+    cosmology: Mapping[str, float] = field(default_factory=dict)
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    names: Mapping[str, str] = field(default_factory=dict)
+    hosts_only: bool = False
+    a_power: int = 0
+    rows: int | None = None
+    time_column: int | None = None
+    origins: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Array:
+    """A named array of a table, with `width` values in each row."""
+
+    name: str
+    width: int
+    unit: str = ""
+
+    @classmethod
+    def of(cls, name: str, values: Any) -> "Array":
+        """The description of a NumPy array, an HDF5 dataset or an astropy column."""
+        stated = getattr(values, "attrs", {})
+        unit = stated.get("unit", stated.get("units", getattr(values, "unit", None)))
+        unit = unit.decode(errors="replace") if isinstance(unit, bytes) else unit
+        return cls(name, int(np.prod(values.shape[1:])), "" if unit is None else str(unit))
+
+
+def checked(values: np.ndarray, gaps: bool) -> np.ndarray:
+    """Rows as floats, which must be finite unless there may be `gaps`."""
+    if not gaps and not np.isfinite(values).all():
+        row = np.flatnonzero(~np.isfinite(values).all(axis=1))[0]
+        raise InputError(f"row {row} holds NaN or infinity; mend or remove it")
+    return np.asarray(values, np.result_type(values.dtype, np.float32))
+
+
+def array_table(
+    name: str, arrays: Sequence[Array], fetch: Callable[[Sequence[str]], Sequence[np.ndarray]]
+) -> Table:
+    """A table of the named arrays that `fetch` reads. A vector "pos" gives pos_x and so on."""
+    cells = [(each, i) for each in arrays if each.width in (1, 3) for i in range(each.width)]
+    if arrays and not cells:
+        listed = ", ".join(each.name for each in arrays[:12])
+        raise InputError(f"holds {listed}, none of which is a column or a column of vectors")
+
+    def read(columns: Sequence[int], gaps: bool) -> np.ndarray:
+        names = list(dict.fromkeys(cells[column][0].name for column in columns))
+        held = dict(zip(names, fetch(names), strict=True))
+        for label, values in held.items():
+            if values.dtype.kind not in "fiub":
+                raise InputError(f"the column {label} holds text, not numbers")
+        wanted = (cells[column] for column in columns)
+        with np.errstate(invalid="ignore"):
+            parts = [held[each.name].reshape(-1, each.width)[:, i] for each, i in wanted]
+            return checked(np.stack(parts, axis=1, dtype=float), gaps)
+
+    headings = [
+        each.name + f"_{'xyz'[i]}" * (each.width == 3) + f" [{each.unit}]" * bool(each.unit)
+        for each, i in cells
+    ]
+    return Table(name, len(cells), [headings], read)
+
+
+def joined(parts: Sequence[tuple[Path, Table]]) -> Table:
+    """The rows of several files' tables, under the first one's header."""
+    _, first = parts[0]
+    for path, table in parts:
+        named = table.headings if not table.first_row else None  # text names only its first part
+        if table.width != first.width or named not in (None, first.headings):
+            raise InputError(f"{path}: its columns differ from those of {parts[0][0].name}")
+
+    def rows(path: Path, table: Table, columns: Sequence[int], gaps: bool) -> np.ndarray:
+        with reading(path):
+            return table.read(columns, gaps)
+
+    def read(columns: Sequence[int], gaps: bool) -> np.ndarray:
+        return np.concatenate([rows(*part, columns, gaps) for part in parts])
+
+    return replace(first, read=read) if parts[1:] else first
