@@ -129,11 +129,12 @@ def simulate_box(
     steps: int = 10,
     redshift: float = 0.0,
     halos: simulation.HaloKind = "fof",
+    force_mesh: int = 2,
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
 ) -> simulation.Box:
     """Simulate `particles`^3 particles: the box that `simulate_suite` makes for this seed and
     realisation. Pass its `matter`, `halos` and `linear` (as `initial`) to `measure`."""
     theory = theory_for(cosmology, power)
-    recipe = simulation.Recipe(box, particles, steps, redshift, theory.cosmology, halos)
+    recipe = simulation.Recipe(box, particles, steps, redshift, theory.cosmology, halos, force_mesh)
     return simulation.simulate_box(recipe, theory.power, seed, realisation)

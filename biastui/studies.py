@@ -54,6 +54,7 @@ def simulate_suite(
     steps: int = 10,
     redshift: float = 0.0,
     halos: HaloKind = "fof",
+    force_mesh: int = 2,
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
     cutoffs: Sequence[float] = (),
@@ -66,7 +67,7 @@ def simulate_suite(
     theory = theory_for(cosmology, power)
     return simulate.simulate_suite(
         Path(out),
-        Recipe(float(box), particles, steps, float(redshift), theory.cosmology, halos),
+        Recipe(float(box), particles, steps, float(redshift), theory.cosmology, halos, force_mesh),
         theory,
         realisations,
         seed,

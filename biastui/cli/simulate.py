@@ -25,6 +25,9 @@ def simulate(
             case_sensitive=False, help="Link friends at 0.2 spacings, or to the virial overdensity."
         ),
     ] = "fof",
+    force_mesh: Annotated[
+        int, Option(help="Cells of the force mesh in a particle spacing: 2 to 4.")
+    ] = 2,
     cutoff: Annotated[
         list[float] | None, Option(help="A cutoff for the study, h/Mpc. Repeatable.")
     ] = None,
@@ -55,7 +58,7 @@ def simulate(
         theory = options.theory(given)
         return simulate_suite(
             out,
-            Recipe(box, particles, steps, redshift, theory.cosmology, halos),
+            Recipe(box, particles, steps, redshift, theory.cosmology, halos, force_mesh),
             theory,
             realisations,
             seed,

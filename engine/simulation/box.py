@@ -27,6 +27,7 @@ class Recipe:
     """What to simulate: `particles`^3 in a box of side `box` Mpc/h, in `steps` steps.
 
     `halos` are friends-of-friends groups: the usual ones, or those of the virial overdensity.
+    `force_mesh` is the number of its cells in a particle spacing.
     """
 
     box: float
@@ -35,6 +36,7 @@ class Recipe:
     redshift: float = 0.0
     cosmology: Cosmology = field(default_factory=Cosmology)
     halos: HaloKind = "fof"
+    force_mesh: int = 2
 
     def __post_init__(self) -> None:
         if not 1 <= self.box <= 1e5:
@@ -47,14 +49,18 @@ class Recipe:
             raise InputError(f"steps must be between 1 and 1000, not {self.steps}")
         if not 0 <= self.redshift <= 50:
             raise InputError(f"the redshift must be between 0 and 50, not {self.redshift:g}")
+        if self.force_mesh not in (2, 3, 4):
+            raise InputError(
+                f"the force mesh must have 2, 3 or 4 cells a spacing, not {self.force_mesh}"
+            )
         if self.halos not in get_args(HaloKind):
             raise InputError(f'halos must be "fof" or "virial", not {self.halos!r}')
         require_memory(self.bytes_needed, f"simulating {self.particles}^3", "use fewer particles")
 
     @property
     def bytes_needed(self) -> float:
-        """Peak memory of one box: phase space, and two copies of a mesh of 8 cells a particle."""
-        return 100.0 * self.particles**3
+        """Peak memory of one box: phase space, and two copies of the force mesh."""
+        return (36.0 + 8 * self.force_mesh**3) * self.particles**3
 
     @property
     def linking_length(self) -> float:
@@ -101,8 +107,7 @@ def simulate_box(
 ) -> Box:
     """Evolve a Gaussian field with the z = 0 spectrum `power`.
 
-    2LPT starts the particles at a tenth of the final scale factor. The steps are linear in a, on
-    a force mesh twice as fine as the lattice, and halos are friends-of-friends groups.
+    2LPT starts the particles at a tenth of the final scale factor. The steps are linear in a.
     """
     box, side, omega_m = recipe.box, recipe.particles, recipe.cosmology.omega_m
     power = covering(power, recipe)
@@ -118,7 +123,7 @@ def simulate_box(
 
     times = scale_factor(recipe.redshift) * np.linspace(0.1, 1, recipe.steps + 1)
     matter = particles_at(times[0])
-    evolve(matter, box, 2 * side, times, omega_m, advance)
+    evolve(matter, box, recipe.force_mesh * side, times, omega_m, advance)
     centres, sizes = friends_of_friends(matter.positions, box, recipe.linking_length, LEAST_MEMBERS)
     initial = particles_at(earliest) if keep_initial else None
     linear *= np.float32(growth_factor(earliest, omega_m))

@@ -62,10 +62,16 @@ def test_a_plane_wave_follows_the_exact_zeldovich_solution(steps):
     assert np.std(particles.velocities[:, 2] / flow_rate(1, omega_m) - psi) < 0.08 * np.std(psi)
 
 
-@pytest.mark.parametrize("redshift", [0, 3])
-def test_long_modes_grow_linearly_and_momentum_is_conserved(planck, redshift):
+@pytest.mark.parametrize(("redshift", "force_mesh"), [(0, 2), (3, 2), (0, 3)])
+def test_long_modes_grow_linearly_and_momentum_is_conserved(planck, redshift, force_mesh):
     box = biastui.simulate_box(
-        box=600, particles=64, steps=5, seed=3, redshift=redshift, power=planck
+        box=600,
+        particles=64,
+        steps=5,
+        seed=3,
+        redshift=redshift,
+        force_mesh=force_mesh,
+        power=planck,
     )
     delta = modes_of(box.matter, 600, 2, Painting(64, "tsc", True)).delta
     linear = box.linear.delta[: len(delta)]
@@ -102,3 +108,17 @@ def test_virial_groups_are_linked_as_colossus_overdensity_implies(planck):
     particle = 2.77536627e11 * 0.3089 * (100 / 32) ** 3
     np.testing.assert_allclose(virial.halos.masses, sizes * particle, rtol=1e-6)
     assert virial.halos.masses.sum() < 0.9 * usual.halos.masses.sum()
+
+
+def test_finer_forces_bind_small_halos_more_tightly(planck):
+    def small_halos_mass(force_mesh):
+        options = {"halos": "virial", "force_mesh": force_mesh, "power": planck}
+        return (
+            biastui.simulate_box(box=100, particles=45, seed=1, **options)
+            .halos.masses[40:200]
+            .sum()
+        )
+
+    assert small_halos_mass(2) < small_halos_mass(3) < small_halos_mass(4)
+    with pytest.raises(biastui.InputError, match="force mesh"):
+        small_halos_mass(1)
