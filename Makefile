@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: install demo test lint calibrate properties bench
+.PHONY: install demo test lint calibrate properties reproduce bench
 
 install: $(VENV)/.installed
 
@@ -33,6 +33,11 @@ calibrate: install
 
 properties: install
 	BIASTUI_PROPERTIES=deep $(BIN)/pytest -q tests/properties
+
+# About 45 minutes on two cores. What has been simulated is kept in reproduction/, so it resumes.
+reproduce: install
+	$(BIN)/python -m tests.reproduction.paper
+	$(BIN)/python -m tests.reproduction.simulator
 
 # The peers get an environment of their own. Pylians and Corrfunc compile from source, which
 # takes minutes, and Corrfunc needs GSL (libgsl-dev on Debian).

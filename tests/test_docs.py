@@ -3,9 +3,12 @@
 import re
 import shlex
 import tomllib
+from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from biastui.cli import app
 from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
 from engine.study.file import load_study
 from tests.support import ROOT
@@ -44,6 +47,34 @@ def test_commands_that_need_no_files_run(script, command, tmp_path, monkeypatch)
         else:
             result = command(*words)
             assert result.exit_code == 0, (line, result.stderr)
+
+
+def commands_in(page):
+    """The arguments of each command line in a page's blocks."""
+    lines = re.findall(r"^(?: +- )?biastui (-.*|[a-z]+ +[-\w/.]+.*)$", blocks_of(page), re.M)
+    return [shlex.split(line.replace("$SLURM_ARRAY_TASK_ID", "1"), comments=True) for line in lines]
+
+
+def blocks_of(page):
+    return "".join(re.findall(r"```(?:sh|yaml)\n(.*?)```", page.read_text(), re.S))
+
+
+def test_commands_on_the_readers_own_files_are_understood():
+    commands = [words for page in PAGES for words in commands_in(page)]
+    assert len(commands) > 35
+    for words in commands:
+        parser = get_command(app)
+        while hasattr(parser, "commands") and words[0] in parser.commands:
+            parser = parser.commands[words.pop(0)]
+        parser.make_context("biastui", words)
+
+
+def test_the_ci_job_passes_on_a_sound_suite(command, suite, monkeypatch):
+    monkeypatch.chdir(suite)
+    Path("expected.json").write_text(command("run", "study.toml", "--json").stdout)
+    _, *of_the_study = commands_in(ROOT / "docs/checks.md")
+    assert [command(*words).exit_code for words in of_the_study] == [0, 0]
+    assert "suite-growth" in Path("suite.xml").read_text()
 
 
 def test_links_lead_somewhere_and_every_page_is_linked():

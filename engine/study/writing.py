@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 
-def _value(value: Any) -> str:
+def toml_value(value: Any) -> str:
     """A value as TOML spells it, with tables inline."""
     if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{_key(key)} = {_value(v)}" for key, v in value.items()) + " }"
+        return "{ " + ", ".join(f"{_key(key)} = {toml_value(v)}" for key, v in value.items()) + " }"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_value, value))}]"
+        return f"[{', '.join(map(toml_value, value))}]"
     if isinstance(value, float):
         return str(value) if 1e-3 < value < 1e6 or not 0 < value < np.inf else _scientific(value)
     return json.dumps(value, ensure_ascii=False)
@@ -29,7 +29,7 @@ def _scientific(value: float) -> str:
 def toml_line(key: str, value: Any, comment: str = "", *, active: bool = True) -> str:
     """One key, which is commented out unless it is `active`."""
     comment = " ".join("".join(c if c.isprintable() else " " for c in comment).split())
-    return "# " * (not active) + f"{key} = {_value(value)}" + f"  # {comment}" * bool(comment)
+    return "# " * (not active) + f"{key} = {toml_value(value)}" + f"  # {comment}" * bool(comment)
 
 
 def toml_table(name: str, values: Mapping[str, Any]) -> str:

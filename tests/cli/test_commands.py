@@ -138,10 +138,10 @@ def mesh_without_a_box(suite):
         ),
         (mesh_without_a_box, "no box size"),
         (
-            replace_in("study.toml", "number_densities = [1e-05]", "mass_edges = [1e17, inf]"),
+            replace_in("study.toml", "number_densities = [1e-5]", "mass_edges = [1e17, inf]"),
             "is empty",
         ),
-        (replace_in("study.toml", "[1e-05]", "[0.01]"), "use densities up to"),
+        (replace_in("study.toml", "[1e-5]", "[0.01]"), "use densities up to"),
         (replace_in("study.toml", "[0.1, 0.2]", "[0.01, 0.2]"), "below the first modes"),
         (replace_in("study.toml", "[0.1, 0.2]", "[0.05, 0.2]"), "more parameters than"),
         (replace_in("study.toml", "[0.1, 0.2]", "[0.1, 0.5]"), "stored modes stop at"),

@@ -7,7 +7,7 @@ from engine.errors import InputError
 from engine.field import fft
 from engine.field.canvas import Canvas
 from engine.field.deposit import deposit
-from engine.field.extent import shortfall_of
+from engine.field.extent import extent_of
 from engine.field.modes import Painting, modes_of
 from engine.field.resolution import choose_painting
 from engine.field.sphere import sphere_of
@@ -79,7 +79,7 @@ def test_bad_points_are_refused(rng, position, weight, cause):
 def test_a_lattice_and_unwrapped_particles_fill_their_box(rng, side):
     lattice = (np.indices((side,) * 3).reshape(3, -1).T + 0.5) * 440 / side
     for drift in (0.1, 8):
-        assert shortfall_of(lattice + rng.normal(0, drift, lattice.shape), 440) is None
+        assert extent_of(lattice + rng.normal(0, drift, lattice.shape)).shortfall(440) is None
 
 
 def test_points_that_do_not_match_the_box_are_refused(rng):
@@ -160,9 +160,9 @@ def test_indices_on_a_mesh_of_1300_cubed_do_not_overflow(tmp_path):
 def test_a_missing_subvolume_is_found(rng, low, high):
     points = rng.uniform(0, 100, (200_000, 3))
     kept = points[~((points > low) & (points < high)).all(axis=1)]
-    assert shortfall_of(points, 100) is None
-    assert "hole" in shortfall_of(kept, 100)
-    assert "hole" in shortfall_of(kept - 50, 100)
+    assert extent_of(points).shortfall(100) is None
+    assert "hole" in extent_of(kept).shortfall(100)
+    assert "hole" in extent_of(kept - 50).shortfall(100)
 
 
 @pytest.mark.parametrize("sigma", [0.5, 1.5, 3])
@@ -173,7 +173,7 @@ def test_voids_are_not_taken_for_holes(rng, sigma, count):
         weights = np.exp(sigma * field / field.std()).ravel()
         cells = rng.choice(32**3, count, p=weights / weights.sum())
         points = np.transpose(np.unravel_index(cells, (32,) * 3)) + rng.random((count, 3))
-        assert "hole" not in (shortfall_of(points, 32) or "")
+        assert "hole" not in (extent_of(points).shortfall(32) or "")
 
 
 @pytest.mark.parametrize("options", [{}, {"velocities": True}, {"interlace": True}], ids=str)

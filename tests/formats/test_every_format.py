@@ -8,7 +8,7 @@ import pytest
 import biastui
 from engine.formats.detect import open_source
 from engine.formats.source import Hints
-from engine.workflows.drafting import toml_value
+from engine.study.writing import toml_value
 from tests.support import FIXTURES
 from tests.support import simulation_files as files
 
