@@ -34,10 +34,10 @@ calibrate: install
 properties: install
 	BIASTUI_PROPERTIES=deep $(BIN)/pytest -q tests/properties
 
-# About 45 minutes on two cores. What has been simulated is kept in reproduction/, so it resumes.
+# About 100 minutes on two cores, in 5 GB. The boxes are kept in reproduction/, so it resumes.
 reproduce: install
-	$(BIN)/python -m tests.reproduction.paper
 	$(BIN)/python -m tests.reproduction.simulator
+	$(BIN)/python -m tests.reproduction.paper
 
 # The peers get an environment of their own. Pylians and Corrfunc compile from source, which
 # takes minutes, and Corrfunc needs GSL (libgsl-dev on Debian).

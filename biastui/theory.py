@@ -1,7 +1,9 @@
 """The Python API for theory: what `biastui theory` prints."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.cosmology.background import Cosmology
 from engine.cosmology.linear import LinearPower
@@ -21,8 +23,12 @@ def theory_for(
     return theory
 
 
+def _listed(values: ArrayLike) -> list[float]:
+    return np.ravel(values).tolist()
+
+
 def loop_integrals(
-    k: Sequence[float] = (),
+    k: ArrayLike = (),
     *,
     cutoff: float | None = None,
     window: Shape = "sharp",
@@ -38,19 +44,25 @@ def loop_integrals(
     """
     theory = theory_for(cosmology, power, any_amplitude=True)
     return loop_table(
-        theory, k, cutoff=cutoff, window=window, box=box, redshift=redshift, bias=bias
+        theory, _listed(k), cutoff=cutoff, window=window, box=box, redshift=redshift, bias=bias
     )
 
 
 def published_bias(
     *,
-    masses: Sequence[float] = (),
-    peak_heights: Sequence[float] = (),
-    b1: Sequence[float] = (),
+    masses: ArrayLike = (),
+    peak_heights: ArrayLike = (),
+    b1: ArrayLike = (),
     redshift: float = 0.0,
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
 ) -> BiasTable:
     """Published b1, b2 and bs2, for virial masses in Msun/h, peak heights or values of b1."""
     theory = theory_for(cosmology, power)
-    return bias_table(theory, masses=masses, peak_heights=peak_heights, b1=b1, redshift=redshift)
+    return bias_table(
+        theory,
+        masses=_listed(masses),
+        peak_heights=_listed(peak_heights),
+        b1=_listed(b1),
+        redshift=redshift,
+    )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.data import Particles, positive_numbers
 from engine.errors import InputError
 from engine.neighbours import Columns, columns_of
 from engine.parallel import shares, spread, stream, thread_count
@@ -24,8 +25,11 @@ def count_in_spheres(
 
     Distances are worked out in double precision, and are periodic if there is a `box`.
     """
-    largest = max(radii)
-    if box is not None and not largest < box / 2:
+    points, centres = (Particles(np.asarray(each)).positions for each in (points, centres))
+    radii = np.ravel(radii).tolist()
+    if not (largest := max(positive_numbers(radii, "radii"), default=0)):
+        raise InputError("give one or more radii, in Mpc/h")
+    if box is not None and not largest < box / 2 < np.inf:
         raise InputError(
             f"a radius of {largest:g} Mpc/h does not fit a box of {box:g}; use under half"
         )

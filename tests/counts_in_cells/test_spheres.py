@@ -93,3 +93,17 @@ def test_jackknife_regions_are_equal_and_compact(rng):
     labels = jackknife_regions(centres, 3200)
     assert set(np.bincount(labels)) == {1000}
     assert max(np.ptp(centres[labels == label], axis=0).max() for label in range(32)) < 60
+
+
+@pytest.mark.parametrize(
+    ("shape", "radii", "cause"),
+    [
+        ((3, 50), [2], "shape"),
+        ((50, 2), [2], "shape"),
+        ((50, 3), [-2], "positive"),
+        ((50, 3), [], "radii"),
+    ],
+)
+def test_arrays_of_another_shape_and_impossible_radii_are_refused(rng, shape, radii, cause):
+    with pytest.raises(biastui.InputError, match=cause):
+        biastui.count_in_spheres(rng.uniform(0, 10, shape), np.ones((1, 3)), radii, 10)

@@ -65,8 +65,7 @@ def dependence():
     for steps, cells in GRAVITY:
         boxes = [stored_small_box(index, steps, cells) for index in range(SMALL_BOXES)]
         for kind in ("fof", "virial"):
-            cross, _, sizes = np.array([box[kind] for box in boxes]).swapaxes(0, 1)
-            matter = np.array([box[kind][1] for box in boxes])
+            cross, matter, sizes = np.array([box[kind] for box in boxes]).swapaxes(0, 1)
             bias = cross / matter.mean(axis=0)
             usual = bias if usual is None else usual
             change = bias.mean(axis=0) / usual.mean(axis=0)

@@ -209,6 +209,8 @@ def measure_halos(
         raise InputError(
             "give cells (--cells or --cell-size) that divide the box's side into 4 to 256"
         )
+    if split < 1:
+        raise InputError(f"sub_cells must be 1 or more, not {split}")
     abundances = [recipe.abundance(inputs.redshift, box / side) for side in sides]
     with concerning(inputs.halos_label):
         populations = list(_populations(inputs, recipe))
