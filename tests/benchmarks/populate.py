@@ -1,4 +1,6 @@
-"""`halos populate` on a grid on disk, beside NumPy's Poisson draws: python populate.py [SIDE]
+"""`halos populate` on a grid on disk, beside NumPy's Poisson draws.
+
+    python -m tests.benchmarks.populate [SIDE]
 
 The command's time includes starting, reading and writing. NumPy's is for the draws alone.
 """

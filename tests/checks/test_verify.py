@@ -174,6 +174,7 @@ def test_a_failure_sets_the_status_and_is_in_the_report(command, monkeypatch, tm
 
 def test_checks_are_listed_and_a_wrong_name_is_refused(command):
     assert all(name in command("verify", "--list").stdout for name in PRODUCT_CHECKS | STUDY_CHECKS)
+    assert all(text.endswith(".") for text in (PRODUCT_CHECKS | STUDY_CHECKS).values())
     assert "no check is called 'tidl'" in command.refusal("verify", "--check", "tidl")
 
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from colossus.cosmology import cosmology
 from colossus.lss import bias
 
+from biastui import Cosmology
 from tests.support import FIXTURES, REFERENCE
+from tests.support.spectra import set_colossus
 
 TABLE = FIXTURES / "pk_planck2015_z0.txt"
 
@@ -55,8 +56,7 @@ def test_redshift_and_bias_options(command):
 
 @pytest.mark.parametrize("redshift", [0, 2])
 def test_published_bias_agrees_with_colossus_on_its_own_spectrum(command, redshift):
-    options = {"H0": 67.7, "Om0": 0.3089, "Ob0": 0.0486, "sigma8": 0.816, "ns": 0.967}
-    cosmology.setCosmology("planck", flat=True, persistence="", **options)
+    set_colossus(Cosmology())
     result = command.json("theory", "bias", "--mass", 1e12, "--mass", 1e14, "--redshift", redshift)
     expected = bias.haloBias(np.array([1e12, 1e14]), redshift, "vir", model="tinker10")
     np.testing.assert_allclose([row["b1"] for row in result["rows"]], expected, rtol=0.01)

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from colossus.cosmology import cosmology
 from colossus.lss import mass_function
 from scipy import stats
 from scipy.integrate import quad
@@ -10,6 +9,7 @@ from engine.cosmology.published import mass_sigma
 from engine.excursion_set import conditional, scatter, tophat
 from engine.excursion_set.abundance import Abundance, MassBin
 from tests.support import REFERENCE
+from tests.support.spectra import set_colossus
 
 PAPER = biastui.Cosmology(omega_m=0.27, omega_b=0.044, h=0.7, sigma8=0.8, n_s=0.96)
 
@@ -80,8 +80,7 @@ def test_a_short_spectrum_is_extrapolated_and_says_so(planck):
     [("press-schechter", "press74"), ("sheth-tormen", "sheth99"), ("watson", "watson13")],
 )
 def test_mass_functions_agree_with_colossus_on_its_own_spectrum(redshift, ours, theirs):
-    options = {"H0": 70, "Om0": 0.27, "Ob0": 0.044, "sigma8": 0.8, "ns": 0.96}
-    other = cosmology.setCosmology("paper", flat=True, relspecies=False, persistence="", **options)
+    other = set_colossus(PAPER, relspecies=False)
     k, mass = np.geomspace(1e-5, 1e5, 1500), np.array([1e5, 1e7, 1e8])
     abundance = Abundance(
         biastui.LinearPower(k, other.matterPowerSpectrum(k)), PAPER, redshift, 1, ours
@@ -157,8 +156,7 @@ def test_the_top_hat_map_round_trips_from_voids_to_halos():
 
 @pytest.mark.parametrize("redshift", [0, 6, 10, 20])
 def test_sigma_of_mass_agrees_with_colossus_without_radiation(redshift):
-    options = {"H0": 70, "Om0": 0.27, "Ob0": 0.044, "sigma8": 0.8, "ns": 0.96}
-    other = cosmology.setCosmology("paper", flat=True, relspecies=False, persistence="", **options)
+    other = set_colossus(PAPER, relspecies=False)
     k, mass = np.geomspace(1e-5, 1e5, 1500), np.array([1e6, 1e9, 1e14])
     ours = mass_sigma(mass, biastui.LinearPower(k, other.matterPowerSpectrum(k)), PAPER, redshift)
     radius = np.cbrt(3 * mass / (4 * np.pi * other.rho_m(0) * 1e9))

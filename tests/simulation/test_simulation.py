@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from colossus.halo import mass_so
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
@@ -13,6 +14,7 @@ from engine.simulation.friends import friends_of_friends
 from engine.simulation.lpt import displacements
 from engine.simulation.particle_mesh import evolve
 from tests.support import brute_force
+from tests.support.spectra import set_colossus
 
 
 def waves(sphere, amplitudes):
@@ -94,11 +96,7 @@ def test_one_seed_gives_one_box(planck):
 
 
 def test_virial_groups_are_linked_as_colossus_overdensity_implies(planck):
-    from colossus.cosmology import cosmology
-    from colossus.halo import mass_so
-
-    options = {"H0": 67.7, "Om0": 0.3089, "Ob0": 0.0486, "sigma8": 0.816, "ns": 0.967}
-    cosmology.setCosmology("test", relspecies=False, persistence="", **options)
+    set_colossus(biastui.Cosmology(), relspecies=False)
     length = 0.2 * 100 / 32 * np.cbrt(177.653 * 0.3089 / mass_so.deltaVir(0))
     usual, virial = (
         biastui.simulate_box(box=100, particles=32, seed=1, halos=kind, power=planck)
@@ -113,11 +111,8 @@ def test_virial_groups_are_linked_as_colossus_overdensity_implies(planck):
 def test_finer_forces_bind_small_halos_more_tightly(planck):
     def small_halos_mass(force_mesh):
         options = {"halos": "virial", "force_mesh": force_mesh, "power": planck}
-        return (
-            biastui.simulate_box(box=100, particles=45, seed=1, **options)
-            .halos.masses[40:200]
-            .sum()
-        )
+        box = biastui.simulate_box(box=100, particles=45, seed=1, **options)
+        return box.halos.masses[40:200].sum()
 
     assert small_halos_mass(2) < small_halos_mass(3) < small_halos_mass(4)
     with pytest.raises(biastui.InputError, match="force mesh"):

@@ -1,6 +1,7 @@
 """Linear spectra in closed form, unlike the default one."""
 
 import numpy as np
+from colossus.cosmology import cosmology
 
 from engine.cosmology.linear import LinearPower
 
@@ -25,3 +26,9 @@ SPECTRA = {
 
 def table_of(spectrum):
     return LinearPower(K, spectrum(K))
+
+
+def set_colossus(ours, **options):
+    """Make a cosmology colossus's current one, with its own spectrum."""
+    stated = {"H0": 100 * ours.h, "Om0": ours.omega_m, "Ob0": ours.omega_b, "ns": ours.n_s}
+    return cosmology.setCosmology("ours", sigma8=ours.sigma8, persistence="", **stated, **options)
