@@ -42,6 +42,7 @@ def alphas_table(result: SuiteResult) -> Table:
     rows = table(
         title, "cutoff", "variance", "linear", "alpha_delta2", "theory", "alpha_s2", "theory"
     )
+    rows.padding = 0  # so that no number is folded at 80 columns
     for alpha in result.alpha:
         cells = [cell(alpha.cutoff)]
         for name in ("variance", "delta2", "s2"):
