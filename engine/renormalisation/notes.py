@@ -6,6 +6,7 @@ from engine.fitting.likelihoods import ModeByMode, ModeCounting
 from engine.fitting.waic import LARGEST_SAFE_VARIANCE, MODELS
 from engine.renormalisation.counterterms import THEORY_ERROR
 from engine.renormalisation.results import Fit, ModelScore, SuiteResult
+from engine.renormalisation.schemes import NONLINEAR_VARIANCE
 from engine.renormalisation.suite import Suite
 from engine.renormalisation.tree import LARGEST_VARIANCE, LEAST_GROWTH, has_linear_field
 
@@ -59,8 +60,9 @@ def notes_on(suite: Suite, result: SuiteResult) -> Iterator[str]:
         )
     if drifting := [fit for fit in result.fits if "drift" in fit.error_parts]:
         yield (
-            f"At cutoff {_cutoffs(drifting)} the field is too nonlinear for a fit mode by mode: "
-            "b1R's error includes the expected drift, and scheme RL is left out."
+            f"At cutoff {_cutoffs(drifting)} higher orders move a b1R fitted mode by mode; its "
+            "error includes the expected drift. Such fits leave out scheme RL at a variance over "
+            f"{NONLINEAR_VARIANCE}."
         )
     if poor := [
         f for f in result.fits if f.scheme == "RNL" and f.goodness and f.goodness.p_value < 1e-3

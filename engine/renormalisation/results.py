@@ -92,6 +92,7 @@ class Recommended:
     """The values to quote for a tracer, and the fit that they are from.
 
     Each error includes the value's `drift` across cutoffs, which one cutoff alone cannot show.
+    From scheme RNL, it also includes what four operators miss.
     """
 
     tracer: str

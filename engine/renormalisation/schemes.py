@@ -33,10 +33,16 @@ COEFFICIENTS = {  # each operator's, but b1 is b1R once renormalised
 }
 
 _SIGNIFICANT = 2.0  # sigmas
+NONLINEAR_VARIANCE = 0.25  # of the filtered field; past it, RL is not fitted mode by mode
 
-# Regression on modes picks up higher orders once the filtered field's variance passes this, and
-# b1R then drifts by about so much per unit of variance (5% at a cutoff of 0.2 h/Mpc today).
-_NONLINEAR_VARIANCE, _DRIFT = 0.25, 0.1
+
+def regression_drift(variance: float) -> float:
+    """The fraction by which higher orders move a b1R that is fitted mode by mode.
+
+    It is the rms offset of simulated halos, of either sign: 3% at a cutoff of 0.1 h/Mpc today, and
+    5% at 0.2. No volume averages it away.
+    """
+    return float(max(0.07 * np.sqrt(variance), 0.1 * variance))
 
 
 def has_enough_data(kind: type[Likelihood], count: int, modes: np.ndarray, parameters: int) -> bool:
@@ -85,14 +91,10 @@ class TracerFit:
         return np.equal.outer(list(QUADRATIC), self.operators).astype(float)
 
     @property
-    def drifts(self) -> bool:
-        """Whether this is a regression on modes too nonlinear for it."""
-        return self.kind is ModeByMode and self.suite.variance > _NONLINEAR_VARIANCE
-
-    @property
     def chains(self) -> list[list[Scheme]]:
         """The schemes that can be fitted, grouped by the chain that they share."""
-        if self.suite.has_initial and not self.drifts:
+        too_nonlinear = self.kind is ModeByMode and self.suite.variance > NONLINEAR_VARIANCE
+        if self.suite.has_initial and not too_nonlinear:
             return [["NR", "RNL"], ["RL"]]
         return [["NR", "RNL"]]
 
@@ -197,8 +199,8 @@ class TracerFit:
         dilution = suite.matter_noise / suite.binned["delta", "delta"].mean(axis=0)[:10].mean()
         if dilution > 0.002:
             extra["matter_noise"] = float(dilution * abs(b1r))
-        if self.drifts:
-            extra["drift"] = _DRIFT * suite.variance * abs(float(b1r))
+        if self.kind is ModeByMode:
+            extra["drift"] = regression_drift(suite.variance) * abs(float(b1r))
         if self.kind is PerRealisation and has_enough_data(
             SuiteMean, suite.count, suite.binned.modes, len(beta)
         ):

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 from engine.fitting.likelihoods import ModeByMode, ModeCounting, PerRealisation, SuiteMean
 from engine.renormalisation.counterterms import Counterterms
 from engine.renormalisation.schemes import TracerFit
+from tests.support import error_without_drift
 from tests.support.synthetic import Synthetic
 
 
@@ -21,8 +22,15 @@ def fits(model, power, trials, count, kinds, rng):
 
 
 def coverage(trials, name, truth):
-    estimates = [fit.parameters[name] for fit, *_ in trials]
-    return np.mean([abs(each.value - truth) < each.error for each in estimates])
+    """These suites have no higher orders, so an allowance for them would flatter b1R."""
+
+    def covers(fit):
+        found = fit.parameters[name]
+        return abs(found.value - truth) < (
+            error_without_drift(fit) if name == "b1R" else found.error
+        )
+
+    return np.mean([covers(fit) for fit, *_ in trials])
 
 
 def full(*values):

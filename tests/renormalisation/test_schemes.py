@@ -114,10 +114,11 @@ def test_few_boxes_and_one_box_say_which_method_they_use(measurements, planck):
         assert values(result.fit("built", 0.2, "NR"))[2] == pytest.approx(BUILT[1], abs=1e-4)
 
 
-def test_regression_on_a_nonlinear_field_widens_its_error(measurements, planck):
+def test_regression_on_modes_allows_for_higher_orders(measurements, planck):
     result = biastui.fit(measurements[0], power=planck, likelihood="mode-by-mode")
-    b1r = result.fit("built", 0.2).parameters["b1R"]
-    assert b1r.error > 0.03 * b1r.value
+    for cutoff, least in ((0.1, 0.02), (0.2, 0.03)):
+        b1r = result.fit("built", cutoff).parameters["b1R"]
+        assert b1r.error > least * b1r.value
     assert [fit.cutoff for fit in result.fits if (fit.tracer, fit.scheme) == ("built", "RL")] == [
         0.05,
         0.1,

@@ -78,23 +78,32 @@ def test_late_initial_particles_are_not_taken_for_the_linear_field(planck, rng):
     assert any("Scheme tree is left out" in each for each in result.warnings)
 
 
+def recommended_from(scheme, estimates, variances):
+    fits = [
+        Fit("t", i, scheme, None, {"b1R": each}, np.eye(1), {})
+        for i, each in enumerate(estimates, 1)
+    ]
+    alphas = [
+        Alpha(i, None, None, "theory", Estimate(v, 0), {}) for i, v in enumerate(variances, 1)
+    ]
+    return recommend(fits, [], alphas)
+
+
 @pytest.mark.parametrize(
     ("variances", "cutoff", "drift"),
     [((0.01, 0.03, 0.15), 3, 0.4), ((0.03, 0.15, 0.5), 2, 0.1), ((0.15, 0.3, 0.5), 1, 0.1)],
 )
 def test_the_recommended_error_holds_the_drift(variances, cutoff, drift):
-    fits = [
-        Fit("t", i, "RNL", None, {"b1R": Estimate(value, 0.3)}, np.eye(1), {})
-        for i, value in enumerate((2.0, 2.1, 2.4), 1)
-    ]
-    alphas = [
-        Alpha(i, None, None, "theory", Estimate(v, 0), {}) for i, v in enumerate(variances, 1)
-    ]
-    best = recommend(fits, [], alphas)
+    best = recommended_from("tree", [Estimate(b1r, 0.3) for b1r in (2.0, 2.1, 2.4)], variances)
     assert (best.cutoff, best.parameters["b1R"].error) == (
         cutoff,
         pytest.approx(math.hypot(0.3, drift)),
     )
+
+
+def test_no_volume_makes_four_operators_better_than_a_percent():
+    best = recommended_from("RNL", [Estimate(2.0, 1e-4)] * 2, (0.035, 0.15))
+    assert 0.01 < best.parameters["b1R"].error / 2 < 0.015
 
 
 @pytest.mark.slow
@@ -133,3 +142,15 @@ def test_demo_suites_gain_precision_and_have_honest_errors(tmp_path):
             print(f"  {len(parts)} suites of {size}: error over scatter", ratios[-1].round(2))
         assert (gain_b1 >= 2, gain_b2 >= 5, running <= 1, abs(offset) <= 0.15) == (True,) * 4
         assert abs(np.log(ratios[1:])).max() < np.log(1.6)  # ten suites fix a scatter too poorly
+
+
+@pytest.mark.slow
+def test_a_large_volume_fitted_mode_by_mode_agrees_with_scheme_tree(tmp_path):
+    """A demo has the modes of one box of 2.2 Gpc/h, where noise no longer hides higher orders."""
+    demo_suite(tmp_path, 306)
+    samples = {"number_densities": [1e-5, 3e-6, 1e-6], "output": "regression"}
+    result = biastui.run_study(tmp_path, fit={"likelihood": "mode-by-mode"}, **samples)
+    for tracer in result.tracers:
+        fitted, tree = (result.fit(tracer.name, 0.1, s).parameters["b1R"] for s in ("RNL", "tree"))
+        print(tracer.name, "mode by mode, and tree:", fitted, tree)
+        assert fitted.value == pytest.approx(tree.value, abs=3 * fitted.error)

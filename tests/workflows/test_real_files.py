@@ -43,8 +43,10 @@ def test_lgadget_halos(command, data, tmp_path):
     fits = [fit for fit in result["fits"] if (fit["cutoff"], fit["scheme"]) == (0.1, "RNL")]
     for fit, (name, (value, error)) in zip(fits, LGADGET.items(), strict=True):
         assert fit["tracer"] == name
-        assert fit["parameters"]["b1R"]["value"] == pytest.approx(value, abs=error)
-        assert fit["parameters"]["b1R"]["error"] == pytest.approx(error, rel=0.3)
+        b1r = fit["parameters"]["b1R"]
+        assert b1r["value"] == pytest.approx(value, abs=error)
+        statistical = np.sqrt(b1r["error"] ** 2 - fit["error_parts"]["drift"] ** 2)  # as theirs is
+        assert statistical == pytest.approx(error, rel=0.3)
 
 
 def test_a_mesh_not_declared_centred_is_caught(command, data, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 import biastui
 from engine.cosmology.background import flow_rate
 from engine.workflows.samples import select_samples
-from tests.support import brute_force
+from tests.support import brute_force, error_without_drift
 
 BOX = 300.0
 
@@ -100,9 +100,9 @@ def test_sparsely_sampled_matter_widens_the_error_to_cover_its_bias(boxes, rng):
         biastui.fit(biastui.measure(matter, tracers={"all": box.matter}, box=BOX, cutoffs=[0.12]))
         for matter in (box.matter, rng.choice(box.matter.positions, 9000, replace=False))
     )
-    assert full.fit("all", 0.12).parameters["b1R"].error < 1e-4
-    b1r = sparse.fit("all", 0.12).parameters["b1R"]
-    assert 0.05 < 1 - b1r.value < b1r.error
+    assert error_without_drift(full.fit("all", 0.12)) < 1e-4
+    diluted = sparse.fit("all", 0.12)
+    assert 0.05 < 1 - diluted.parameters["b1R"].value < error_without_drift(diluted)
     assert any("shot noise" in warning for warning in sparse.warnings)
 
 
