@@ -3,7 +3,9 @@
 import atexit
 import gc
 import json
+import signal
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -47,8 +49,17 @@ def root(
         typer.echo(context.get_help())
 
 
+def _repeat_lost_interrupt(event: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, as of an HDF5 object: send it again."""
+    if isinstance(event.exc_value, KeyboardInterrupt):
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(event)
+
+
 def main() -> None:
     """Run the command line."""
+    sys.unraisablehook = _repeat_lost_interrupt
     gc.set_threshold(50_000)  # or a fifth of start-up is spent searching imports for garbage
     atexit.register(gc.freeze)  # and as much again on the way out
     if len(sys.argv) == 1 and look.has_terminal():  # sooner than by way of the parser

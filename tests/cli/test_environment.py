@@ -69,3 +69,18 @@ def test_it_runs_with_no_home_no_writable_cache_and_locked_inputs(simulated):
         printed = subprocess.check_output([sys.executable, "-c", code, snapshot], env=environment)
     expected = biastui.power(biastui.read(snapshot), box=300, mesh=8).power[0]
     np.testing.assert_allclose(float(printed), expected, rtol=1e-5)
+
+
+def test_an_interrupt_that_lands_in_a_finaliser_still_stops_the_command():
+    program = """
+import signal, sys, time, weakref, biastui.cli
+signal.signal(signal.SIGINT, signal.default_int_handler)
+@biastui.cli.app.command()
+def work():
+    weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+    for _ in range(1000):
+        time.sleep(0.01)
+biastui.cli.main()
+"""
+    ended = subprocess.run([sys.executable, "-c", program, "work"], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "")
