@@ -16,12 +16,16 @@ from tests.support import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def blocks_of(page, language):
+    return re.findall(rf"```(?:{language})\n(.*?)```", page.read_text(), re.S)
+
+
 def snippets(language, *pages):
     return [
         pytest.param(block, id=page.name)
         for page in PAGES
         if not pages or page.name in pages
-        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+        for block in blocks_of(page, language)
     ]
 
 
@@ -51,12 +55,9 @@ def test_commands_that_need_no_files_run(script, command, tmp_path, monkeypatch)
 
 def commands_in(page):
     """The arguments of each command line in a page's blocks."""
-    lines = re.findall(r"^(?: +- )?biastui (-.*|[a-z]+ +[-\w/.]+.*)$", blocks_of(page), re.M)
+    text = "".join(blocks_of(page, "sh|yaml"))
+    lines = re.findall(r"^(?: +- )?biastui (-.*|[a-z]+ +[-\w/.]+.*)$", text, re.M)
     return [shlex.split(line.replace("$SLURM_ARRAY_TASK_ID", "1"), comments=True) for line in lines]
-
-
-def blocks_of(page):
-    return "".join(re.findall(r"```(?:sh|yaml)\n(.*?)```", page.read_text(), re.S))
 
 
 def test_commands_on_the_readers_own_files_are_understood():

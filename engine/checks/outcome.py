@@ -19,6 +19,11 @@ class Reading(NamedTuple):
     tolerance: float
     case: str = ""
 
+    @property
+    def passed(self) -> bool:
+        """Whether it is within its tolerance, which NaN never is."""
+        return abs(float(self.measured) - float(self.expected)) <= float(self.tolerance)
+
 
 def relative(measured: float, expected: float, fraction: float, case: str = "") -> Reading:
     """A reading whose tolerance is a fraction of the expected value."""
@@ -91,11 +96,10 @@ class Checks(Generic[Subject]):
             except InputError as error:
                 yield Outcome(name, None, None, None, False, f"{description} It broke: {error}")
                 continue
-            for *numbers, case in readings:
-                measured, expected, tolerance = map(float, numbers)
-                passed = abs(measured - expected) <= tolerance
-                label = f"{name}[{case}]" if case else name
-                yield Outcome(label, measured, expected, tolerance, passed, description)
+            for each in readings:
+                measured, expected, tolerance = map(float, each[:3])
+                label = f"{name}[{each.case}]" if each.case else name
+                yield Outcome(label, measured, expected, tolerance, each.passed, description)
 
 
 def select(available: Iterable[str], patterns: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ from engine.formats.galaxies import is_on_the_sky, read_galaxies
 from engine.formats.source import Hints, Source, stated_cosmology
 from engine.formats.units import UNKNOWN
 from engine.study.file import Study, study_from_text
-from engine.study.writing import toml_line
+from engine.study.writing import toml_line, toml_table
 from engine.workflows.discovery import discover
 from engine.workflows.inputs import open_inputs, open_sources, role_of
 from engine.workflows.realisation import usual_cutoffs
@@ -89,7 +89,7 @@ def draft_suite(
         return study
 
     out.parent.mkdir(parents=True, exist_ok=True)
-    study = study_of("\n".join(["[suite]", *(toml_line(*each) for each in paths.items())]))
+    study = study_of(toml_table("suite", paths))
     if not (names := study.realisations()):
         raise InputError(f"no file matches {patterns['matter']}; quote it, with {{id}} or * in it")
     files = {
@@ -97,7 +97,7 @@ def draft_suite(
     }
     tables = {role: _table(paths[role], hints, _keys_for(role, files, hints)) for role in files}
     head = _stated_lines(hints)
-    study = study_of("\n".join([*head, "[suite]", *(toml_line(*each) for each in tables.items())]))
+    study = study_of("\n".join([*head, toml_table("suite", tables)]))
     sources, known = open_sources(study, names[0])
     if "halos" in sources and _in_kiloparsecs(sources["halos"], known.box or 0):
         stated = replace(hints, length_unit="kpc/h")

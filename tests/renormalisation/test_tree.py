@@ -93,11 +93,14 @@ def recommended_from(scheme, estimates, variances):
     ("variances", "cutoff", "drift"),
     [((0.01, 0.03, 0.15), 3, 0.4), ((0.03, 0.15, 0.5), 2, 0.1), ((0.15, 0.3, 0.5), 1, 0.1)],
 )
-def test_the_recommended_error_holds_the_drift(variances, cutoff, drift):
-    best = recommended_from("tree", [Estimate(b1r, 0.3) for b1r in (2.0, 2.1, 2.4)], variances)
+@pytest.mark.parametrize(("scheme", "allowance"), [("tree", 0), ("RNL", 0.03)])
+def test_the_recommended_error_holds_the_drift(variances, cutoff, drift, scheme, allowance):
+    values = (2.0, 2.1, 2.4)
+    best = recommended_from(scheme, [Estimate(b1r, 0.3) for b1r in values], variances)
+    missed = allowance * math.sqrt(variances[cutoff - 1]) * values[cutoff - 1]
     assert (best.cutoff, best.parameters["b1R"].error) == (
         cutoff,
-        pytest.approx(math.hypot(0.3, drift)),
+        pytest.approx(math.hypot(0.3, drift, missed)),
     )
 
 

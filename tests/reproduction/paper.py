@@ -92,14 +92,13 @@ def main():
     heaviest_fits(result)
     second_order(result)
     readings += models(result)
-    met = [abs(each.measured - each.expected) <= each.tolerance for each in readings]
     rows = [
-        [each.case, *(f"{number:.4g}" for number in each[:3]), "met" if passed else "MISSED"]
-        for each, passed in zip(readings, met, strict=True)
+        [each.case, *(f"{number:.4g}" for number in each[:3]), "met" if each.passed else "MISSED"]
+        for each in readings
     ]
     print_table("Targets", ["", "measured", "target", "tolerance", ""], rows)
     print(f"\nFigures: {biastui.report(suite).directory / 'index.html'}")
-    return not all(met)
+    return not all(each.passed for each in readings)
 
 
 if __name__ == "__main__":

@@ -8,33 +8,21 @@ import numpy as np
 import biastui
 from engine.atomic import write_text
 from engine.cosmology.linear import halofit_power
-from engine.field.gaussian import gaussian_modes
 from engine.field.modes import Painting, modes_of
-from engine.field.sphere import sphere_of
-from engine.simulation.box import LEAST_MEMBERS, Recipe
+from engine.simulation.box import LEAST_MEMBERS, Recipe, simulate_box
 from engine.simulation.friends import friends_of_friends
-from engine.simulation.lpt import displacements
-from engine.simulation.particle_mesh import evolve
 from engine.workflows.samples import select_samples
 from tests.reproduction.suites import HOME, PAPER, SEED, paper_suite, print_table, simulated
 
 SMALL = Recipe(300.0, 128)  # the paper's particle mass
 SMALL_BOXES = 24
-GRAVITY = [
-    (10, 2),
-    (40, 2),
-    (10, 3),
-    (10, 4),
-]  # steps, and cells of the force mesh in a particle spacing
+GRAVITY = [(10, 2), (40, 2), (10, 3), (10, 4)]  # steps, and force cells in a particle spacing
 
 
 def small_box(index, steps, cells):
     """For each kind of halo, the paper's samples' P_hm and P_mm at k < 0.1, and least sizes."""
-    box, side, omega_m = SMALL.box, SMALL.particles, SMALL.cosmology.omega_m
-    sphere, power = sphere_of(side / 2), biastui.linear_power(SMALL.cosmology)
-    linear = gaussian_modes(sphere, box, power, np.random.default_rng([SEED, index]))
-    matter = displacements(linear, sphere, box, side).particles(0.1, omega_m)
-    evolve(matter, box, cells * side, np.linspace(0.1, 1, steps + 1), omega_m)
+    box, recipe = SMALL.box, replace(SMALL, steps=steps, force_mesh=cells)
+    matter = simulate_box(recipe, biastui.linear_power(SMALL.cosmology), SEED, index).matter
 
     def long_modes(points):
         return modes_of(points, box, 0.1 * box / (2 * np.pi), Painting(32, "tsc", True)).delta

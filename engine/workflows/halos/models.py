@@ -137,18 +137,16 @@ class HaloRecipe:
     def notes(self, redshifts: Sequence[float], lightest: float) -> list[str]:
         """What was assumed or extrapolated, for halos down to the mass `lightest`."""
         notes = [] if self.calibration else self.theory.notes
-        table = self.theory.table
         calibration = self.calibration
-        radius = self.cosmology.lagrangian_radius(lightest)
-        share = 1 - (table or self.power).tophat_variance(radius) / self.power.tophat_variance(
-            radius
-        )
-        if table and share > 1e-3:
-            notes.append(
-                f"The spectrum was extrapolated beyond k = {table.k[-1]:.3g} h/Mpc as cold dark "
-                f"matter with n_s = {self.cosmology.n_s:g}; that gives {share:.1%} of sigma^2 at "
-                f"{lightest:.3g} Msun/h."
-            )
+        if table := self.theory.table:
+            radius = self.cosmology.lagrangian_radius(lightest)
+            share = 1 - table.tophat_variance(radius) / self.power.tophat_variance(radius)
+            if share > 1e-3:
+                notes.append(
+                    f"The spectrum was extrapolated beyond k = {table.k[-1]:.3g} h/Mpc as cold "
+                    f"dark matter with n_s = {self.cosmology.n_s:g}; that gives {share:.1%} of "
+                    f"sigma^2 at {lightest:.3g} Msun/h."
+                )
         if calibration and any(epochs_differ(z, calibration.redshift, 0.05) for z in redshifts):
             notes.append(
                 f"The calibration was made at z = {calibration.redshift:g}; elsewhere it is an "
