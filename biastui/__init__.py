@@ -28,22 +28,22 @@ def _import_engine() -> None:
 _import_engine()
 
 _HOMES = {
-    "biastui.arrays": ("count_in_spheres", "fit", "measure", "power", "simulate_box"),
-    "biastui.cells": ("biasing_function",),
-    "biastui.files": ("inspect", "init", "read"),
-    "biastui.halos": ("measure_halos", "populate_halos", "predict_halos"),
-    "biastui.harness": ("compare", "verify"),
-    "biastui.reports": ("report",),
-    "biastui.theory": ("loop_integrals", "published_bias"),
+    "biastui.api.arrays": ("count_in_spheres", "fit", "measure", "power", "simulate_box"),
+    "biastui.api.survey": ("biasing_function",),
+    "biastui.api.files": ("inspect", "init", "read"),
+    "biastui.api.halos": ("measure_halos", "populate_halos", "predict_halos"),
+    "biastui.api.harness": ("compare", "verify"),
+    "biastui.api.reports": ("report",),
+    "biastui.api.theory": ("loop_integrals", "published_bias"),
     "engine.perturbation.halo_matter": ("Bias",),
-    "biastui.studies": ("fit_study", "measure_study", "run_study", "simulate_suite"),
+    "biastui.api.studies": ("fit_study", "measure_study", "run_study", "simulate_suite"),
     "engine.cosmology.parameters": ("Cosmology",),
     "engine.cosmology.linear": ("LinearPower", "linear_power"),
     "engine.counts_in_cells.galaxies": ("Galaxies",),
     "engine.data": ("Halos", "Mesh", "Particles"),
     "engine.errors": ("InputError",),
-    "engine.parallel": ("use_threads",),
-    "engine.plain": ("plain",),
+    "engine.runtime.parallel": ("use_threads",),
+    "engine.runtime.json_values": ("plain",),
     "engine.renormalisation.measurement": ("Measurement",),
     "engine.renormalisation.results": ("SuiteResult",),
 }
@@ -59,7 +59,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'biastui' has no attribute {name!r}")
     found = getattr(import_module(_MODULE_OF[name]), name)
     if isinstance(found, FunctionType):
-        found = import_module("biastui.arguments").checked(found)
+        found = import_module("biastui.api.arguments").checked(found)
         found.__module__ = __name__  # so that pickle finds this function, and not the one inside
     return globals().setdefault(name, found)
 

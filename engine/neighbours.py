@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.parallel import shares, spread
-from engine.simd import LANES, kernel, prefetch
+from engine.runtime.parallel import shares, spread
+from engine.runtime.simd import LANES, kernel, prefetch
 
 _AHEAD = 24  # points between a prefetch and its use
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.field.sphere import Sphere
-from engine.simd import kernel
+from engine.runtime.simd import kernel
 
 _ON_EDGE = 1e-9  # a shell this close to a bin's edge belongs above it, whatever the rounding
 

@@ -11,7 +11,7 @@ from biastui.cli.file_keys import EVERY_KEY, MATTER_KEYS, TABLE_KEYS, FileKeys
 from biastui.cli.groups import grouped
 from biastui.cli.job import perform, shown_by
 from engine.errors import InputError
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 
 if TYPE_CHECKING:
     from engine.workflows.survey.inputs import Inputs
@@ -237,7 +237,7 @@ def count(
         more = {"radii": radius, "cosmology": background.stated}
         return count_cells(_inputs(files, observed, samples, keys, more))
 
-    perform(work, shown_by("survey", "counts_tables"), as_json=json, threads=threads)
+    perform(work, shown_by("survey.tables", "counts_tables"), as_json=json, threads=threads)
 
 
 @app.command()
@@ -262,7 +262,7 @@ def bias(
         more = {"radii": radius, "matter": model.table(keys)} | vars(moments) | universe.study_keys
         return measure_biasing(_inputs(files, observed, samples, keys, more), progress)
 
-    perform(work, shown_by("survey", "survey_tables"), as_json=json, threads=threads)
+    perform(work, shown_by("survey.tables", "survey_tables"), as_json=json, threads=threads)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from biastui.cli import options
 from biastui.cli.job import perform
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 
 
 def demo(

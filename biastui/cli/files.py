@@ -10,7 +10,7 @@ import biastui
 from biastui.cli import options
 from biastui.cli.file_keys import FileKeys
 from biastui.cli.job import perform, shown_by
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 
 
 def inspect(
@@ -38,7 +38,7 @@ def inspect(
 
     perform(
         work,
-        shown_by("inspection", "inspection_tables"),
+        shown_by("tools.inspection", "inspection_tables"),
         as_json=json,
         threads=threads,
     )

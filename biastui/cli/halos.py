@@ -13,7 +13,7 @@ from biastui.cli.file_keys import MATTER_KEYS, TABLE_KEYS, FileKeys
 from biastui.cli.groups import grouped
 from biastui.cli.job import perform, shown_by
 from engine.errors import InputError
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 
 if TYPE_CHECKING:
     from engine.formats.source import Source
@@ -63,7 +63,7 @@ class ModelOptions:
         self, universe: options.Universe, mass_unit: str, sources: Sequence["Source"] = ()
     ) -> "HaloRecipe":
         """The model that these options stand for, in the cosmology that any files state."""
-        from biastui.halos import recipe_for, theory_with
+        from biastui.api.halos import recipe_for, theory_with
 
         same = asdict(self)
         edges, theory = same.pop("mass_edge"), theory_with(universe.stated, universe.power, sources)
@@ -97,7 +97,7 @@ def predict(
         cells = {"masses": mass or (), "deltas": delta or (), "linear_deltas": linear_delta or ()}
         return predict_halos(model.recipe(universe, mass_unit), cell_size, redshift, **cells)
 
-    perform(work, shown_by("halos", "prediction_tables"), as_json=json, threads=threads)
+    perform(work, shown_by("halos.tables", "prediction_tables"), as_json=json, threads=threads)
 
 
 @app.command()
@@ -141,11 +141,11 @@ def measure(
     """Measure halo counts against the density, score the models, and calibrate one."""
 
     def work(progress: Progress) -> Any:
-        from engine.outputs import note_inputs, require_writable
+        from engine.runtime.outputs import note_inputs, require_writable
         from engine.study.file import HaloStudy, settings_of
         from engine.study.halos_schema import HaloSettings
+        from engine.tracers.samples import mass_label
         from engine.workflows.halos.study import measure_study_halos
-        from engine.workflows.samples import mass_label
 
         described.require_roles("matter", "halos")
         tables: dict[str, Any] = {"matter": described.describe("matter", matter, MATTER_KEYS)}
@@ -189,7 +189,7 @@ def measure(
 
     perform(
         work,
-        shown_by("halos", "measurement_tables"),
+        shown_by("halos.tables", "measurement_tables"),
         as_json=json,
         overwrite=overwrite,
         threads=threads,
@@ -265,7 +265,7 @@ def populate(
 
     perform(
         work,
-        shown_by("halos", "population_tables"),
+        shown_by("halos.tables", "population_tables"),
         as_json=json,
         overwrite=overwrite,
         threads=threads,

@@ -10,7 +10,7 @@ import biastui
 from biastui.cli import options
 from biastui.cli.job import perform, shown_by
 from engine.errors import InputError
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 
 
 def verify(
@@ -35,11 +35,11 @@ def verify(
     """Run the physics checks. Exits with 1 if any fails."""
 
     def work(progress: Progress) -> Any:
-        from biastui.present.harness import junit_report
-        from engine.atomic import write_text
+        from biastui.present.tools.harness import junit_report
         from engine.checks import verify as checks
         from engine.checks.outcome import CheckList
-        from engine.outputs import require_writable
+        from engine.runtime.atomic import write_text
+        from engine.runtime.outputs import require_writable
         from engine.study.file import load_study
 
         if list_only:
@@ -60,7 +60,7 @@ def verify(
         return result
 
     def show(result: Any) -> Iterator[Any]:
-        from biastui.present.harness import check_list_tables, verification_tables
+        from biastui.present.tools.harness import check_list_tables, verification_tables
 
         return check_list_tables(result) if list_only else verification_tables(result)
 
@@ -81,6 +81,6 @@ def compare(
 
     perform(
         lambda _: biastui.compare(a, b, sigma=sigma, rtol=rtol),
-        shown_by("harness", "comparison_tables"),
+        shown_by("tools.harness", "comparison_tables"),
         as_json=json,
     )

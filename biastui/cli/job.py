@@ -16,7 +16,7 @@ from biastui.cli.advice import fitted
 from biastui.cli.groups import invocation
 from biastui.present.printable import escaped, without_controls
 from engine.errors import InputError
-from engine.parallel import Progress, use_threads
+from engine.runtime.parallel import Progress, use_threads
 
 Result = TypeVar("Result")
 
@@ -41,8 +41,8 @@ def perform(
     from rich.segment import Segments
     from rich.text import Text
 
-    from engine.outputs import protecting
-    from engine.plain import plain
+    from engine.runtime.json_values import plain
+    from engine.runtime.outputs import protecting
     from engine.study.journal import journalled
 
     try:

@@ -10,7 +10,7 @@ from typer import Option
 from engine.errors import InputError
 
 if TYPE_CHECKING:
-    from engine.workflows.theory import Theory
+    from engine.workflows.linear_theory import Theory
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Threads = Annotated[
@@ -68,7 +68,7 @@ class Universe(Background):
 
     def theory(self, *, any_amplitude: bool = False) -> "Theory":
         """The theory that these options stand for."""
-        from engine.workflows.theory import require_present_day, theory_of
+        from engine.workflows.linear_theory import require_present_day, theory_of
 
         found = theory_of(self.stated, self.power)
         if not any_amplitude:

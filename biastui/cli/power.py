@@ -10,7 +10,7 @@ from biastui.cli import options
 from biastui.cli.file_keys import FileKeys
 from biastui.cli.job import perform, shown_by
 from engine.errors import InputError
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 
 
 def power(
@@ -51,8 +51,8 @@ def power(
     paths = {"file": file} if other is None else {"file": file, "other": other}
 
     def work(progress: Progress) -> Any:
-        from engine.workflows.inputs import hints_of
-        from engine.workflows.power import PowerOptions, power_of_files
+        from engine.workflows.suite.inputs import hints_of
+        from engine.workflows.tools.power import PowerOptions, power_of_files
 
         keys.require_roles(*paths)
         for name, values in (vars(keys) | {"weights": weights}).items():
@@ -80,4 +80,4 @@ def power(
         )
         return power_of_files([*paths.values()], hints, choices, progress)
 
-    perform(work, shown_by("power", "power_table"), as_json=json, threads=threads)
+    perform(work, shown_by("tools.power", "power_table"), as_json=json, threads=threads)

@@ -8,7 +8,7 @@ from typer import Option
 
 from biastui.cli import options
 from biastui.cli.job import perform
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 
 
 def simulate(
@@ -49,7 +49,7 @@ def simulate(
 
     def work(progress: Progress) -> Any:
         from engine.simulation.box import Recipe
-        from engine.workflows.simulate import simulate_suite
+        from engine.workflows.suite.simulate import simulate_suite
 
         theory = universe.theory()
         return simulate_suite(

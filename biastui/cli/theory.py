@@ -58,7 +58,7 @@ def loops(
     """One-loop integrals of the bias operators, windowed or not."""
 
     def work(_: object) -> Any:
-        from engine.workflows.predictions import loop_table
+        from engine.workflows.tools.theory_tables import loop_table
 
         return loop_table(
             universe.theory(any_amplitude=True),
@@ -70,7 +70,7 @@ def loops(
             bias=_bias(bias) if bias else None,
         )
 
-    perform(work, shown_by("theory", "loop_tables"), as_json=json, threads=threads)
+    perform(work, shown_by("theory.tables", "loop_tables"), as_json=json, threads=threads)
 
 
 @app.command()
@@ -90,11 +90,11 @@ def bias(
     """Published fits for b1, b2 and bs2, in our convention."""
 
     def work(_: object) -> Any:
-        from engine.workflows.predictions import bias_table
+        from engine.workflows.tools.theory_tables import bias_table
 
         theory = universe.theory()
         return bias_table(
             theory, masses=mass or (), peak_heights=nu or (), b1=b1 or (), redshift=redshift
         )
 
-    perform(work, shown_by("theory", "bias_tables"), as_json=json, threads=threads)
+    perform(work, shown_by("theory.tables", "bias_tables"), as_json=json, threads=threads)

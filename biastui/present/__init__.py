@@ -1,1 +1,1 @@
-"""Results as Rich tables and terminal plots."""
+"""Results as tables and figures, and the renderers that draw them."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from biastui.present.halos import counts_table, scores_table
-from biastui.present.intervals import IntervalPlot
+from biastui.present.halos.tables import counts_table, scores_table
+from biastui.present.render.intervals import IntervalPlot
 from biastui.present.style import table, with_error
-from biastui.present.survey import moments_tables
+from biastui.present.survey.tables import moments_tables
 from engine.estimates import Estimate
 from engine.renormalisation.results import SuiteResult
 from engine.workflows.halos.measure import HaloResult

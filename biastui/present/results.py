@@ -5,7 +5,9 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from biastui.present import halos, suite, survey
+from biastui.present.halos import tables as halos
+from biastui.present.suite import tables as suite
+from biastui.present.survey import tables as survey
 
 
 def result_tables(result: Any) -> Iterator[RenderableType]:

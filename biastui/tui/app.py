@@ -19,11 +19,11 @@ from textual.screen import Screen
 from textual.theme import Theme
 
 from biastui.present.printable import without_controls
+from biastui.present.sections import SECTIONS
 from biastui.tui.frame import ACCENT, BAD, GOOD, WARNING, Framed
 from biastui.tui.helper import Helper
 from biastui.tui.messages import Summary
 from biastui.tui.runs import Runs
-from biastui.views import SECTIONS
 from engine.errors import InputError
 from engine.study.journal import Entry, latest_entry
 from engine.study.state import remember, study_path

@@ -8,8 +8,8 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
-from biastui.present.braille import picture_lines, plot_lines
 from biastui.present.plots import Picture, Plot
+from biastui.present.render.braille import picture_lines, plot_lines
 
 _LEAST_ROWS, _ROOMY, _GAP = 8, 12, 2
 

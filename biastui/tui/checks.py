@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import DataTable
 
-from biastui.present.harness import outcome_cells
+from biastui.present.tools.harness import outcome_cells
 from biastui.tui.frame import ACCENT, BAD, GOOD, Framed, Line, tabs
 from engine.checks.outcome import Outcome
 from engine.errors import InputError

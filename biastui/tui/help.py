@@ -12,8 +12,8 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from biastui.present.sections import SECTIONS
 from biastui.tui.frame import WARNING
-from biastui.views import SECTIONS
 
 if TYPE_CHECKING:
     from biastui.tui.app import BiasApp

@@ -9,12 +9,12 @@ from typing import Any
 from rich.text import Text
 
 import biastui
+from biastui.present.build import build
+from biastui.present.view import View
 from biastui.tui.messages import Shown, Summary
-from biastui.views.build import build
-from biastui.views.view import View
 from engine.errors import InputError
-from engine.outputs import OVERWRITE_ADVICE, protecting
-from engine.parallel import silent
+from engine.runtime.outputs import OVERWRITE_ADVICE, protecting
+from engine.runtime.parallel import silent
 from engine.study.file import load_study
 from engine.study.store import Store
 from engine.workflows.stored import Opened, open_result
@@ -66,15 +66,15 @@ def view(name: str, study: Path | None, wanted: Mapping[str, str]) -> View:
 
 def export(shown: View, study: Path | None) -> list[Path]:
     """Write a view's figure, data and tables."""
-    from biastui.export.files import view_files
+    from biastui.present.render.files import view_files
 
     return _written(view_files(shown), study)
 
 
 @protecting()
 def _written(files: dict[str, bytes], study: Path | None) -> list[Path]:
-    from biastui.export.files import write_files
-    from biastui.reports import prepared_folder
+    from biastui.api.reports import prepared_folder
+    from biastui.present.render.files import write_files
 
     try:
         return write_files(prepared_folder(load_study(study) if study else None), files)
@@ -84,9 +84,9 @@ def _written(files: dict[str, bytes], study: Path | None) -> list[Path]:
 
 def inspect(path: Path) -> Shown:
     """What a file holds."""
-    from biastui.present.inspection import inspection_tables
+    from biastui.present.tools.inspection import inspection_tables
     from engine.formats.source import Hints
-    from engine.workflows.inspection import inspect_file
+    from engine.workflows.tools.inspection import inspect_file
 
     found = inspect_file(path, Hints(), silent, most_read=_MOST_INSPECTED)
     return Shown(_texts(inspection_tables(found)), list(found.warnings))
@@ -101,7 +101,7 @@ def start_checks(study: Path | None) -> None:
     """Begin the checks of a study's result, or else of the product."""
     global _checks
     from engine.checks import verify
-    from engine.workflows.theory import theory_of
+    from engine.workflows.linear_theory import theory_of
 
     if opened := _opened(study):
         checks = verify.CHECKS_BY_KIND[opened.kind]
@@ -117,8 +117,8 @@ def next_check() -> dict[str, Any] | None:
 
 def export_checks(outcomes: list[dict[str, Any]], study: Path | None) -> list[Path]:
     """Write the checks' table."""
-    from biastui.export.files import table_files
-    from biastui.present.harness import outcomes_table
+    from biastui.present.render.files import table_files
+    from biastui.present.tools.harness import outcomes_table
     from engine.checks.outcome import Outcome
 
     table = outcomes_table([Outcome(**each) for each in outcomes])

@@ -14,11 +14,11 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from biastui.present.plots import plain_label
+from biastui.present.sections import SECTIONS
+from biastui.present.view import Choice, View
 from biastui.tui.board import Board
 from biastui.tui.frame import ACCENT, WARNING, Framed, Line, tabs
 from biastui.tui.messages import tidy
-from biastui.views import SECTIONS
-from biastui.views.view import Choice, View
 from engine.errors import InputError
 
 _PATIENCE = 0.15  # seconds before the screen says that it is working

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Generic, NamedTuple, TypeVar
 
 from engine.errors import InputError
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 
 Subject = TypeVar("Subject")
 

@@ -25,8 +25,8 @@ from engine.renormalisation.results import Scheme, SuiteResult
 from engine.renormalisation.schemes import design_of
 from engine.renormalisation.suite import Suite, gather_suite
 from engine.simulation.lpt import displacements
-from engine.workflows.realisation import Setup, measure_realisation
-from engine.workflows.samples import Sample
+from engine.tracers.samples import Sample
+from engine.workflows.suite.realisation import Setup, measure_realisation
 
 _BUILT = {"b1": 1.5, "b2": 0.8, "bs2": -0.4}  # at the largest cutoff
 _CUTOFFS = (0.05, 0.1, 0.2)

@@ -8,11 +8,11 @@ import numpy as np
 from engine.checks import cells, fields, halos, integrals, pipeline, study
 from engine.checks.outcome import Checks, Outcome, Verification, select
 from engine.errors import InputError
-from engine.parallel import Progress, silent
+from engine.runtime.parallel import Progress, silent
 from engine.study.file import AnyStudy, Study
+from engine.workflows.linear_theory import Theory
 from engine.workflows.stored import run_any
-from engine.workflows.suite import inputs_exist
-from engine.workflows.theory import Theory
+from engine.workflows.suite.fitting import inputs_exist
 
 PRODUCT_CHECKS = (
     integrals.CHECKS.descriptions

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import platformdirs
 
-from engine.atomic import replacing
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
-from engine.outputs import protecting
+from engine.runtime.atomic import replacing
+from engine.runtime.outputs import protecting
 
 if TYPE_CHECKING:
     from camb import CAMBparams

@@ -23,7 +23,7 @@ from engine.counts_in_cells.results import (
 )
 from engine.errors import InputError
 from engine.estimates import Curve, Estimate, jackknife_error
-from engine.parallel import spread
+from engine.runtime.parallel import spread
 
 LEAST_MEAN_COUNT = 0.1
 _MOMENTS = ("b_hat", "nonlinearity")

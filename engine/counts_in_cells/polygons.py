@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.errors import InputError
-from engine.parallel import shares, spread
-from engine.simd import kernel
+from engine.runtime.parallel import shares, spread
+from engine.runtime.simd import kernel
 
 _FEW_TESTS = 256  # of one direction against one polygon; a group that needs no more is not split
 

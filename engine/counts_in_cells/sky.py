@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.parallel import shares, spread, thread_count
-from engine.simd import kernel
+from engine.runtime.parallel import shares, spread, thread_count
+from engine.runtime.simd import kernel
 
 TILE = 32
 _MOST_TILES_A_SIDE = 1024

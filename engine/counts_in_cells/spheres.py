@@ -7,8 +7,8 @@ import numpy as np
 from engine.data import Particles, positive_numbers
 from engine.errors import InputError
 from engine.neighbours import Columns, columns_of
-from engine.parallel import shares, spread, stream, thread_count
-from engine.simd import LANES, count_within, kernel
+from engine.runtime.parallel import shares, spread, stream, thread_count
+from engine.runtime.simd import LANES, count_within, kernel
 
 _RADII_AT_ONCE = 8
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from engine.data import WINDOW_ORDER, Mesh
 from engine.errors import InputError
-from engine.simd import kernel
+from engine.runtime.simd import kernel
 
 
 def cell_of(positions: np.ndarray, box: float, side: int) -> np.ndarray:

@@ -17,8 +17,8 @@ from engine.data import Halos
 from engine.excursion_set.abundance import Abundance
 from engine.excursion_set.calibration import Model
 from engine.excursion_set.populate import DENSITIES, hashed
-from engine.parallel import shares, spread
-from engine.simd import kernel
+from engine.runtime.parallel import shares, spread
+from engine.runtime.simd import kernel
 
 # A float64's bits rise with its logarithm, so their top 17 index 32 steps in each octave.
 _SHIFT, _STEPS, _OCTAVES = 47, 32, 48

@@ -17,8 +17,8 @@ from engine.errors import InputError
 from engine.excursion_set import scatter
 from engine.excursion_set.abundance import Abundance
 from engine.excursion_set.calibration import Model, bin_means
-from engine.parallel import shares, spread
-from engine.simd import kernel
+from engine.runtime.parallel import shares, spread
+from engine.runtime.simd import kernel
 
 # A float32's bits rise with its logarithm, so their top 17 index 256 steps in each octave.
 _SHIFT, _LOWEST, _OCTAVES = 15, 2.0**-14, 30

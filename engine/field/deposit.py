@@ -9,7 +9,7 @@ Particles go in blocks, whose cells come from a vectorised loop.
 
 import numpy as np
 
-from engine.simd import add_outer, kernel, prefetch
+from engine.runtime.simd import add_outer, kernel, prefetch
 
 BLOCK = 256
 _AHEAD = 16  # particles between a prefetch of the mesh and its use

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 import numpy as np
 import pyfftw
 
-from engine.parallel import shares, spread
+from engine.runtime.parallel import shares, spread
 
 Fill = Callable[[slice, np.ndarray], None]
 """Writes the given x planes of each field into a buffer (planes, fields, side, side)."""

@@ -9,10 +9,10 @@ import numpy as np
 from engine.data import WINDOW_ORDER, Assignment, Field, Mesh, Modes, Particles
 from engine.errors import InputError
 from engine.field import fft
-from engine.field.canvas import Canvas
+from engine.field.painting import Canvas
 from engine.field.sphere import Sphere, sphere_of
 from engine.field.streaming import paint
-from engine.parallel import Advance, unheard
+from engine.runtime.parallel import Advance, unheard
 
 _MOST_EMPTY_CELLS = 0.1
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.field import fft
 from engine.field.sphere import Sphere
-from engine.simd import kernel
+from engine.runtime.simd import kernel
 
 AXIS_PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from engine.data import largest_n_sq
 from engine.field import fft
-from engine.simd import kernel
+from engine.runtime.simd import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from engine.cluster import cluster_slots, farm
 from engine.data import Particles, Snapshot
 from engine.errors import InputError
-from engine.field.canvas import Canvas, Patch
-from engine.field.extent import Extent
-from engine.parallel import Advance, Tally, shares
+from engine.field.box_filling import Extent
+from engine.field.painting import Canvas, Patch
+from engine.runtime.cluster import cluster_slots, farm
+from engine.runtime.parallel import Advance, Tally, shares
 
 Pieces = Sequence[Callable[[], Particles]]
 

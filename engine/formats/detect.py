@@ -18,7 +18,7 @@ from engine.formats.snapshots.snapshot import open_snapshot
 from engine.formats.source import Hints, Role, Source, first_bytes, reading
 from engine.formats.tables.table import Catalogue
 from engine.formats.tables.table_files import NPY_START, mapped_array, open_table
-from engine.outputs import note_inputs
+from engine.runtime.outputs import note_inputs
 
 _SUBSET = "prevmostboundonly"  # Gadget-4 keeps such particles beside each snapshot
 _GROUP_STEMS = ("group_tab", "fof_subhalo_tab", "fof_tab")  # they share a folder with IDs and trees

@@ -12,7 +12,7 @@ from engine.cosmology.parameters import conflicting
 from engine.data import Field, Halos, Holds, Particles, Window
 from engine.errors import InputError, concerning
 from engine.formats.metadata.units import Unit
-from engine.outputs import note_inputs
+from engine.runtime.outputs import note_inputs
 
 Role = Literal["matter", "halos", "tracer", "centres", "other"]
 ByteOrder = Literal["<", ">"]

@@ -21,7 +21,6 @@ from engine.fitting.likelihoods import (
     PerRealisation,
 )
 from engine.guards.growth import require_matter_amplitude
-from engine.parallel import Progress, silent
 from engine.renormalisation.counterterms import AlphaMethod, Counterterms, growth, growth_error
 from engine.renormalisation.curves import cutoff_spectra, matter_variance
 from engine.renormalisation.expectations import expected_alphas
@@ -39,6 +38,7 @@ from engine.renormalisation.results import (
 from engine.renormalisation.schemes import TracerFit, has_enough_data
 from engine.renormalisation.suite import Filtered, Suite
 from engine.renormalisation.tree import LARGEST_VARIANCE, has_linear_field, tree_fit
+from engine.runtime.parallel import Progress, silent
 
 _LEAST_BINS = 3
 _LARGEST_REGRESSION_CUTOFF = 0.125  # h/Mpc

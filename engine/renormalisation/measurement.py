@@ -9,7 +9,7 @@ from engine.data import Modes
 from engine.field.operators import gamma3, squares
 from engine.field.sphere import Sphere, sphere_of
 from engine.guards.pairing import Evidence
-from engine.parallel import spread
+from engine.runtime.parallel import spread
 from engine.spectrum import Spectra, shell_spectra
 
 SIGNATURE_MODES = 40  # those with |n|^2 <= 6

@@ -12,7 +12,7 @@ from engine.data import Halos, Modes, Particles
 from engine.errors import InputError
 from engine.field.gaussian import gaussian_modes
 from engine.field.sphere import sphere_of
-from engine.parallel import Advance, require_memory, unheard
+from engine.runtime.parallel import Advance, require_memory, unheard
 from engine.simulation.friends import friends_of_friends
 from engine.simulation.lpt import displacements
 from engine.simulation.particle_mesh import evolve

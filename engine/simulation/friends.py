@@ -4,8 +4,8 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.neighbours import columns_of
-from engine.parallel import shares, spread
-from engine.simd import LANES, kernel, lowest_bit, new_friends
+from engine.runtime.parallel import shares, spread
+from engine.runtime.simd import LANES, kernel, lowest_bit, new_friends
 
 _SHORT = 4 * LANES  # points that are quicker to try than to search
 

@@ -6,7 +6,7 @@ from engine.cosmology.background import comoving_distance, expansion_rate, scale
 from engine.cosmology.parameters import Cosmology
 from engine.data import Particles
 from engine.field import fft
-from engine.field.canvas import Canvas
+from engine.field.painting import Canvas
 
 
 def local_density(particles: Particles, box: float, side: int) -> np.ndarray:

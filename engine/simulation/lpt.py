@@ -9,7 +9,7 @@ from engine.cosmology.parameters import Cosmology
 from engine.data import Particles
 from engine.field.operators import squares
 from engine.field.sphere import Sphere
-from engine.parallel import shares
+from engine.runtime.parallel import shares
 
 
 @dataclass(frozen=True)

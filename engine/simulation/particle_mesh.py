@@ -13,10 +13,10 @@ from engine.cosmology.background import flow_rate, growth_factor
 from engine.cosmology.parameters import Cosmology
 from engine.data import Particles
 from engine.field import fft
-from engine.field.canvas import Canvas
 from engine.field.deposit import BLOCK, locate
-from engine.parallel import Advance, shares, spread, unheard
-from engine.simd import kernel
+from engine.field.painting import Canvas
+from engine.runtime.parallel import Advance, shares, spread, unheard
+from engine.runtime.simd import kernel
 
 # CIC responds to the absolute displacement of a particle on a node, so the mesh is moved to keep
 # the lattice off its nodes. That cuts the random error of the density's long modes about threefold.

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from engine.errors import InputError, concerning
-from engine.outputs import note_inputs
+from engine.runtime.outputs import note_inputs
 from engine.study import schema, survey_schema
 from engine.study.halos_schema import HaloSettings, HalosTable
 from engine.study.schema import SourceTable, StudyTable, SuiteSettings

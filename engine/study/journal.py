@@ -15,7 +15,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Literal
 
-from engine.parallel import Progress
+from engine.runtime.parallel import Progress
 from engine.study.state import folder_of, remember, replace_json
 
 _BEAT = 0.5  # seconds between writes

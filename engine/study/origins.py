@@ -8,8 +8,8 @@ from pathlib import Path
 
 import xxhash
 
-from engine.digests import digest_of, is_settled, stamp_of
-from engine.outputs import note_inputs
+from engine.runtime.digests import digest_of, is_settled, stamp_of
+from engine.runtime.outputs import note_inputs
 
 _METHOD = "xxh3:"
 _ENDS = 64 << 10  # bytes

@@ -11,16 +11,16 @@ from urllib.parse import quote, unquote
 import h5py
 import numpy as np
 
-from engine.atomic import exclusive, write_text
-from engine.checksums import checked_hdf5, checksum_of, put_array, put_attributes
 from engine.cosmology.parameters import FLAT_LCDM, conflicting
 from engine.data import Modes
 from engine.errors import InputError
 from engine.field.sphere import sphere_of
-from engine.outputs import protecting, require_writable, was_written
-from engine.plain import plain, revived
 from engine.renormalisation.measurement import Measurement, Tracer
 from engine.renormalisation.slices import LARGEST_RADIUS, StoredFields
+from engine.runtime.atomic import exclusive, write_text
+from engine.runtime.checksums import checked_hdf5, checksum_of, put_array, put_attributes
+from engine.runtime.json_values import plain, revived
+from engine.runtime.outputs import protecting, require_writable, was_written
 from engine.spectrum import Spectra
 from engine.study.origins import Origin
 

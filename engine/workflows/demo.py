@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from engine.cosmology.parameters import Cosmology
-from engine.parallel import Progress, silent
 from engine.renormalisation.results import SuiteResult
+from engine.runtime.parallel import Progress, silent
 from engine.simulation.box import Recipe
 from engine.study.file import Study, Survey, load_study
 from engine.workflows.halos.demo import demo_halos
-from engine.workflows.simulate import simulate_suite
-from engine.workflows.suite import run_study
+from engine.workflows.linear_theory import Theory
+from engine.workflows.suite.fitting import run_study
+from engine.workflows.suite.simulate import simulate_suite
 from engine.workflows.survey.analysis import SurveyResult
 from engine.workflows.survey.mocks import MockRecipe, make_mocks
 from engine.workflows.survey.run import run_survey
-from engine.workflows.theory import Theory
 
 __all__ = ["demo_halos", "demo_suite", "demo_survey"]
 

@@ -10,17 +10,23 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from engine.atomic import can_write
 from engine.errors import InputError
 from engine.formats.detect import examine, locate
 from engine.formats.parts import FINDER_PART_NAMES, PART_NAME, numbered_like
 from engine.formats.source import Role
-from engine.outputs import changed_since_read, is_ours, note_inputs, protecting, require_writable
+from engine.runtime.atomic import can_write
+from engine.runtime.outputs import (
+    changed_since_read,
+    is_ours,
+    note_inputs,
+    protecting,
+    require_writable,
+)
 from engine.study.file import AnyStudy, HaloStudy, Study, natural_order
 from engine.study.origins import fingerprint, is_version_1, matches
 from engine.study.schema import SourceTable, SuiteTable
 from engine.study.store import Store
-from engine.workflows.inputs import hints_of
+from engine.workflows.suite.inputs import hints_of
 
 if TYPE_CHECKING:
     from engine.workflows.halos.calibration import Calibration

@@ -5,17 +5,17 @@ from functools import cached_property
 from typing import Any
 
 from engine.errors import InputError, concerning
-from engine.outputs import protecting
-from engine.parallel import Progress, silent
 from engine.renormalisation.analysis import FitOptions, refit
 from engine.renormalisation.results import Fit, Scheme, SuiteResult
 from engine.renormalisation.slices import StoredFields
 from engine.renormalisation.suite import Suite
+from engine.runtime.outputs import protecting
+from engine.runtime.parallel import Progress, silent
 from engine.study.file import AnyStudy, Study, Survey
 from engine.study.store import Store
-from engine.workflows import suite
+from engine.workflows.linear_theory import Theory
 from engine.workflows.provenance import require_storable, staleness
-from engine.workflows.theory import Theory
+from engine.workflows.suite import fitting as suite
 
 
 @dataclass(frozen=True)

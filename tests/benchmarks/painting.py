@@ -7,7 +7,7 @@ from abacusnbody.analysis.power_spectrum import calc_power
 from abacusnbody.analysis.tsc import tsc_parallel
 
 import biastui
-from engine.field.canvas import Canvas
+from engine.field.painting import Canvas
 from tests.benchmarks.realisation import load_baseline
 from tests.benchmarks.timing import agree, compare
 

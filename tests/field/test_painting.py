@@ -5,13 +5,13 @@ from scipy.ndimage import gaussian_filter
 from engine.data import Particles, Snapshot
 from engine.errors import InputError
 from engine.field import fft
-from engine.field.canvas import Canvas
+from engine.field.box_filling import extent_of
 from engine.field.deposit import deposit
-from engine.field.extent import extent_of
 from engine.field.modes import Painting, modes_of
+from engine.field.painting import Canvas
 from engine.field.resolution import choose_painting
 from engine.field.sphere import sphere_of
-from engine.parallel import use_threads
+from engine.runtime.parallel import use_threads
 from tests.support import brute_force
 
 
@@ -186,7 +186,7 @@ def test_shuffled_particles_are_sorted_without_changing_the_mesh(rng, monkeypatc
         return canvas._is_shuffled(positions), canvas.cubes(8)
 
     was_sorted, expected = painted()
-    monkeypatch.setattr("engine.field.canvas._CACHE", 0)
+    monkeypatch.setattr("engine.field.painting._CACHE", 0)
     is_sorted, found = painted()
     assert (was_sorted, is_sorted) == (False, True)
     np.testing.assert_allclose(found, expected, atol=1e-4)

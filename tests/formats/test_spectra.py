@@ -6,7 +6,7 @@ from engine.cosmology.background import growth_factor
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
 from engine.formats.functions.spectra import read_spectrum
-from engine.workflows.theory import require_present_day, theory_of
+from engine.workflows.linear_theory import require_present_day, theory_of
 from tests.support.spectra import SPECTRA
 
 K = np.geomspace(1e-3, 1, 7)

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 import biastui
 from engine.data import Particles, Snapshot
-from engine.field.canvas import Canvas
+from engine.field.painting import Canvas
 from engine.field.sphere import sphere_of
 from engine.spectrum import shell_spectra
 

@@ -13,7 +13,7 @@ from engine.renormalisation.results import Alpha, Fit
 from engine.renormalisation.tree import tree_fit
 from engine.study.file import load_study
 from engine.workflows.demo import demo_suite
-from engine.workflows.suite import stored_suite
+from engine.workflows.suite.fitting import stored_suite
 
 SIDE, BOX, CUTOFF = 32, 500.0, 0.1
 TRUTH = {"b1R": 2.0, "bk2": 30.0, "b2R": 0.7, "bs2R": -0.5}

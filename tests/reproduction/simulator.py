@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 import biastui
-from engine.atomic import write_text
 from engine.cosmology.linear import halofit_power
 from engine.field.modes import Painting, modes_of
+from engine.runtime.atomic import write_text
 from engine.simulation.box import LEAST_MEMBERS, Recipe, simulate_box
 from engine.simulation.friends import friends_of_friends
-from engine.workflows.samples import select_samples
+from engine.tracers.samples import select_samples
 from tests.reproduction.suites import HOME, PAPER, SEED, paper_suite, print_table, simulated
 
 SMALL = Recipe(300.0, 128)  # the paper's particle mass

@@ -10,7 +10,7 @@ from engine.cosmology.background import flow_rate, growth_factor
 from engine.cosmology.parameters import MATTER_ONLY, Cosmology
 from engine.field.modes import Painting, modes_of
 from engine.field.sphere import sphere_of
-from engine.parallel import use_threads
+from engine.runtime.parallel import use_threads
 from engine.simulation.friends import friends_of_friends
 from engine.simulation.lpt import displacements
 from engine.simulation.particle_mesh import evolve

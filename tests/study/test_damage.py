@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 import biastui
-from engine.outputs import LEDGER
+from engine.runtime.outputs import LEDGER
 from engine.study.store import Store
 from engine.workflows.halos.measure import HaloResult
 from tests.support import FIXTURES

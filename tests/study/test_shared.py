@@ -11,7 +11,7 @@ import pytest
 
 import biastui
 from biastui.tui import jobs
-from engine.atomic import write_text
+from engine.runtime.atomic import write_text
 from engine.study.store import Store
 from tests.support import FIXTURES
 from tests.support.users_files import read_only, write_halo_study
@@ -37,7 +37,9 @@ def test_a_read_only_suite_is_fitted_viewed_and_reported(suite, command, tmp_pat
 
 
 def test_a_read_only_study_is_reported_where_it_can_be(tmp_path, command, rng, monkeypatch):
-    monkeypatch.setattr("biastui.export.files.rendered", lambda _, kinds: dict.fromkeys(kinds, b""))
+    monkeypatch.setattr(
+        "biastui.present.render.files.rendered", lambda _, kinds: dict.fromkeys(kinds, b"")
+    )
     (study := tmp_path / "theirs").mkdir()
     monkeypatch.chdir(tmp_path)
     with read_only(write_halo_study(study, rng)):
@@ -49,7 +51,9 @@ def test_a_read_only_study_is_reported_where_it_can_be(tmp_path, command, rng, m
 
 def test_the_interface_exports_by_the_same_rules(tmp_path, monkeypatch):
     study = shutil.copytree(FIXTURES / "results-version-1/survey", tmp_path / "theirs")
-    monkeypatch.setattr("biastui.export.files.rendered", lambda _, kinds: dict.fromkeys(kinds, b""))
+    monkeypatch.setattr(
+        "biastui.present.render.files.rendered", lambda _, kinds: dict.fromkeys(kinds, b"")
+    )
     monkeypatch.chdir(tmp_path)
     with read_only(study):
         figure, *_ = jobs.export(view := jobs.view("function", study, {}), study)

@@ -74,7 +74,7 @@ def test_simultaneous_runs_give_the_result_or_stand_aside(fresh, expected):
 def test_kills_at_random_moments_leave_only_whole_files(fresh, expected, rng):
     """Each run changes every realisation, so it is killed while it replaces them."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["biastui.studies"])
+    context.set_forkserver_preload(["biastui.api.studies"])
     biastui.run_study(fresh)
     store, interrupted = Store(fresh / "study-results"), 0
     for turn, delay in enumerate(rng.uniform(0, 0.08, 8)):

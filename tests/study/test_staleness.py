@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import biastui
-from engine import digests
+from engine.runtime import digests
 from engine.study.file import load_study
 from engine.study.origins import Origin
 from engine.study.store import Store

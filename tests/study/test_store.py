@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import biastui
-from engine.atomic import replacing
+from engine.runtime.atomic import replacing
 from engine.study.store import Store
 from tests.support import FIXTURES
 

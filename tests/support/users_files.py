@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from engine.atomic import can_write
+from engine.runtime.atomic import can_write
 
 _OVERRIDE_PERMISSIONS = 1 << 1  # Linux's CAP_DAC_OVERRIDE
 

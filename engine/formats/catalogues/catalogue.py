@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.atomic import replacing
 from engine.cosmology.background import scale_factor
 from engine.data import Halos, Particles
 from engine.errors import InputError
@@ -20,6 +19,7 @@ from engine.formats.source import Hints, Source, reading
 from engine.formats.tables.columns import Column, comparable, names_of
 from engine.formats.tables.table import Catalogue, Table
 from engine.guards.masses import require_filled
+from engine.runtime.atomic import replacing
 
 _ONLY_CENTRES = "Only x, y and z are read from the centres: `radii` (--radius) sizes the spheres."
 

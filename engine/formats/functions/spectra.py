@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.atomic import replacing
 from engine.cosmology.linear import LinearPower
 from engine.errors import InputError
 from engine.formats.functions import spectrum_header as says
@@ -15,6 +14,7 @@ from engine.formats.functions.spectrum_header import Length
 from engine.formats.metadata.statements import from_text
 from engine.formats.source import reading
 from engine.formats.tables.text import Layout, layout_of
+from engine.runtime.atomic import replacing
 
 _WAVENUMBER = re.compile(r"(?:k|k_?h|wave_?number)(?![a-z0-9^]|\*[^h])")
 _BEST_FIRST = ("cb", "tot", "lin", "^m(m|atter)?$", "^$")  # of the names that follow P or Delta^2

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.atomic import replacing, replacing_hdf5
 from engine.errors import InputError
 from engine.formats.meshes.mesh import NO_WINDOW, mesh_hints, open_cube
 from engine.formats.source import Hints, Source, reading
+from engine.runtime.atomic import replacing, replacing_hdf5
 
 _SLAB_CELLS = 1 << 21
 

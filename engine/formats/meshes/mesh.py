@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from engine.checksums import checked_hdf5, put_array, put_attributes
 from engine.cosmology.parameters import FLAT_LCDM, Cosmology
 from engine.data import Mesh, Modes
 from engine.errors import InputError
@@ -17,6 +16,7 @@ from engine.formats.meshes.raw import RawMesh, open_raw, stored_order
 from engine.formats.metadata.statements import Statements
 from engine.formats.source import Hints, Source, first_bytes, reading
 from engine.formats.tables.table_files import NPY_START, mapped_array
+from engine.runtime.checksums import checked_hdf5, put_array, put_attributes
 
 NO_WINDOW = (
     "a mesh must state the `window` (--window) that made it, to have it divided out: ngp, cic or "

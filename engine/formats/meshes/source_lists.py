@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 
-from engine.atomic import replacing, replacing_hdf5
 from engine.data import Halos
+from engine.runtime.atomic import replacing, replacing_hdf5
 
 if TYPE_CHECKING:
     import h5py

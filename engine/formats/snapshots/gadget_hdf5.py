@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.atomic import replacing_hdf5
 from engine.cosmology.background import scale_factor
 from engine.cosmology.parameters import Cosmology
 from engine.data import Particles
@@ -32,6 +31,7 @@ from engine.formats.snapshots.snapshot import (
 )
 from engine.formats.snapshots.swift import as_swift_wrote, is_swift
 from engine.formats.source import Hints
+from engine.runtime.atomic import replacing_hdf5
 
 _DATASETS: dict[Block, tuple[str, ...]] = {
     "positions": ("Coordinates",),

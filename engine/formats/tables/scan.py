@@ -11,8 +11,8 @@ from itertools import islice
 
 import numpy as np
 
-from engine.parallel import spread, thread_count
-from engine.simd import kernel
+from engine.runtime.parallel import spread, thread_count
+from engine.runtime.simd import kernel
 
 _BLOCK = 4 << 20
 _TAB, _NEWLINE, _RETURN, _SPACE, _HASH, _PERCENT = b"\t\n\r #%"

@@ -7,7 +7,6 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, TypeAdapter, ValidationError
 
-from engine.atomic import write_text
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.cosmology.published import MassFunction
@@ -15,6 +14,7 @@ from engine.errors import InputError
 from engine.excursion_set.abundance import HEAVIEST
 from engine.excursion_set.calibration import Model
 from engine.formats.source import reading
+from engine.runtime.atomic import write_text
 
 CALIBRATION_VERSION = 2
 _CELL_TOLERANCE = 0.1

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.atomic import replacing, write_text
 from engine.cosmology.linear import linear_power
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
 from engine.excursion_set.cubes import sums_in_cubes
 from engine.formats.catalogues.catalogue import write_halos
-from engine.parallel import Progress, Tally, silent, spread
+from engine.runtime.atomic import replacing, write_text
+from engine.runtime.parallel import Progress, Tally, silent, spread
 from engine.simulation.box import Recipe, simulate_box
 from engine.study.file import HaloStudy, load_study
 from engine.study.writing import toml_table
-from engine.workflows.claims import claimed
 from engine.workflows.halos.measure import HaloResult
 from engine.workflows.halos.study import run_halos
+from engine.workflows.simulated_directory import claimed
 
 RECIPE = Recipe(
     6.3, 256, 8, 10.0, Cosmology(omega_m=0.27, omega_b=0.044, h=0.7, sigma8=0.8, n_s=0.96)

@@ -15,7 +15,7 @@ from engine.excursion_set.populate import LARGEST_DENSITY
 from engine.formats.meshes.grids import Grid, open_grid
 from engine.formats.meshes.mesh import require_cubic
 from engine.formats.source import Hints, Source
-from engine.workflows.inputs import hints_of
+from engine.workflows.suite.inputs import hints_of
 
 Convention = Literal["delta", "one-plus-delta", "density"]
 

@@ -9,7 +9,7 @@ import numpy as np
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
 from engine.excursion_set.abundance import MassBin, virial_mass
-from engine.workflows.samples import mass_label
+from engine.tracers.samples import mass_label
 
 EdgeLike = float | str
 """A mass, or text that gives a mass or a virial temperature, as "1e9" and "1e4K" do."""

@@ -9,13 +9,13 @@ from engine.data import Field, Halos, Mesh, Modes, Particles
 from engine.errors import InputError, concerning
 from engine.excursion_set import cubes
 from engine.excursion_set.abundance import MassBin
-from engine.field.extent import Extent, extent_of
+from engine.field.box_filling import Extent, extent_of
 from engine.field.resolution import shows_its_lattice
 from engine.guards import pairing
 from engine.guards.masses import require_filled, require_solar_masses
 from engine.guards.points import require_sound
 from engine.workflows.halos.models import HaloRecipe
-from engine.workflows.realisation import coarse_modes, is_sampled, species_of
+from engine.workflows.suite.realisation import coarse_modes, is_sampled, species_of
 
 _LEAST_PARTICLES = 100  # in a mean cell
 

@@ -31,7 +31,7 @@ from engine.workflows.halos.calibration import (
     Spectrum,
 )
 from engine.workflows.halos.edges import EdgeLike, bins_between, parse_edges
-from engine.workflows.theory import Theory
+from engine.workflows.linear_theory import Theory
 
 
 def mass_scale(unit: str, h: float) -> float:

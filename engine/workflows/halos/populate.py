@@ -13,7 +13,7 @@ from engine.excursion_set.abundance import MINIHALOS, MeasuredFunction
 from engine.excursion_set.calibration import Model
 from engine.excursion_set.masses import DrawnHalos, MassTables
 from engine.excursion_set.populate import DENSITIES, Populator, census_of
-from engine.parallel import Advance, Progress, Tally, silent
+from engine.runtime.parallel import Advance, Progress, Tally, silent
 from engine.workflows.halos.box_means import BoxMean, Comparison, explanations
 from engine.workflows.halos.density import Densities
 from engine.workflows.halos.models import HaloRecipe

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.atomic import replacing, write_text
 from engine.data import Halos
 from engine.errors import InputError
 from engine.excursion_set.abundance import MeasuredFunction
 from engine.formats.meshes import source_lists
 from engine.formats.meshes.grids import GridWriter, hdf5_grids, npy_grids
 from engine.formats.meshes.raw import sized_header
-from engine.outputs import require_writable
-from engine.parallel import Progress, silent
+from engine.runtime.atomic import replacing, write_text
+from engine.runtime.outputs import require_writable
+from engine.runtime.parallel import Progress, silent
 from engine.workflows.halos.density import Densities
 from engine.workflows.halos.populate import GRIDS, Population, Request, Slab, Writer, populate
 

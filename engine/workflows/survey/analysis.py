@@ -18,7 +18,7 @@ from engine.counts_in_cells.gaps import GapCorrection, gap_correction
 from engine.counts_in_cells.results import CellBias, Moments
 from engine.errors import InputError
 from engine.estimates import Estimate
-from engine.parallel import Progress, spread
+from engine.runtime.parallel import Progress, spread
 from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.matter import MatterInSpheres
 from engine.workflows.survey.sample import Sample, Selection

@@ -9,7 +9,7 @@ from engine.counts_in_cells.cells import Layout, box_layout, default_sphere_coun
 from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
-from engine.field.extent import extent_of
+from engine.field.box_filling import extent_of
 from engine.formats.detect import open_source
 from engine.formats.source import Hints, Role, Source, agreed_cosmology
 from engine.guards.points import require_about_one_box, require_sound
@@ -17,7 +17,7 @@ from engine.guards.rows import require_distinct_rows
 from engine.study.file import Survey
 from engine.study.schema import SourceTable
 from engine.study.survey_schema import SurveySettings
-from engine.workflows.inputs import combined
+from engine.workflows.suite.inputs import combined
 from engine.workflows.survey.sample import Sample, Selection
 
 _MOST_POINTS = 2 * 10**8

@@ -11,11 +11,11 @@ from engine.formats.source import agreed_cosmology, reading
 from engine.formats.surveys.galaxies import is_on_the_sky
 from engine.study.file import Survey
 from engine.study.survey_schema import SurveySettings
-from engine.workflows.realisation import is_sampled
+from engine.workflows.linear_theory import Theory, require_present_day, theory_of
+from engine.workflows.suite.realisation import is_sampled
 from engine.workflows.survey.boxes import Volume, open_cartesian, open_volume
 from engine.workflows.survey.catalogues import open_observations
 from engine.workflows.survey.observations import Observations
-from engine.workflows.theory import Theory, require_present_day, theory_of
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.estimates import jackknife_error
-from engine.field.extent import Extent
+from engine.field.box_filling import Extent
 from engine.field.modes import Painting, modes_of, reach_of
 from engine.field.resolution import shows_its_lattice
 from engine.field.sphere import sphere_of
@@ -25,11 +25,11 @@ from engine.guards.pairing import are_related, harmless_offset
 from engine.guards.points import require_sound
 from engine.simulation.box import Recipe, simulate_box
 from engine.study.survey_schema import MatterTable
-from engine.workflows.realisation import coarse_modes, species_of
-from engine.workflows.redshift_space import distorted, in_redshift_space
+from engine.tracers.redshift_space import distorted, in_redshift_space
+from engine.workflows.linear_theory import Theory
+from engine.workflows.suite.realisation import coarse_modes, species_of
 from engine.workflows.survey.inputs import MatterBox
 from engine.workflows.survey.sample import Sample
-from engine.workflows.theory import Theory
 
 _S3, _MODEL_ERROR = 3.2, 0.03  # both from particle-mesh matter at R = 4-8 Mpc/h and z = 0-1
 _SIMULATED_BOXES = 4

@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from engine.atomic import replacing, write_text
-from engine.cluster import farm, use_cluster
 from engine.cosmology.background import LIGHT_SPEED, comoving_distance
 from engine.cosmology.linear import linear_power
 from engine.cosmology.parameters import Cosmology
@@ -20,11 +18,13 @@ from engine.counts_in_cells.sky import angles_of, directions_of
 from engine.data import Particles
 from engine.errors import InputError
 from engine.formats.surveys.masks import read_masks, write_rectangles
-from engine.parallel import Advance, Progress, Tally, silent
+from engine.runtime.atomic import replacing, write_text
+from engine.runtime.cluster import farm, use_cluster
+from engine.runtime.parallel import Advance, Progress, Tally, silent
 from engine.simulation.box import Recipe, simulate_box
 from engine.simulation.galaxies import local_density, observed, power_law_rates
 from engine.study.writing import toml_table
-from engine.workflows.claims import claimed
+from engine.workflows.simulated_directory import claimed
 
 COSMOLOGY = Cosmology(omega_m=0.25, omega_b=0.045, h=0.7, sigma8=0.9, n_s=1.0)
 _FIELDS = ((30.0, 37.0, -0.5, 0.5), (330.0, 337.0, -0.5, 0.5))

@@ -10,10 +10,10 @@ from engine.counts_in_cells.analysis import Matter
 from engine.counts_in_cells.results import CellBias, Moments
 from engine.data import Particles, Snapshot
 from engine.errors import InputError, concerning
-from engine.parallel import Progress, silent
+from engine.runtime.parallel import Progress, silent
 from engine.study.file import Survey
+from engine.tracers.redshift_space import in_redshift_space
 from engine.workflows.provenance import save_result
-from engine.workflows.redshift_space import in_redshift_space
 from engine.workflows.survey import matter
 from engine.workflows.survey.analysis import (
     SurveyResult,

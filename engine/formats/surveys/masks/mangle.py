@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.atomic import write_text
 from engine.counts_in_cells.polygons import bounding_caps, circle_caps, polygons_of, rectangle_caps
 from engine.counts_in_cells.sky import directions_of
 from engine.errors import InputError
 from engine.formats.surveys.masks.contents import MaskFile, mangle_file
+from engine.runtime.atomic import write_text
 
 TEXT, FITS = "mangle polygons", "mangle polygons, FITS"
 

@@ -1,0 +1,1 @@
+"""The public functions, each a thin and typed way into the engine. Import them from `biastui`."""

@@ -1,0 +1,89 @@
+"""The Python API for users' files. Keyword arguments are the keys of a study's source table."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from engine.cosmology.parameters import Cosmology
+from engine.data import Field, Halos, Stated
+from engine.errors import InputError
+from engine.formats.detect import open_source
+from engine.formats.source import Hints, Role
+from engine.runtime.parallel import Progress, silent
+from engine.workflows.suite.inputs import hints_of
+from engine.workflows.tools.init import Draft, Statements, draft_suite, draft_survey
+from engine.workflows.tools.inspection import MOST_READ, Inspection, inspect_file
+
+_COMMON = ("box", "redshift", "omega_m", "h")
+
+
+def _hints(keys: Mapping[str, Any]) -> Hints:
+    stated = {name: value for name, value in keys.items() if value is not None}
+    try:
+        common = {name: float(stated.pop(name)) for name in _COMMON if name in stated}
+    except (ValueError, TypeError) as error:
+        raise InputError(f"the box, redshift, omega_m and h must be numbers: {error}") from None
+    if not all(0 < value < 1e6 for name, value in common.items() if name != "redshift"):
+        raise InputError("the box, omega_m and h must be positive")
+    return replace(hints_of(stated), **common)  # type: ignore[arg-type]
+
+
+def read(path: str | Path, role: Role = "other", **keys: Any) -> Field | Halos:
+    """A file and its other parts, in our units, to pass to `measure` or `power`.
+
+    The "halos" role gives a catalogue's hosts, and "tracer" all its rows; "matter" weights
+    them by mass. A snapshot is not held in memory, but streamed whenever it is used. `box`,
+    `redshift`, `omega_m` and `h` may be given too. What the file states of those is kept as
+    `stated`, and the functions that are given the field use it.
+    """
+    if role not in get_args(Role):
+        raise InputError(f"the role must be one of {', '.join(get_args(Role))}")
+    hints = replace(_hints(keys), role=role, velocities=role != "halos")
+    source = open_source(Path(path), hints)
+    stated = Stated(source.box, source.redshift, dict(source.cosmology), str(path))
+    return replace(source.load(), stated=stated)
+
+
+def inspect(
+    path: str | Path, progress: Progress = silent, *, everything: bool = False, **keys: Any
+) -> Inspection:
+    """What a file holds. Beyond 2^28 particles only headers are read, unless `everything`."""
+    return inspect_file(
+        Path(path), _hints(keys), progress, most_read=math.inf if everything else MOST_READ
+    )
+
+
+def init(
+    path: str | Path | None = None,
+    *,
+    out: str | Path = "study.toml",
+    matter: str | Path | None = None,
+    initial: str | Path | None = None,
+    halos: str | Path | None = None,
+    randoms: Sequence[str | Path] = (),
+    mask: Sequence[str | Path] = (),
+    veto: Sequence[str | Path] = (),
+    rectangles: Sequence[Sequence[float]] = (),
+    power: str | Path | None = None,
+    sources: Mapping[str, Mapping[str, Any]] | None = None,
+    **keys: Any,
+) -> Draft:
+    """Write a study: of a directory of simulations, of patterns with {id}, or of a catalogue.
+
+    `keys` may hold any cosmological parameter. Those of a source's table go to the files that they
+    suit; `sources` gives some to one role alone, as in {"halos": {"mass_unit": "Msun"}}.
+    """
+    names = [each.name for each in fields(Cosmology)]
+    cosmology = {name: keys[name] for name in names if keys.get(name) is not None}
+    hints = _hints({key: keys[key] for key in keys if key in _COMMON or key not in cosmology})
+    statements = Statements(hints, cosmology, power, sources or {})
+    given = {"matter": matter, "initial": initial, "halos": halos}
+    patterns = {role: str(pattern) for role, pattern in given.items() if pattern}
+    footprint = {"randoms": randoms, "mask": mask, "veto": veto}
+    if path is not None and Path(path).is_file() and not patterns:
+        return draft_survey(Path(out), Path(path), footprint, rectangles, statements)
+    if any(footprint.values()) or len(rectangles):
+        raise InputError("a footprint belongs to a catalogue; give its file, and no patterns")
+    return draft_suite(Path(out), patterns, None if path is None else Path(path), statements)

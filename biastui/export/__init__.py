@@ -1,1 +1,0 @@
-"""Views and results as files: figures, tables, chains and a page."""

@@ -1,0 +1,222 @@
+"""A suite's bias: against the cutoff, fit by fit, and beside published relations."""
+
+import numpy as np
+
+from biastui.present.build import NothingToShowError
+from biastui.present.plots import GREY, Axis, Chain, Guide, Plot, Series, literal, model, points
+from biastui.present.suite.choices import (
+    OPERATORS,
+    PARAMETERS,
+    WAVENUMBER,
+    choose_cutoff,
+    choose_tracer,
+)
+from biastui.present.suite.tables import (
+    fits_table,
+    models_table,
+    parameters_table,
+    recommended_table,
+)
+from biastui.present.view import Chooser, View
+from engine.cosmology import published
+from engine.estimates import Curve
+from engine.fitting.waic import FOUR_OPERATORS, MODELS
+from engine.renormalisation.measurement import tracer_field
+from engine.renormalisation.results import CutoffSpectra, Fit, Recommended, SuiteResult
+from engine.workflows.stored import Opened
+
+_SWITCHES = {"k2_delta": "g", "delta2": "d", "s2": "a", "gamma3": "m", "stochastic": "n"}
+_CLOUD = 1500  # samples drawn in a terminal
+_MOST_K_STEPS = 12
+
+
+def _curve(fits: list[Fit] | list[Recommended], name: str) -> Curve:
+    estimates = [fit.parameters[name] for fit in fits]
+    return Curve(*np.array([(each.value, each.error) for each in estimates]).T)
+
+
+def _against_cutoff(
+    result: SuiteResult, tracer: str, *names: dict[str, str]
+) -> tuple[Axis, list[Series]]:
+    """For each scheme, the parameter that is named for it."""
+    cutoffs = [each.cutoff for each in result.alpha]
+    wanted = [p for each in names for p in each.items()]
+    series = []
+    for colour, (scheme, name) in enumerate(wanted):
+        if fits := [f for f in result.fits if (f.tracer, f.scheme) == (tracer, scheme)]:
+            shift = 0.07 * (colour - (len(wanted) - 1) / 2)
+            places = [cutoffs.index(fit.cutoff) + shift for fit in fits]
+            label = f"{PARAMETERS[name]} ({scheme})"
+            series.append(points(label, places, _curve(fits, name), colour, joined=True))
+    return Axis(r"cutoff $\Lambda$ [$h$/Mpc]", names=[f"{each:g}" for each in cutoffs]), series
+
+
+def running(opened: Opened, choose: Chooser) -> View:
+    """b1 beside b1R, or the second order, bare and renormalised."""
+    result = opened.result
+    tracer = choose_tracer(result, choose)
+    guides = [Guide(tracer.tinker_bias, "Tinker 2010")] if tracer.tinker_bias else []
+    orders = {
+        "linear": ([{"NR": "b1", "RNL": "b1R", "RL": "b1R", "tree": "b1R"}], guides),
+        "quadratic": ([{"NR": "b2", "tree": "b2R"}, {"NR": "bs2", "tree": "bs2R"}], []),
+    }
+    order = choose.one("order", "o", {name: name for name in orders}, sweeps=True)
+    names, guides = orders[order]
+    axis, series = _against_cutoff(result, tracer.name, *names)
+    return View(
+        [Plot(axis, Axis(f"{order} bias"), series, guides, literal(tracer.name))],
+        f"Bare values run with the cutoff, and renormalised ones should not. {result.convention}",
+        [
+            fits_table(result, tracer.name),
+            *([recommended_table(result)] if result.recommended else []),
+        ],
+    )
+
+
+def _chosen_fit(opened: Opened, choose: Chooser, *, chain: bool) -> tuple[Fit, CutoffSpectra]:
+    """The stored fit or, for another model or for want of its chain, a new one."""
+    result = opened.result
+    tracer, spectra = choose_tracer(result, choose).name, choose_cutoff(result, choose)
+    own = {
+        f.scheme: f
+        for f in result.fits
+        if (f.tracer, f.cutoff) == (tracer, spectra.cutoff) and f.residual
+    }
+    stored = choose.one("scheme", "s", {str(scheme): f for scheme, f in own.items()}, 1)
+    tops = spectra.edges[2 : len(stored.residual.value), 1]
+    steps = [float(f"{top:.4g}") for top in tops[:: -(len(tops) // _MOST_K_STEPS + 1)]]
+    k_max = choose.number("k_max", "k", steps, steps[0])
+    switched = [
+        name
+        for name, key in _SWITCHES.items()
+        if name in (*spectra.bare, "stochastic")
+        and choose.switch(name, key, OPERATORS[name], default=name in FOUR_OPERATORS)
+    ]
+    operators = ("delta", *switched)
+    if (operators, k_max) == (FOUR_OPERATORS, steps[0]) and (len(stored.samples) or not chain):
+        return stored, spectra
+    limit = None if k_max == steps[0] else k_max
+    return opened.fit(tracer, spectra.cutoff, stored.scheme, operators, limit), spectra
+
+
+def _quality(fit: Fit) -> str:
+    goodness = fit.goodness
+    assert goodness is not None
+    return (
+        f"chi2 = {goodness.chi2:.1f} for {goodness.dof:.1f} degrees of freedom (p = "
+        f"{goodness.p_value:.2g}), by the {fit.likelihood} likelihood."
+    )
+
+
+def fit(opened: Opened, choose: Chooser) -> View:
+    """One fit's components and residuals."""
+    chosen, spectra = _chosen_fit(opened, choose, chain=False)
+    assert chosen.residual is not None
+    k, matter = (
+        each[: len(chosen.residual.value)] for each in (spectra.k, spectra.bare["delta"].value)
+    )
+    series = [
+        points("measured", spectra.k, spectra.over_matter[tracer_field(chosen.tracer)]),
+        Series("model", k, sum(chosen.terms.values()) / matter, colour=1),
+        *(
+            Series(
+                OPERATORS[name], k, term / matter, None, "dashed", 1 + [*OPERATORS].index(name) + 1
+            )
+            for name, term in chosen.terms.items()
+        ),
+    ]
+    pulls = Curve(chosen.residual.value / chosen.residual.error, np.ones(len(k)))
+    return View(
+        [
+            Plot(WAVENUMBER, Axis("$P_{hm}/P_{mm}$"), series),
+            Plot(WAVENUMBER, Axis(r"residual [$\sigma$]"), [points("", k, pulls)], [Guide(0)]),
+        ],
+        f"Each operator's part of the model, and what is left. {_quality(chosen)}",
+        [parameters_table(chosen)],
+    )
+
+
+def posterior(opened: Opened, choose: Chooser) -> View:
+    """One fit's chain."""
+    chosen, _ = _chosen_fit(opened, choose, chain=True)
+    labels, samples = [PARAMETERS[name] for name in chosen.parameters], chosen.samples
+    panels = []
+    for label, values in zip(labels, samples.T, strict=True):
+        density, edges = np.histogram(values, 30, tuple(np.quantile(values, [0.001, 0.999])))
+        shape = Series("", (edges[1:] + edges[:-1]) / 2, density / density.max())
+        guides = [Guide(at, upright=True) for at in np.quantile(values, [0.159, 0.841])]
+        panels.append(Plot(Axis(label), Axis("density"), [shape], guides))
+    inner = (abs(samples - np.median(samples, 0)) < 4 * samples.std(axis=0)).all(axis=1)
+    cloud = samples[inner][:: max(1, inner.sum() // _CLOUD)].T
+    for label, values in zip(labels[1:], cloud[1:], strict=True):
+        panels.append(
+            Plot(Axis(labels[0]), Axis(label), [Series("", cloud[0], values, None, "cloud", 1)])
+        )
+    return View(
+        panels,
+        f"The posterior, from {chosen.effective_samples:.0f} independent samples; dashes hold 68%. "
+        "A quoted error is the jackknife's where that is larger than the posterior's width.",
+        [parameters_table(chosen)],
+        Chain(labels, samples),
+    )
+
+
+def waic(opened: Opened, choose: Chooser) -> View:
+    """Each model's WAIC above the best."""
+    result = opened.result
+    tracer = choose_tracer(result, choose).name
+    scores = [score for score in result.models if score.tracer == tracer]
+    scheme = choose.one("scheme", "s", {s.scheme: s.scheme for s in scores if s.scheme != "NR"})
+    models = [each for each in MODELS if any(score.operators == each for score in scores)][::-1]
+    series = []
+    for colour, spectra in enumerate(result.spectra):
+        rows = [s for s in scores if (s.cutoff, s.scheme) == (spectra.cutoff, scheme)]
+        x, y = np.array([(s.delta_waic, models.index(s.operators)) for s in rows]).reshape(-1, 2).T
+        series += [Series(rf"$\Lambda$ = {spectra.cutoff:g}", x, y, None, "points", colour)]
+    names = ["+".join(OPERATORS[name] for name in each) for each in models]
+    axes = Axis("WAIC above the best", "symlog"), Axis("", names=names)
+    return View(
+        [Plot(*axes, series, [Guide(10, "strong", upright=True)], literal(tracer))],
+        "Which operators the data need at each cutoff. A model 10 above the best is rejected.",
+        [models_table(result, tracer, scheme)],
+    )
+
+
+def peaks(opened: Opened, choose: Chooser) -> View:
+    """Bias against peak height, beside published fits."""
+    result = opened.result
+    halos = [each for each in result.tracers if each.peak_height]
+    if not halos:
+        raise NothingToShowError("only halos that are ranked by mass have a peak height")
+    cutoff = choose_cutoff(result, choose).cutoff
+    fits = [result.fit(each.name, cutoff) for each in halos]
+    heights = [h.peak_height for h in halos]
+    nu = np.linspace(0.75 * min(heights), 1.15 * max(heights), 40)
+    relations = published.linear_bias_fits(nu, result.cosmology, result.redshift)
+    linear = [
+        points(f"{PARAMETERS['b1R']} (RNL)", heights, _curve(fits, "b1R")),
+        *(Series(name, nu, b1, colour=i) for i, (name, b1) in enumerate(relations.items(), 1)),
+    ]
+    second = published.second_order_bias(relations["Tinker et al. 2010"])
+    quadratic = [
+        points(f"{PARAMETERS['b2']}, bare", heights, _curve(fits, "b2")),
+        points(f"{PARAMETERS['bs2']}, bare", heights, _curve(fits, "bs2"), 1),
+        Series("Lazeyras et al. 2016", nu, second["b2_lazeyras2016"]),
+        model("local Lagrangian", nu, second["bs2_local_lagrangian"], 1, dashed=True),
+    ]
+    best = [r for each in halos for r in result.recommended if r.tracer == each.name]
+    if best and best[0].scheme == "tree":
+        quadratic[:2] = [
+            points(PARAMETERS[name], heights, _curve(best, name), colour)
+            for colour, name in enumerate(("b2R", "bs2R"))
+        ]
+    axis = Axis(r"peak height $\nu$")
+    return View(
+        [
+            Plot(axis, Axis("linear bias"), linear),
+            Plot(axis, Axis("second order"), quadratic, [Guide(0, colour=GREY)]),
+        ],
+        "A sample's peak height is the mean of halos with its abundance. b2R and bs2R are the "
+        "recommended values; bare ones depend on the cutoff, so they need not follow the published "
+        "ones.",
+    )

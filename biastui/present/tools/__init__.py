@@ -1,0 +1,1 @@
+"""Tables of checks, inspected files and power spectra."""

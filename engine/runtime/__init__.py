@@ -1,0 +1,1 @@
+"""Plumbing: threads, the cluster, compiled kernels, and files that are written safely."""

@@ -1,0 +1,40 @@
+"""Stored files in which damage is seen: HDF5 that checks itself, and JSON that carries a digest."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from engine.runtime.atomic import replacing_hdf5
+from engine.runtime.outputs import Kind
+
+
+@contextmanager
+def checked_hdf5(path: Path, kind: Kind = "data") -> Iterator[Any]:
+    """As `replacing_hdf5`, in the layout of HDF5 1.10, whose headers and indices have checksums.
+
+    Fill it with `put_array` and `put_attributes`. Any reader then gets an error where it is
+    damaged, never other contents.
+    """
+    with replacing_hdf5(path, kind, libver=("v110", "v110")) as file:
+        yield file
+
+
+def put_array(group: Any, name: str, values: np.ndarray) -> None:
+    """Add a dataset. Fletcher's sum passes a chunk that is lost to zeros, and zlib's does not."""
+    group.create_dataset(name, data=values, fletcher32=True, compression="gzip", compression_opts=0)
+
+
+def put_attributes(node: Any, **attributes: float | str) -> None:
+    """Add attributes. Text is stored as UTF-8 bytes: HDF5 keeps other strings with no checksum."""
+    for name, value in attributes.items():
+        node.attrs[name] = np.bytes_(value.encode()) if isinstance(value, str) else value
+
+
+def checksum_of(stated: Mapping[str, Any]) -> str:
+    """A digest of JSON values, which does not depend on how their file is laid out."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(stated, sort_keys=True).encode())

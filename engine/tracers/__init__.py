@@ -1,0 +1,1 @@
+"""Samples of halos and other tracers, in real or redshift space."""

@@ -1,0 +1,1 @@
+"""The main job: simulating, measuring and fitting a suite of boxes."""

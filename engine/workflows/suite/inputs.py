@@ -1,0 +1,210 @@
+"""One realisation of a study: its files opened, checked against each other, and loaded."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engine.cosmology.background import epochs_differ
+from engine.cosmology.parameters import FLAT_LCDM
+from engine.data import Halos, Particles
+from engine.errors import InputError, concerning
+from engine.field.box_filling import extent_of
+from engine.field.modes import require_resolved, require_stored
+from engine.field.painting import canvas_bytes
+from engine.formats.detect import open_source
+from engine.formats.parts import output_number
+from engine.formats.snapshots.chunks import CHUNK
+from engine.formats.source import Hints, Role, Source, agreed_cosmology
+from engine.runtime.parallel import require_memory
+from engine.study.file import Study, settings_of_source
+from engine.tracers.samples import Sample, select_samples
+from engine.workflows.linear_theory import theory_of
+from engine.workflows.suite.realisation import Setup
+
+_ROLES: dict[str, Role] = {"halos": "halos", "tracers": "tracer"}
+
+
+def role_of(key: str) -> Role:
+    """What the source with this key within [suite] is wanted for."""
+    return _ROLES.get(key.partition(".")[0], "matter")
+
+
+def hints_of(keys: Mapping[str, object]) -> Hints:
+    """The keys of a source's table, checked, as a reader takes them."""
+    return Hints(**settings_of_source(keys))
+
+
+def measured_settings(study: Study) -> dict[str, Any]:
+    """The settings that a measurement depends on. Its files are tracked apart."""
+    settings = study.settings
+    unrelated = {"kind", "output", "power", "cosmology", "fit", "cluster", "suite"}
+    sources = settings.suite.sources
+    return {
+        **settings.model_dump(exclude=unrelated, exclude_none=True),
+        **settings.cosmology.model_dump(include={"omega_m", "h", *FLAT_LCDM}, exclude_none=True),
+        "sources": [
+            [key, table.model_dump(exclude={"path"}, exclude_defaults=True)]
+            for key, table in sources.items()
+        ],
+    }
+
+
+def bytes_to_measure(setup: Setup, matter: Source, sources: Iterable[Source]) -> float:
+    """Roughly, the memory that measuring one realisation takes, beyond the program's own."""
+    canvas = canvas_bytes(setup.painting(matter.species).side, bool(matter.species))
+    mesh = 8.0 * max(source.side or 0 for source in sources) ** 3
+    chunks = 24.0 * min(sum(matter.species), 8 * CHUNK)
+    return max(canvas + chunks, mesh) + 800 * setup.radius**3
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A realisation's sources, by their keys within [suite], and the cosmology that they state."""
+
+    study: Study
+    name: str
+    sources: dict[str, Source]
+    setup: Setup
+    cosmology: dict[str, float]
+    notes: tuple[str, ...]
+
+    @property
+    def bytes_needed(self) -> float:
+        """Roughly, the memory that measuring it takes."""
+        return bytes_to_measure(self.setup, self.sources["matter"], self.sources.values())
+
+    def label(self, key: str) -> str:
+        """What to name in an error about a source, or about a sample of the halos."""
+        path = self.sources[key if key in self.sources else "halos"].files[0]
+        _, _, tracer = key.partition(".")
+        return f"{path} (tracer {tracer})" if tracer else str(path)
+
+    def point_samples(self) -> tuple[dict[str, Sample], tuple[str, ...]]:
+        """The tracers that are tables, loaded and checked, and any notes on them."""
+        settings, box = self.study.settings, self.setup.box
+        samples: dict[str, Sample] = {}
+        notes: tuple[str, ...] = ()
+        if "halos" in self.sources:
+            halos = self.sources["halos"].load()
+            with concerning(self.label("halos")):
+                if not isinstance(halos, Halos):
+                    raise InputError("is not a table of halos; list it under [suite.tracers]")
+                extent_of(halos.positions).require_filling(box)
+                samples = select_samples(halos, box, settings.mass_edges, settings.number_densities)
+            notes = halos.notes
+        for name in settings.suite.tracers:
+            source = self.sources[key := f"tracers.{name}"]
+            if name in samples:
+                raise InputError(f"{self.study.path}: two tracers are called {name!r}; rename one")
+            if source.kind == "table" and isinstance(points := source.load(), Particles):
+                with concerning(self.label(key)):
+                    extent_of(points.positions).require_filling(box)
+                samples[name] = Sample(points)
+        return samples, notes
+
+    def all_samples(self, points: dict[str, Sample]) -> dict[str, Sample]:
+        """Every tracer in the study's order, given the `point_samples`."""
+        named = self.study.settings.suite.tracers
+        halos = {name: sample for name, sample in points.items() if name not in named}
+        return halos | {
+            name: points.get(name) or Sample(self.sources[f"tracers.{name}"].field())
+            for name in named
+        }
+
+
+def open_sources(study: Study, name: str) -> tuple[dict[str, Source], Hints]:
+    """A realisation's files, and what they and the study state. Each fills in for the next."""
+    settings = study.settings
+    stated = settings.cosmology.stated
+    known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)
+    sources: dict[str, Source] = {}
+    for key, table in settings.suite.sources.items():
+        described = table.model_dump(exclude={"path"})
+        hints = replace(known, **described, role=role_of(key), velocities=key == "matter")
+        source = sources[key] = open_source(study.file_of(table, name), hints)
+        with concerning(source.files[0]):
+            known = combined(known, source, same_epoch=key != "initial")
+    if known.box is None:
+        raise InputError(
+            f"{sources['matter'].files[0]}: no box size is stated; give `box` (--box), in Mpc/h"
+        )
+    return sources, known
+
+
+def open_inputs(study: Study, name: str) -> Inputs:
+    """Open a realisation's files and check them against each other, reading headers only."""
+    sources, known = open_sources(study, name)
+    settings, matter = study.settings, sources["matter"]
+    assert known.box is not None
+    cosmology = agreed_cosmology({}, sources.values())
+    stated = agreed_cosmology(settings.cosmology.stated, sources.values())
+    notes = [note for source in sources.values() for note in source.notes]
+    if (halos := sources.get("halos")) and halos.redshift is None:
+        _require_same_output(halos, matter)
+        notes.append("The halos state no redshift, so they are taken to be of the matter's output.")
+    if initial := sources.get("initial"):
+        _require_earlier(initial, known.redshift or 0.0)
+    if known.redshift is None:
+        notes.append("Neither the study nor its files state a redshift, so z = 0 is assumed.")
+    with concerning(study.path):
+        setup = Setup(
+            known.box,
+            settings.cutoffs,
+            known.redshift or 0.0,
+            theory_of(stated).cosmology,
+            settings.mesh,
+            settings.assignment,
+            settings.interlace,
+        )
+        require_resolved(setup.painting(matter.species).side, setup.box, setup.radius)
+    inputs = Inputs(study, name, sources, setup, cosmology, tuple(notes))
+    for source in sources.values():
+        with concerning(source.files[0]):
+            _require_reach(source, setup)
+    require_memory(inputs.bytes_needed, f"{study.path}: measuring", "lower the cutoff or the mesh")
+    return inputs
+
+
+def _require_same_output(halos: Source, matter: Source) -> None:
+    """Gadget numbers its groups as it does its snapshots."""
+    ours, theirs = halos.files[0], matter.files[0]
+    by_gadget = ours.name.startswith("group_tab") and theirs.name.startswith("snap")
+    if by_gadget and len({output_number(ours), output_number(theirs)} - {None}) > 1:
+        raise InputError(f"{ours}: is not of the same output as {theirs.name}; use files of one")
+
+
+def _require_earlier(initial: Source, redshift: float) -> None:
+    """A linear field may be scaled to any time, but particles must be older than the matter."""
+    if initial.kind == "snapshot" and initial.redshift is not None and initial.redshift <= redshift:
+        raise InputError(
+            f"{initial.files[0]}: is at z = {initial.redshift:.4g}, no earlier than the matter; "
+            "give the initial conditions as `initial`, or leave it out"
+        )
+
+
+def combined(known: Hints, source: Source, *, same_epoch: bool) -> Hints:
+    """Merge a file's box, redshift, omega_m and h into `known`; raise if the redshifts conflict."""
+    redshift = source.redshift if same_epoch else None
+    if (
+        redshift is not None
+        and known.redshift is not None
+        and epochs_differ(redshift, known.redshift, 0.01)
+    ):
+        raise InputError(
+            f"is at z = {redshift:.4g}, but the study or its matter file is at z = "
+            f"{known.redshift:.4g}; use files of one output"
+        )
+    return replace(
+        known,
+        box=known.box or source.box,
+        redshift=redshift if known.redshift is None else known.redshift,
+        omega_m=known.omega_m or source.cosmology.get("omega_m"),
+        h=known.h or source.cosmology.get("h"),
+    )
+
+
+def _require_reach(source: Source, setup: Setup) -> None:
+    if source.side:
+        require_resolved(source.side, setup.box, setup.radius)
+    if source.radius:
+        require_stored(source.radius, setup.box, setup.radius)

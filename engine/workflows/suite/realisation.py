@@ -1,0 +1,238 @@
+"""Measuring one realisation: from its fields, in memory or streamed, to its spectra."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.cosmology.background import flow_rate, scale_factor
+from engine.cosmology.parameters import Cosmology
+from engine.data import Assignment, Field, Modes, Particles, Snapshot
+from engine.errors import InputError, concerning
+from engine.field.fft import fast_size
+from engine.field.modes import Painting, modes_of, reach_of, truncated
+from engine.field.resolution import choose_painting, is_whole_lattice, shows_its_lattice
+from engine.guards import growth, pairing
+from engine.guards.bands import GUARDED_RADIUS
+from engine.guards.points import require_sound
+from engine.renormalisation.measurement import (
+    SIGNATURE_MODES,
+    Measurement,
+    Tracer,
+    operator_spectra,
+)
+from engine.renormalisation.suite import FIRST_BIN
+from engine.renormalisation.velocities import theta_over_delta, with_trusted_velocities
+from engine.runtime.parallel import Advance, spread, unheard
+from engine.tracers.samples import Sample
+
+_LARGEST_RADIUS = 512
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The box in Mpc/h, its epoch, the cutoffs in h/Mpc, and any choices about painting."""
+
+    box: float
+    cutoffs: Sequence[float]
+    redshift: float
+    cosmology: Cosmology
+    mesh: int | None = None
+    assignment: Assignment | None = None
+    interlace: bool | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.box < np.inf:
+            raise InputError(f"the box must be a positive length in Mpc/h, not {self.box}")
+        if not self.cutoffs:
+            raise InputError("give one or more cutoffs, in h/Mpc")
+        k_f = 2 * np.pi / self.box
+        if min(self.cutoffs) < FIRST_BIN * k_f:
+            raise InputError(
+                f"the cutoff {min(self.cutoffs):g} h/Mpc is below the first modes of a box of "
+                f"{self.box:g} Mpc/h, which lie at {k_f:.3g} to {FIRST_BIN * k_f:.3g}; use cutoffs "
+                f"of about {4 * k_f:.2g} or more"
+            )
+        if self.radius > _LARGEST_RADIUS:
+            raise InputError(
+                f"the cutoff {max(self.cutoffs):g} h/Mpc is over {_LARGEST_RADIUS} times the "
+                f"fundamental frequency of a box of {self.box:g} Mpc/h; check the units of both"
+            )
+
+    @property
+    def radius(self) -> float:
+        """The largest cutoff in units of the fundamental frequency."""
+        return max(self.cutoffs) * self.box / (2 * np.pi)
+
+    def painting(self, species: Sequence[int]) -> Painting:
+        """How to paint the matter, which has these particles if any, and its tracers."""
+        return choose_painting(
+            self.box,
+            self.radius,
+            species,
+            self.redshift,
+            side=self.mesh,
+            assignment=self.assignment,
+            interlace=self.interlace,
+        )
+
+    def initial_painting(self, species: Sequence[int]) -> Painting:
+        """How to paint initial particles, whose tiny displacements need the most careful way."""
+        return choose_painting(
+            self.box, self.radius, species, np.inf, assignment="tsc", interlace=True
+        )
+
+
+def usual_cutoffs(box: float, side: float) -> list[float]:
+    """Up to three of 0.05, 0.1, 0.2, ... h/Mpc that hold four bins, and that a lattice or mesh with
+    `side` points along the box resolves."""
+    k_f = 2 * np.pi / box
+    ladder = [0.05 * 2**rung for rung in range(12)]
+    usable = [cutoff for cutoff in ladder if 4 * k_f < cutoff <= k_f * side / 3]
+    return usable[:3] or [float(f"{k_f * min(4.5, 0.45 * side):.2g}")]
+
+
+def species_of(field: Field) -> tuple[int, ...]:
+    """The numbers of particles of each type in a field; none for a mesh or modes."""
+    if isinstance(field, Snapshot):
+        return field.species
+    return (field.count,) if isinstance(field, Particles) else ()
+
+
+def is_sampled(field: Field) -> bool:
+    """Whether a field is a random sample of particles, and so has shot noise."""
+    if isinstance(field, Snapshot):
+        return field.sampled or not is_whole_lattice(field.species, from_snapshot=True)
+    return isinstance(field, Particles) and not is_whole_lattice([field.count], from_snapshot=False)
+
+
+def _require_enough_particles(field: Field, setup: Setup) -> None:
+    """Refuse a cutoff beyond a simulation's Nyquist frequency, where it began with no modes."""
+    side = np.cbrt(sum(species_of(field)))
+    if side and not is_sampled(field) and setup.radius > side / 2 * (1 + 1e-9):
+        raise InputError(
+            f"its {side:.0f}^3 particles resolve k < {np.pi * side / setup.box:.3g} h/Mpc, short "
+            f"of the cutoff {max(setup.cutoffs):g}; lower it"
+        )
+
+
+def _shot_noise(matter: Field, modes: Modes) -> float:
+    """The matter's Poisson power over L^3. A whole lattice has none, even as a mesh of counts."""
+    if not modes.shot_noise:
+        return 0.0
+    if isinstance(matter, Particles | Snapshot):
+        return modes.shot_noise if is_sampled(matter) else 0.0
+    whole = is_whole_lattice([round(1 / modes.shot_noise)], from_snapshot=True)
+    return 0.0 if whole else modes.shot_noise
+
+
+def matter_modes(
+    matter: Field,
+    setup: Setup,
+    radius: float,
+    advance: Advance = unheard,
+) -> Modes:
+    """The matter's density and velocity divergence for |n| < radius."""
+    rate = flow_rate(scale_factor(setup.redshift), setup.cosmology)
+    painting = setup.painting(species_of(matter))
+    return modes_of(matter, setup.box, radius, painting, flow_rate=rate, advance=advance)
+
+
+def coarse_modes(fields: Sequence[Field], box: float) -> Iterator[Modes]:
+    """The modes that the guards compare, of each field in turn, for a job that paints none."""
+    radius = min(GUARDED_RADIUS, *map(reach_of, fields))
+    for field in fields:
+        yield modes_of(field, box, radius, Painting(fast_size(3 * radius)), must_fill=False)
+
+
+def measure_realisation(
+    matter: Field,
+    samples: Mapping[str, Sample],
+    initial: Field | None,
+    setup: Setup,
+    labels: Mapping[str, object] | None = None,
+    advance: Advance = unheard,
+    keep: Callable[[Modes, dict[str, Modes]], None] = lambda matter, tracers: None,
+) -> Measurement:
+    """Every spectrum of one realisation, after checking that its fields belong together.
+
+    `labels` gives what errors should call "matter", "initial" and "tracers.NAME". `keep` is shown
+    the modes of the matter and the tracers.
+    """
+    box, radius = setup.box, setup.radius
+    painting = setup.painting(species_of(matter))
+    share = 0.9 if initial is None else 0.45
+
+    def named(key: str) -> object:
+        return (labels or {}).get(key, key)
+
+    # The guards see more modes than the fits, where there are any: small samples need them.
+    fields = [matter, *(sample.field for sample in samples.values())]
+    reach = max(radius, min(GUARDED_RADIUS, painting.side / 3, *map(reach_of, fields)))
+    tolerance = pairing.harmless_offset(max(setup.cutoffs))
+    tracers = {}
+    for name, sample in samples.items():  # first, since they are quick and may be refused
+        with concerning(named(f"tracers.{name}")):
+            if not sample.rank:  # samples of halos were checked as one catalogue
+                require_sound(sample.field)
+            tracers[name] = modes_of(sample.field, box, reach, painting)
+            pairing.require_structure(tracers[name])
+    with concerning(named("matter")):
+        require_sound(matter)
+        _require_enough_particles(matter, setup)
+        modes = matter_modes(matter, setup, reach, lambda done: advance(share * done))
+        pairing.require_structure(modes)
+        ratio = theta_over_delta(modes)
+        modes = with_trusted_velocities(modes)
+    timed = not shows_its_lattice(
+        species_of(matter), box, min(reach, GUARDED_RADIUS), setup.redshift
+    )
+
+    def evidence_of(name: str) -> pairing.Evidence:
+        halos = bool(samples[name].rank)
+        with concerning(named(f"tracers.{name}")):
+            found = pairing.require_tracer_of(
+                tracers[name], modes, box, tolerance, halos=halos, timed=timed
+            )
+            if halos and not timed:
+                growth.require_matter_evolved(tracers[name], modes, box)
+        return found
+
+    evidence = dict(zip(tracers, spread(evidence_of, tracers), strict=True))
+    modes = truncated(modes, box, radius)
+    tracers = {name: truncated(each, box, radius) for name, each in tracers.items()}
+    linear = None
+    if initial is not None:
+        with concerning(named("initial")):
+            require_sound(initial)
+            _require_enough_particles(initial, setup)
+            careful = setup.initial_painting(species_of(initial))
+            linear = modes_of(
+                initial, box, radius, careful, advance=lambda done: advance(share * (1 + done))
+            )
+            pairing.require_structure(linear)
+            pairing.require_initial_of(linear, modes, box, tolerance)
+            growth.require_even_growth(linear, modes)
+    keep(modes, tracers)
+    notes = [note for each in (modes, *tracers.values()) for note in each.notes]
+    if modes.no_theta:
+        notes.append(f"Gamma3 is left out: {modes.no_theta}.")
+    return Measurement(
+        float(box),
+        float(setup.redshift),
+        operator_spectra(modes, tracers, linear, box, setup.cutoffs),
+        tuple(
+            Tracer(
+                name,
+                each.shot_noise and 1 / (each.shot_noise * box**3),
+                samples[name].rank,
+                evidence[name],
+            )
+            for name, each in tracers.items()
+        ),
+        linear is not None and linear.gaussian,
+        modes.delta[:SIGNATURE_MODES].copy(),
+        tuple(notes),
+        ratio,
+        matter_noise=_shot_noise(matter, modes) * box**3,
+    )

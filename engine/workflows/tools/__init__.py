@@ -1,0 +1,1 @@
+"""The jobs that need no study: inspect, init, power and theory."""
