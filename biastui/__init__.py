@@ -39,7 +39,7 @@ _HOMES = {
     "biastui.api.studies": ("fit_study", "measure_study", "run_study", "simulate_suite"),
     "engine.cosmology.parameters": ("Cosmology",),
     "engine.cosmology.linear": ("LinearPower", "linear_power"),
-    "engine.counts_in_cells.galaxies": ("Galaxies",),
+    "engine.counts_in_cells.catalogue.galaxies": ("Galaxies",),
     "engine.data": ("Halos", "Mesh", "Particles"),
     "engine.errors": ("InputError",),
     "engine.runtime.parallel": ("use_threads",),

@@ -10,7 +10,7 @@ from biastui.api.stated import agreed, parameters_of
 from biastui.api.theory import theory_for
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells import spheres
+from engine.counts_in_cells.spheres import counting as spheres
 from engine.data import Assignment, Field, Halos, Particles, positive_numbers
 from engine.errors import InputError, concerning
 from engine.field.box_filling import extent_of

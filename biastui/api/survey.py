@@ -11,15 +11,15 @@ from biastui.api.stated import agreed, parameters_of
 from biastui.api.theory import theory_for
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.galaxies import Galaxies
+from engine.counts_in_cells.catalogue.galaxies import Galaxies
 from engine.errors import InputError
 from engine.study.file import settings_of
 from engine.study.survey_schema import SurveySettings
 from engine.workflows.linear_theory import theory_of
-from engine.workflows.survey.analysis import SurveyResult
 from engine.workflows.survey.boxes import Volume, points_of
 from engine.workflows.survey.inputs import Inputs, MatterBox
 from engine.workflows.survey.observations import Observations
+from engine.workflows.survey.result import SurveyResult
 from engine.workflows.survey.run import measure_biasing
 
 Files = Sequence[str | Path] | str | Path

@@ -12,7 +12,7 @@ from biastui.present.survey.tables import moments_tables
 from engine.estimates import Estimate
 from engine.renormalisation.results import SuiteResult
 from engine.workflows.halos.measure import HaloResult
-from engine.workflows.survey.analysis import SurveyResult
+from engine.workflows.survey.result import SurveyResult
 
 
 def suite_summary(result: SuiteResult) -> Iterator[RenderableType]:

@@ -6,12 +6,13 @@ import numpy as np
 from scipy import special
 
 from engine.checks.outcome import Checks, Reading, relative
-from engine.counts_in_cells import distribution, estimators, spheres
-from engine.counts_in_cells.biasing import Biasing
-from engine.counts_in_cells.counts import Counts
-from engine.counts_in_cells.results import CellBias
-from engine.workflows.survey.analysis import SurveyResult
-from engine.workflows.survey.sample import sample_label
+from engine.counts_in_cells.biasing.function import Biasing
+from engine.counts_in_cells.biasing.results import CellBias
+from engine.counts_in_cells.pdf import distribution, estimators
+from engine.counts_in_cells.pdf.counts import Counts
+from engine.counts_in_cells.sample import sample_label
+from engine.counts_in_cells.spheres import counting as spheres
+from engine.workflows.survey.result import SurveyResult
 
 CHECKS = Checks[int]()  # the subject is a seed
 SURVEY_CHECKS = Checks[SurveyResult]()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from engine.counts_in_cells.estimators import Estimator
+from engine.counts_in_cells.pdf.estimators import Estimator
 from engine.study.schema import Edges, Lower, Positive, SourceTable, StudyTable, Table, listed
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]

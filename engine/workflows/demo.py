@@ -11,8 +11,8 @@ from engine.workflows.halos.demo import demo_halos
 from engine.workflows.linear_theory import Theory
 from engine.workflows.suite.fitting import run_study
 from engine.workflows.suite.simulate import simulate_suite
-from engine.workflows.survey.analysis import SurveyResult
 from engine.workflows.survey.mocks import MockRecipe, make_mocks
+from engine.workflows.survey.result import SurveyResult
 from engine.workflows.survey.run import run_survey
 
 __all__ = ["demo_halos", "demo_suite", "demo_survey"]

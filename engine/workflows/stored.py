@@ -75,7 +75,7 @@ def _result_type(study: AnyStudy) -> type:
     if isinstance(study, Study):
         return SuiteResult
     from engine.workflows.halos.measure import HaloResult
-    from engine.workflows.survey.analysis import SurveyResult
+    from engine.workflows.survey.result import SurveyResult
 
     return SurveyResult if isinstance(study, Survey) else HaloResult
 

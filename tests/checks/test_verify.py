@@ -12,7 +12,7 @@ import pytest
 import biastui
 from engine.checks import cells
 from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
-from engine.counts_in_cells import estimators
+from engine.counts_in_cells.pdf import estimators
 from engine.excursion_set import conditional, scatter
 from engine.field import fft, modes, operators
 from engine.perturbation import closed_forms, grid, kernels, loops

@@ -5,11 +5,11 @@ import pytest
 from scipy import ndimage, stats
 
 import biastui
-from engine.counts_in_cells import distribution
-from engine.counts_in_cells.analysis import Analysis, Matter, _longer_arm
-from engine.counts_in_cells.borders import widening
-from engine.counts_in_cells.cells import Cells, Layout, jackknife_regions
-from engine.counts_in_cells.counts import Counts
+from engine.counts_in_cells.biasing.measurement import Analysis, Matter, _longer_arm
+from engine.counts_in_cells.pdf import distribution
+from engine.counts_in_cells.pdf.counts import Counts
+from engine.counts_in_cells.spheres.jackknife import jackknife_regions, widening
+from engine.counts_in_cells.spheres.placing import Cells, Layout
 from engine.estimates import Estimate
 from tests.support.galaxy_box import BOX, RADIUS, GalaxyBox, moments, observed, randoms, ranked
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.counts_in_cells import distribution
-from engine.counts_in_cells.biasing import Biasing
-from engine.counts_in_cells.counts import Counts, count_kernel
-from engine.counts_in_cells.estimators import ESTIMATORS, predicted_counts
-from engine.counts_in_cells.gamma import GammaSeries
+from engine.counts_in_cells.biasing.function import Biasing
+from engine.counts_in_cells.pdf import distribution
+from engine.counts_in_cells.pdf.counts import Counts, count_kernel
+from engine.counts_in_cells.pdf.estimators import ESTIMATORS, predicted_counts
+from engine.counts_in_cells.pdf.gamma import GammaSeries
 from engine.errors import InputError
 from tests.support import REFERENCE
 

@@ -5,9 +5,11 @@ from scipy.integrate import quad
 import biastui
 from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.cells import jackknife_regions, survey_centres
-from engine.counts_in_cells.footprints import SQUARE_DEGREES, map_footprint, rectangles_mask
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import SQUARE_DEGREES, directions_of
+from engine.counts_in_cells.footprint.mapping import map_footprint
+from engine.counts_in_cells.footprint.masks import rectangles_mask
+from engine.counts_in_cells.spheres.jackknife import jackknife_regions
+from engine.counts_in_cells.spheres.placing import survey_centres
 
 
 def brute_force(points, centres, radii, box):

@@ -9,8 +9,8 @@ from astropy.coordinates import SkyCoord
 from astropy.wcs import WCS
 from scipy.spatial import cKDTree
 
-from engine.counts_in_cells.footprints import completeness_of, inside_masks
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import directions_of
+from engine.counts_in_cells.footprint.masks import completeness_of, inside_masks
 from engine.errors import InputError
 from engine.formats.surveys.masks import covered_area, describe, read_masks
 from tests.support.mask_files import pixel_centres, rectangle, write_polygons, write_table

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import biastui
-from engine.counts_in_cells.footprints import inside_masks
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import directions_of
+from engine.counts_in_cells.footprint.masks import inside_masks
 from engine.formats.detect import open_source
 from engine.formats.source import Hints
 from engine.formats.surveys.galaxies import read_galaxies

@@ -6,8 +6,8 @@ from astropy.io import fits
 from astropy.table import Table
 from astropy_healpix import HEALPix
 
-from engine.counts_in_cells.footprints import inside_masks
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import directions_of
+from engine.counts_in_cells.footprint.masks import inside_masks
 from engine.errors import InputError
 from engine.formats.surveys.galaxies import read_galaxies
 from engine.formats.surveys.masks import read_masks, write_rectangles

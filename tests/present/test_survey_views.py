@@ -11,11 +11,11 @@ from rich.console import Console
 from biastui.present.build import NothingToShowError, build
 from biastui.present.render.tables import view_csv
 from biastui.present.survey.tables import survey_tables
-from engine.counts_in_cells.results import Moments
+from engine.counts_in_cells.biasing.results import Moments
+from engine.counts_in_cells.sample import Cut
 from engine.estimates import Estimate
 from engine.study.file import load_study
 from engine.workflows.stored import up_to_date
-from engine.workflows.survey.sample import Cut
 from tests.support import FIXTURES
 
 REDSHIFTS = [(0.5, 0.7), (0.7, 0.9), (0.9, 1.1)]

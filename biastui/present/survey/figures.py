@@ -21,7 +21,7 @@ from biastui.present.style import cell, table
 from biastui.present.survey.samples import keys_of, name_of, varying
 from biastui.present.survey.tables import estimators_table, moments_tables
 from biastui.present.view import Chooser, View
-from engine.counts_in_cells.results import CellBias
+from engine.counts_in_cells.biasing.results import CellBias
 from engine.estimates import Curve
 from engine.workflows.stored import Opened
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from rich.text import Text
 
-from engine.workflows.survey.sample import Cut, Selection
+from engine.counts_in_cells.sample import Cut, Selection
 
 
 class Keyed(Protocol):

@@ -19,9 +19,8 @@ from biastui.present.survey.samples import (
 )
 
 if TYPE_CHECKING:
-    from engine.counts_in_cells.results import CellBias, Moments
-    from engine.workflows.survey.analysis import SurveyResult
-    from engine.workflows.survey.run import CellCounts, CountsResult
+    from engine.counts_in_cells.biasing.results import CellBias, Moments
+    from engine.workflows.survey.result import CellCounts, CountsResult, SurveyResult
 
 _SHORT = {
     "richardson-lucy": "RL",

@@ -10,7 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from engine.cosmology.background import LIGHT_SPEED
-from engine.counts_in_cells.galaxies import Galaxies, at_most_one, median_of, require_redshifts
+from engine.counts_in_cells.catalogue.galaxies import (
+    Galaxies,
+    at_most_one,
+    median_of,
+    require_redshifts,
+)
 from engine.errors import InputError
 from engine.formats.source import reading
 from engine.formats.surveys.weight_columns import BOSS_PARTS, boss_weights, may_be_completeness

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.counts_in_cells.galaxies import require_redshifts
+from engine.counts_in_cells.catalogue.galaxies import require_redshifts
 from engine.errors import InputError
 from engine.formats.source import reading
 from engine.formats.tables.columns import MissingColumnError, find_columns

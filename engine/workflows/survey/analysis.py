@@ -7,47 +7,24 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.analysis import Analysis
-from engine.counts_in_cells.borders import variance_influence, widening
-from engine.counts_in_cells.cells import jackknife_regions
-from engine.counts_in_cells.conditional import conditional_mean
-from engine.counts_in_cells.counts import Counts
-from engine.counts_in_cells.estimators import Estimator
-from engine.counts_in_cells.gaps import GapCorrection, gap_correction
-from engine.counts_in_cells.results import CellBias, Moments
+from engine.counts_in_cells.biasing.conditional_mean import conditional_mean
+from engine.counts_in_cells.biasing.measurement import Analysis
+from engine.counts_in_cells.biasing.results import CellBias, Moments
+from engine.counts_in_cells.pdf.counts import Counts
+from engine.counts_in_cells.sample import Sample, Selection
+from engine.counts_in_cells.spheres.gap_correction import GapCorrection, gap_correction
+from engine.counts_in_cells.spheres.jackknife import jackknife_regions, variance_influence, widening
 from engine.errors import InputError
 from engine.estimates import Estimate
 from engine.runtime.parallel import Progress, spread
 from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.matter import MatterInSpheres
-from engine.workflows.survey.sample import Sample, Selection
 
 _LEAST_INDEPENDENT = 100
-
-CONVENTION = (
-    "b_hat = <delta_g delta>/<delta^2> and b_tilde^2 = <delta_g^2>/<delta^2>, with every average "
-    "stopped at delta_max; the nonlinearity is b_tilde/b_hat."
-)
 
 
 MatterSource = Callable[[Sample, Sequence[np.ndarray], Sequence[np.ndarray]], list[MatterInSpheres]]
 """Gives each radius's matter for a sample, its counts and its jackknife regions."""
-
-
-@dataclass(frozen=True)
-class SurveyResult:
-    """One row of `results` for each of the `samples` and each radius."""
-
-    results: list[CellBias]
-    samples: list[Selection]
-    estimator: Estimator
-    matter: str
-    space: str
-    cosmology: Cosmology
-    seed: int
-    warnings: list[str]
-    convention: str = CONVENTION
 
 
 def require_room(

@@ -9,9 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.counts_in_cells.following import Places
-from engine.counts_in_cells.footprints import Mask, inside_masks, outside, rectangles_mask
-from engine.counts_in_cells.overlay import Layer, Overlay, is_empty, overlay, places_around
+from engine.counts_in_cells.footprint.density_on_the_sky import Places
+from engine.counts_in_cells.footprint.masks import Mask, inside_masks, outside, rectangles_mask
+from engine.counts_in_cells.footprint.overlapping_masks import (
+    Layer,
+    Overlay,
+    is_empty,
+    overlay,
+    places_around,
+)
 from engine.errors import InputError
 from engine.formats.surveys.masks import MaskFile, read_mask
 

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.counts_in_cells.cells import Layout, box_layout, default_sphere_count
-from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
+from engine.counts_in_cells.sample import Sample, Selection
+from engine.counts_in_cells.spheres.counting import count_in_spheres, sphere_volume
+from engine.counts_in_cells.spheres.placing import Layout, box_layout, default_sphere_count
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.box_filling import extent_of
@@ -18,7 +19,6 @@ from engine.study.file import Survey
 from engine.study.schema import SourceTable
 from engine.study.survey_schema import SurveySettings
 from engine.workflows.suite.inputs import combined
-from engine.workflows.survey.sample import Sample, Selection
 
 _MOST_POINTS = 2 * 10**8
 

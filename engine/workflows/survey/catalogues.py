@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.galaxies import Galaxies
+from engine.counts_in_cells.catalogue.galaxies import Galaxies
 from engine.errors import InputError, concerning
 from engine.formats.source import reading
 from engine.formats.surveys.galaxies import is_on_the_sky, read_galaxies, read_randoms

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.counts_in_cells.footprints import Footprint
-from engine.counts_in_cells.patterns import density_slope, radial_part, success_rate
+from engine.counts_in_cells.footprint.completeness import density_slope, radial_part, success_rate
+from engine.counts_in_cells.footprint.mapping import Footprint
 from engine.formats.surveys.weight_columns import is_a_completeness, is_a_weight
 from engine.workflows.survey.cuts import CutCatalogue
 

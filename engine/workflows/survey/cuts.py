@@ -8,14 +8,19 @@ import numpy as np
 
 from engine.cosmology.background import comoving_distance, luminosity_distance
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.galaxies import Galaxies, at_most_one, median_of, require_redshifts
-from engine.counts_in_cells.sky import nearest
+from engine.counts_in_cells.catalogue.cleaning import placeholder_redshifts, require_single_spectra
+from engine.counts_in_cells.catalogue.galaxies import (
+    Galaxies,
+    at_most_one,
+    median_of,
+    require_redshifts,
+)
+from engine.counts_in_cells.directions import nearest
+from engine.counts_in_cells.sample import Cut, sample_label
 from engine.errors import InputError
 from engine.guards.rows import require_distinct_rows
 from engine.guards.weights import require_possible_weights
 from engine.study.survey_schema import SurveySettings
-from engine.workflows.survey.sample import Cut, sample_label
-from engine.workflows.survey.spurious import placeholder_redshifts, require_single_spectra
 
 _STELLAR = 0.002  # stars have redshifts under this, and galaxies no usable distance
 _LEAST_GALAXIES = 100

@@ -9,22 +9,27 @@ import numpy as np
 
 from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.cells import observed_points, survey_centres, survey_layout
-from engine.counts_in_cells.footprints import Footprint, map_footprint
-from engine.counts_in_cells.galaxies import Galaxies, median_of
-from engine.counts_in_cells.patterns import LEAST_IN_A_MEAN
-from engine.counts_in_cells.radial import radial_steps
-from engine.counts_in_cells.sky_fields import Fields, anchor_rows
-from engine.counts_in_cells.slab import Slab, field_shares
-from engine.counts_in_cells.trends import Form
+from engine.counts_in_cells.catalogue.galaxies import Galaxies, median_of
+from engine.counts_in_cells.footprint.completeness import LEAST_IN_A_MEAN
+from engine.counts_in_cells.footprint.fields import Fields, anchor_rows
+from engine.counts_in_cells.footprint.mapping import Footprint, map_footprint
+from engine.counts_in_cells.sample import Sample, Selection
+from engine.counts_in_cells.selection.distance_steps import radial_steps
+from engine.counts_in_cells.selection.nz_sources import (
+    Profile,
+    RedshiftTable,
+    Stated,
+    with_redshifts,
+)
+from engine.counts_in_cells.selection.radial import Knowledge, Radial, radial_selection
+from engine.counts_in_cells.selection.slab import Slab, field_shares
+from engine.counts_in_cells.selection.trends import Form
+from engine.counts_in_cells.spheres.placing import observed_points, survey_centres, survey_layout
 from engine.errors import InputError
 from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.angular import Angular
 from engine.workflows.survey.completeness import Completeness, weighted_footprint
 from engine.workflows.survey.cuts import CutCatalogue, SampleCuts, absolute_magnitudes
-from engine.workflows.survey.radial_selection import Knowledge, Radial, radial_selection
-from engine.workflows.survey.sample import Sample, Selection
-from engine.workflows.survey.stated import Profile, RedshiftTable, Stated, with_redshifts
 
 _OUTLINE = 30_000  # points that fill the footprint, for its cosmic variance
 

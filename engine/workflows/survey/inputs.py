@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from engine.counts_in_cells import distribution
-from engine.counts_in_cells.distribution import Distribution
+from engine.counts_in_cells.pdf import distribution
+from engine.counts_in_cells.pdf.distribution import Distribution
 from engine.data import Field, Mesh, Modes
 from engine.errors import InputError
 from engine.formats.functions.spectra import has_two_columns, read_two_columns

@@ -7,13 +7,15 @@ import numpy as np
 
 from engine.cosmology.background import epochs_differ, growth_rate, scale_factor
 from engine.cosmology.linear import halofit_power, tophat_window
-from engine.counts_in_cells import distribution
-from engine.counts_in_cells.analysis import Matter
-from engine.counts_in_cells.cells import default_sphere_count, jackknife_regions
-from engine.counts_in_cells.conditional import sampled_pdfs
-from engine.counts_in_cells.counts import Counts
-from engine.counts_in_cells.estimators import richardson_lucy
-from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
+from engine.counts_in_cells.biasing.conditional_mean import sampled_pdfs
+from engine.counts_in_cells.biasing.measurement import Matter
+from engine.counts_in_cells.pdf import distribution
+from engine.counts_in_cells.pdf.counts import Counts
+from engine.counts_in_cells.pdf.estimators import richardson_lucy
+from engine.counts_in_cells.sample import Sample
+from engine.counts_in_cells.spheres.counting import count_in_spheres, sphere_volume
+from engine.counts_in_cells.spheres.jackknife import jackknife_regions
+from engine.counts_in_cells.spheres.placing import default_sphere_count
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.estimates import jackknife_error
@@ -29,7 +31,6 @@ from engine.tracers.redshift_space import distorted, in_redshift_space
 from engine.workflows.linear_theory import Theory
 from engine.workflows.suite.realisation import coarse_modes, species_of
 from engine.workflows.survey.inputs import MatterBox
-from engine.workflows.survey.sample import Sample
 
 _S3, _MODEL_ERROR = 3.2, 0.03  # both from particle-mesh matter at R = 4-8 Mpc/h and z = 0-1
 _SIMULATED_BOXES = 4

@@ -13,8 +13,9 @@ import numpy as np
 from engine.cosmology.background import LIGHT_SPEED, comoving_distance
 from engine.cosmology.linear import linear_power
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.footprints import inside_masks, rectangles_mask
-from engine.counts_in_cells.sky import angles_of, directions_of
+from engine.counts_in_cells.directions import angles_of, directions_of
+from engine.counts_in_cells.footprint.masks import inside_masks, rectangles_mask
+from engine.counts_in_cells.mocks.galaxies import local_density, observed, power_law_rates
 from engine.data import Particles
 from engine.errors import InputError
 from engine.formats.surveys.masks import read_masks, write_rectangles
@@ -22,7 +23,6 @@ from engine.runtime.atomic import replacing, write_text
 from engine.runtime.cluster import farm, use_cluster
 from engine.runtime.parallel import Advance, Progress, Tally, silent
 from engine.simulation.box import Recipe, simulate_box
-from engine.simulation.galaxies import local_density, observed, power_law_rates
 from engine.study.writing import toml_table
 from engine.workflows.simulated_directory import claimed
 

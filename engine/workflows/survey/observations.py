@@ -9,10 +9,13 @@ import numpy as np
 
 from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.footprints import inside_masks, surface_density
-from engine.counts_in_cells.galaxies import Galaxies, require_redshifts
-from engine.counts_in_cells.radial import dense_range, filled_range, radial_steps
-from engine.counts_in_cells.sky_fields import Fields, find_fields, unmingled
+from engine.counts_in_cells.catalogue.galaxies import Galaxies, require_redshifts
+from engine.counts_in_cells.directions import surface_density
+from engine.counts_in_cells.footprint.fields import Fields, find_fields, unmingled
+from engine.counts_in_cells.footprint.masks import inside_masks
+from engine.counts_in_cells.sample import Sample
+from engine.counts_in_cells.selection.distance_steps import dense_range, filled_range, radial_steps
+from engine.counts_in_cells.selection.nz_sources import RedshiftTable, Stated, with_redshifts
 from engine.errors import InputError, concerning
 from engine.formats.surveys.redshift_tables import read_redshift_table
 from engine.guards.rows import require_distinct_rows
@@ -21,8 +24,6 @@ from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.angular import Angular, angular_completeness
 from engine.workflows.survey.cuts import CutCatalogue, SampleCuts, require_fine_positions, usable
 from engine.workflows.survey.fields import Sky
-from engine.workflows.survey.sample import Sample
-from engine.workflows.survey.stated import RedshiftTable, Stated, with_redshifts
 
 _LEAST_RANDOMS = 1000
 # How far a stated n(z) may be from the median galaxy's, at the ends of the range.

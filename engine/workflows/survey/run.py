@@ -1,13 +1,14 @@
 """Counts in cells and biasing functions, for a study's inputs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 
-from engine.counts_in_cells.analysis import Matter
-from engine.counts_in_cells.results import CellBias, Moments
+from engine.counts_in_cells.biasing.measurement import Matter
+from engine.counts_in_cells.biasing.results import CellBias, Moments
+from engine.counts_in_cells.sample import Sample, Selection
 from engine.data import Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.runtime.parallel import Progress, silent
@@ -16,7 +17,6 @@ from engine.tracers.redshift_space import in_redshift_space
 from engine.workflows.provenance import save_result
 from engine.workflows.survey import matter
 from engine.workflows.survey.analysis import (
-    SurveyResult,
     analyse_samples,
     require_room,
     rescaled,
@@ -25,31 +25,7 @@ from engine.workflows.survey.analysis import (
 from engine.workflows.survey.boxes import Volume
 from engine.workflows.survey.cuts import grid_of
 from engine.workflows.survey.inputs import Inputs, MatterBox, open_survey
-from engine.workflows.survey.sample import Sample, Selection
-
-
-@dataclass(frozen=True)
-class CellCounts:
-    """histogram[N] is the number of spheres that hold N points, and `mean` their mean count."""
-
-    radius: float
-    mean: float
-    histogram: np.ndarray
-    spheres: int
-    independent: float
-    z_range: tuple[float, float] | None
-    magnitude_cut: float | None
-    bright_limit: float | None = None
-    ranges: str = ""
-
-
-@dataclass(frozen=True)
-class CountsResult:
-    """One row of `cells` for each of the `samples` and each radius."""
-
-    cells: list[CellCounts]
-    samples: list[Selection]
-    warnings: list[str]
+from engine.workflows.survey.result import CellCounts, CountsResult, SurveyResult
 
 
 def _is_moved(inputs: Inputs) -> bool:

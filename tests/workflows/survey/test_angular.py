@@ -3,13 +3,9 @@
 import numpy as np
 import pytest
 
-from engine.counts_in_cells.footprints import (
-    completeness_of,
-    inside_masks,
-    map_footprint,
-    rectangles_mask,
-)
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import directions_of
+from engine.counts_in_cells.footprint.mapping import map_footprint
+from engine.counts_in_cells.footprint.masks import completeness_of, inside_masks, rectangles_mask
 from engine.errors import InputError
 from engine.formats.surveys.masks import read_mask
 from engine.workflows.survey.angular import angular_completeness

@@ -5,7 +5,7 @@ import pytest
 from astropy.table import Table, vstack
 
 import biastui
-from engine.counts_in_cells.patterns import success_rate
+from engine.counts_in_cells.footprint.completeness import success_rate
 from tests.support.galaxy_box import BOX, RADIUS, GalaxyBox
 from tests.support.sky_survey import (
     FIELD,

@@ -7,7 +7,7 @@ from astropy.table import Table
 import biastui
 from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.sky import angles_of
+from engine.counts_in_cells.directions import angles_of
 from engine.formats.snapshots.gadget_hdf5 import write_snapshot
 from engine.workflows import demo
 from tests.support.galaxy_box import BOX, RADIUS, GalaxyBox, in_spheres
@@ -358,7 +358,9 @@ def test_mocks_give_the_errors(catalogue, tmp_path):
 def test_the_demo_runs_a_grid_with_errors_from_mocks(command, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "PAIRS", 5)
     monkeypatch.setattr("engine.workflows.survey.mocks._PARTICLES", 96)
-    monkeypatch.setattr("engine.counts_in_cells.cells.default_sphere_count", lambda *_: 30_000)
+    monkeypatch.setattr(
+        "engine.counts_in_cells.spheres.placing.default_sphere_count", lambda *_: 30_000
+    )
     shown = command("demo", "survey", "--out", tmp_path).stdout
     assert shown.count("●") == 6
     rows = biastui.run_study(tmp_path, radii=[8], magnitude_cuts=[-19.1, -19.9, -25]).results

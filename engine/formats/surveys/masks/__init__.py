@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.counts_in_cells.footprints import SQUARE_DEGREES, Mask, inside_masks, outside
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import SQUARE_DEGREES, directions_of
+from engine.counts_in_cells.footprint.masks import Mask, MaskFile, inside_masks, outside
 from engine.errors import InputError
 from engine.formats.source import first_bytes, reading
 from engine.formats.surveys.masks import ds9, healpix, mangle
-from engine.formats.surveys.masks.contents import MaskFile
 from engine.formats.surveys.masks.mangle import write_rectangles
 from engine.formats.tables.table_files import FITS_START, fits_table
 

@@ -6,10 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.counts_in_cells.polygons import Polygons, bounding_caps, circle_caps, polygons_of
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import directions_of
+from engine.counts_in_cells.footprint.masks import MaskFile
+from engine.counts_in_cells.footprint.polygons import (
+    Polygons,
+    bounding_caps,
+    circle_caps,
+    polygons_of,
+)
 from engine.errors import InputError
-from engine.formats.surveys.masks.contents import MaskFile, equatorial_axes
+from engine.formats.surveys.masks.contents import equatorial_axes
 
 NAME = "DS9 regions"
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.counts_in_cells.footprints import Mask
-from engine.counts_in_cells.sky import angles_of
+from engine.counts_in_cells.directions import angles_of
+from engine.counts_in_cells.footprint.masks import Mask, MaskFile
 from engine.errors import InputError
 from engine.formats.source import optional_module
-from engine.formats.surveys.masks.contents import MaskFile, equatorial_axes, observed
+from engine.formats.surveys.masks.contents import equatorial_axes, observed
 
 NAME = "HEALPix map"
 

@@ -8,10 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from engine.counts_in_cells.polygons import bounding_caps, circle_caps, polygons_of, rectangle_caps
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import directions_of
+from engine.counts_in_cells.footprint.masks import MaskFile
+from engine.counts_in_cells.footprint.polygons import (
+    bounding_caps,
+    circle_caps,
+    polygons_of,
+    rectangle_caps,
+)
 from engine.errors import InputError
-from engine.formats.surveys.masks.contents import MaskFile, mangle_file
+from engine.formats.surveys.masks.contents import mangle_file
 from engine.runtime.atomic import write_text
 
 TEXT, FITS = "mangle polygons", "mangle polygons, FITS"

@@ -9,35 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.runtime.parallel import shares, spread, thread_count
+from engine.counts_in_cells.directions import nearest
+from engine.runtime.parallel import shares, spread
 from engine.runtime.simd import kernel
 
 TILE = 32
 _MOST_TILES_A_SIDE = 1024
 _MOST_PIXELS = 8e6
 _SIGHT_LINES = 192
-
-
-def directions_of(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
-    """Unit vectors (N, 3), from degrees."""
-    ra, dec = np.radians(ra, dtype=float), np.radians(dec, dtype=float)
-    return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)
-
-
-def angles_of(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Right ascension, from 0 to 360, and declination in degrees."""
-    x, y, z = directions.T
-    return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
-
-
-def nearest(
-    among: np.ndarray, to: np.ndarray, count: int = 1, within: float = np.inf
-) -> tuple[np.ndarray, np.ndarray]:
-    """Distances to, and indices of, the nearest of some vectors."""
-    from scipy.spatial import cKDTree
-
-    tree = cKDTree(among, balanced_tree=False)
-    return tree.query(to, count, distance_upper_bound=within, workers=thread_count())
 
 
 def _on_faces(face: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from engine.counts_in_cells.sky import SkyMap
-from engine.counts_in_cells.spheres import count_in_spheres, sphere_volume
+from engine.counts_in_cells.footprint.sky_map import SkyMap
+from engine.counts_in_cells.spheres.counting import count_in_spheres, sphere_volume
 from engine.errors import InputError
 
 _LEAST_RANDOMS = 3  # in a whole sphere
@@ -174,22 +174,3 @@ def survey_layout(
             variance = real * excess
         cells.append(_cells(radius, kept, volume, exposure, variance))
     return Layout(centres, cells, None, volume, sky.area * (far**3 - near**3) / 3)
-
-
-def jackknife_regions(centres: np.ndarray, independent: float) -> np.ndarray:
-    """Labels (C,) of 8 to 64 compact regions of equally many centres, many spheres across."""
-    parts = [np.arange(len(centres))]
-    if len(centres) < 100:
-        return np.zeros(len(centres), np.int64)
-    for _ in range(int(np.clip(np.log2(independent / 100), 3, 6))):
-        halves = []
-        for part in parts:
-            axis = centres[part[:: len(part) // 2000 + 1]].var(axis=0).argmax()
-            halves += np.split(
-                part[np.argpartition(centres[part, axis], len(part) // 2)], [len(part) // 2]
-            )
-        parts = halves
-    labels = np.empty(len(centres), np.int64)
-    for label, part in enumerate(parts):
-        labels[part] = label
-    return labels

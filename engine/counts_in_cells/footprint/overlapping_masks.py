@@ -6,9 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from engine.counts_in_cells.following import Places, mismatch
-from engine.counts_in_cells.footprints import Mask, empty_angle, inside_masks, surface_density
-from engine.counts_in_cells.sky import blank_map, nearest
+from engine.counts_in_cells.directions import nearest, surface_density
+from engine.counts_in_cells.footprint.density_on_the_sky import Places, mismatch
+from engine.counts_in_cells.footprint.mapping import empty_angle
+from engine.counts_in_cells.footprint.masks import Mask, inside_masks
+from engine.counts_in_cells.footprint.sky_map import blank_map
 from engine.errors import InputError
 
 Use = Literal["area", "completeness", "repeat"]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from engine.counts_in_cells.radial import running_mean
-from engine.counts_in_cells.sky import nearest
+from engine.counts_in_cells.directions import nearest
+from engine.counts_in_cells.selection.distance_steps import running_mean
 
 LEAST_IN_A_MEAN = 16
 LEAST_CONTRAST = 0.02  # rms; a completeness that varies less adds under 0.0004 to a variance

@@ -6,14 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.counts_in_cells.biasing import Biasing, linear_tracer, nonlinearity_of_noise
-from engine.counts_in_cells.cells import Cells
-from engine.counts_in_cells.counts import HIGHEST_MOMENT, Counts, Observed
-from engine.counts_in_cells.distribution import Distribution
-from engine.counts_in_cells.estimators import ESTIMATORS, Estimator, predicted_counts
-from engine.counts_in_cells.gamma import GammaSeries
-from engine.counts_in_cells.gaps import GapCorrection
-from engine.counts_in_cells.results import (
+from engine.counts_in_cells.biasing.function import Biasing, linear_tracer, nonlinearity_of_noise
+from engine.counts_in_cells.biasing.results import (
     BiasingCurve,
     CellBias,
     MockErrors,
@@ -21,6 +15,12 @@ from engine.counts_in_cells.results import (
     Pdfs,
     Reconstruction,
 )
+from engine.counts_in_cells.pdf.counts import HIGHEST_MOMENT, Counts, Observed
+from engine.counts_in_cells.pdf.distribution import Distribution
+from engine.counts_in_cells.pdf.estimators import ESTIMATORS, Estimator, predicted_counts
+from engine.counts_in_cells.pdf.gamma import GammaSeries
+from engine.counts_in_cells.spheres.gap_correction import GapCorrection
+from engine.counts_in_cells.spheres.placing import Cells
 from engine.errors import InputError
 from engine.estimates import Curve, Estimate, jackknife_error
 from engine.runtime.parallel import spread

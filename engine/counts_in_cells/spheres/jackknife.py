@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from engine.counts_in_cells.cells import Cells, Layout
-from engine.counts_in_cells.spheres import sphere_volume
+from engine.counts_in_cells.spheres.counting import sphere_volume
+from engine.counts_in_cells.spheres.placing import Cells, Layout
 
 _MOST_BLOCKS = 20_000
 _REACH = 2.5  # in blocks, each at least a sphere across
@@ -49,3 +49,22 @@ def widening(influence: np.ndarray, regions: np.ndarray, layout: Layout, cells: 
     variance = near / (1 - shares[0])
     seen = within + shares[1] * variance
     return float(np.sqrt(variance / seen)) if variance > seen > 0 else 1.0
+
+
+def jackknife_regions(centres: np.ndarray, independent: float) -> np.ndarray:
+    """Labels (C,) of 8 to 64 compact regions of equally many centres, many spheres across."""
+    parts = [np.arange(len(centres))]
+    if len(centres) < 100:
+        return np.zeros(len(centres), np.int64)
+    for _ in range(int(np.clip(np.log2(independent / 100), 3, 6))):
+        halves = []
+        for part in parts:
+            axis = centres[part[:: len(part) // 2000 + 1]].var(axis=0).argmax()
+            halves += np.split(
+                part[np.argpartition(centres[part, axis], len(part) // 2)], [len(part) // 2]
+            )
+        parts = halves
+    labels = np.empty(len(centres), np.int64)
+    for label, part in enumerate(parts):
+        labels[part] = label
+    return labels

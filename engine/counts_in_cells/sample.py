@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engine.counts_in_cells.cells import Layout
+from engine.counts_in_cells.spheres.placing import Layout
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.counts_in_cells.footprints import rectangles_mask
-from engine.counts_in_cells.galaxies import Galaxies
-from engine.counts_in_cells.sky import nearest
+from engine.counts_in_cells.catalogue.galaxies import Galaxies
+from engine.counts_in_cells.directions import nearest
+from engine.counts_in_cells.footprint.masks import rectangles_mask
 
 _MOST_FIELDS = 16
 _ANCHORS = 20_000  # points that are enough to outline a survey

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.counts_in_cells.cells import Cells, Layout
-from engine.counts_in_cells.cosmic_variance import shell_covariance
-from engine.counts_in_cells.radial import sphere_means, step_volumes
-from engine.counts_in_cells.sky import SkyMap
+from engine.counts_in_cells.footprint.sky_map import SkyMap
+from engine.counts_in_cells.selection.cosmic_variance import shell_covariance
+from engine.counts_in_cells.selection.distance_steps import sphere_means, step_volumes
+from engine.counts_in_cells.spheres.placing import Cells, Layout
 
 FAINTEST = 0.1  # of the mean density; a sphere that sees less says little, and trusts n(z) most
 

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from engine.counts_in_cells.following import Places, mismatch
+from engine.counts_in_cells.footprint.density_on_the_sky import Places, mismatch
 from engine.errors import InputError
 
 

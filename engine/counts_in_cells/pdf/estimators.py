@@ -8,9 +8,9 @@ import scipy
 from numpy.polynomial.hermite_e import hermeval
 from scipy import special
 
-from engine.counts_in_cells.counts import Observed, Sampling
-from engine.counts_in_cells.distribution import Distribution
-from engine.counts_in_cells.gamma import GammaSeries
+from engine.counts_in_cells.pdf.counts import Observed, Sampling
+from engine.counts_in_cells.pdf.distribution import Distribution
+from engine.counts_in_cells.pdf.gamma import GammaSeries
 
 Estimator = Literal["richardson-lucy", "gamma", "skewed-lognormal", "direct"]
 

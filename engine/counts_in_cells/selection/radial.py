@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.counts_in_cells.cells import jackknife_regions
-from engine.counts_in_cells.cosmic_variance import amplitude_of
-from engine.counts_in_cells.counts import Counts
-from engine.counts_in_cells.radial import sphere_means
-from engine.counts_in_cells.slab import FAINTEST, Slab
-from engine.counts_in_cells.trends import CONSTANT, Form, NullTest, Shells
+from engine.counts_in_cells.pdf.counts import Counts
+from engine.counts_in_cells.selection.cosmic_variance import amplitude_of
+from engine.counts_in_cells.selection.distance_steps import sphere_means
+from engine.counts_in_cells.selection.nz_sources import Profile
+from engine.counts_in_cells.selection.slab import FAINTEST, Slab
+from engine.counts_in_cells.selection.trends import CONSTANT, Form, NullTest, Shells
+from engine.counts_in_cells.spheres.jackknife import jackknife_regions
 from engine.errors import InputError
 from engine.estimates import Estimate, jackknife_error
-from engine.workflows.survey.stated import Profile
 
 _RARE = 1e-3  # a trend that cosmic variance makes less often than this is selection
 _PREFERENCE = 9.0  # the chi^2 by which an unusual reading of the files must fit better

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from engine.counts_in_cells.distribution import Distribution
+from engine.counts_in_cells.pdf.distribution import Distribution
 from engine.estimates import jackknife_error
 
 _LEVELS = special.ndtr(np.linspace(-5.5, 6.5, 1201))

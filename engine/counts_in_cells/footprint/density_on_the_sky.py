@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.counts_in_cells.cells import jackknife_regions
+from engine.counts_in_cells.spheres.jackknife import jackknife_regions
 
 _REGIONS = 16  # few and large, so that their scatter holds the large structures too
 _NEIGHBOURS = 4  # regions that are taken to vary together on the largest scales

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.counts_in_cells.cells import Cells, Layout
-from engine.counts_in_cells.counts import Counts
-from engine.counts_in_cells.spheres import sphere_volume
+from engine.counts_in_cells.pdf.counts import Counts
+from engine.counts_in_cells.spheres.counting import sphere_volume
+from engine.counts_in_cells.spheres.placing import Cells, Layout
 
 _SEPARATIONS = np.linspace(0, 2, 11)  # in radii
 _IN_A_WHOLE_SPHERE = np.diff(_SEPARATIONS**3 - 9 * _SEPARATIONS**4 / 16 + _SEPARATIONS**6 / 32)

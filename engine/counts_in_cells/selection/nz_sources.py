@@ -8,8 +8,8 @@ import numpy as np
 
 from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.galaxies import Galaxies
-from engine.counts_in_cells.radial import middles, running_mean, step_volumes
+from engine.counts_in_cells.catalogue.galaxies import Galaxies
+from engine.counts_in_cells.selection.distance_steps import middles, running_mean, step_volumes
 from engine.errors import InputError
 
 _MOST_RANDOMS = 1_000_000

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.counts_in_cells.sky import directions_of
+from engine.counts_in_cells.directions import directions_of
 from engine.data import require_shape
 from engine.errors import InputError
 

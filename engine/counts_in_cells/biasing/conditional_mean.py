@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from engine.counts_in_cells.distribution import Distribution
-from engine.counts_in_cells.results import Conditional
+from engine.counts_in_cells.biasing.results import Conditional
+from engine.counts_in_cells.pdf.distribution import Distribution
 
 _STEPS = 400
 

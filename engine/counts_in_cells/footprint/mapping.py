@@ -1,11 +1,20 @@
 """Where on the sky a survey looked: exact shapes, and the map that they and the galaxies make."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.counts_in_cells.factors import (
+from engine.counts_in_cells.directions import (
+    ARCSECOND,
+    SQUARE_DEGREES,
+    directions_of,
+    local_densities,
+    nearest,
+    surface_density,
+)
+from engine.counts_in_cells.footprint.density_on_the_sky import Places
+from engine.counts_in_cells.footprint.double_counting import (
     mask_factor,
     product,
     random_factors,
@@ -13,53 +22,12 @@ from engine.counts_in_cells.factors import (
     unfollowed,
     weight_factors,
 )
-from engine.counts_in_cells.following import Places
-from engine.counts_in_cells.sky import TILE, SkyMap, angles_of, blank_map, directions_of, nearest
+from engine.counts_in_cells.footprint.masks import Mask, completeness_of, inside_masks
+from engine.counts_in_cells.footprint.sky_map import TILE, SkyMap, blank_map
 from engine.errors import InputError
 
-Mask = Callable[[np.ndarray], np.ndarray]
-"""The completeness, from 0 to 1, in each direction (N, 3)."""
-
-SQUARE_DEGREES = (180 / np.pi) ** 2
-ARCSECOND = np.radians(1 / 3600)
 _EXPECTED_IN_A_HOLE = 50  # galaxies; an area this empty is taken to be unobserved
 _LEAST_RANDOMS = 40  # across the smallest sphere
-
-
-def rectangles_mask(rectangles: Sequence[Sequence[float]]) -> Mask:
-    """The union of (RA from, RA to, Dec from, Dec to) in degrees. RA may run through zero."""
-
-    def mask(directions: np.ndarray) -> np.ndarray:
-        ra, dec = angles_of(directions)
-        inside = np.zeros(len(ra), bool)
-        for west, east, south, north in rectangles:
-            inside |= (
-                ((ra - west) % 360 <= ((east - west) % 360 or 360))
-                & (south <= dec)
-                & (dec <= north)
-            )
-        return inside.astype(float)
-
-    return mask
-
-
-def outside(holes: Mask) -> Mask:
-    """A mask that is 0 in some holes and 1 elsewhere."""
-    return lambda directions: (holes(directions) == 0).astype(float)
-
-
-def completeness_of(directions: np.ndarray, masks: Sequence[Mask]) -> np.ndarray:
-    """The product of some masks in each direction (N, 3)."""
-    found = np.ones(len(directions))
-    for mask in masks:
-        inside = found > 0
-        found[inside] *= mask(directions[inside])
-    return found
-
-
-def inside_masks(directions: np.ndarray, masks: Sequence[Mask]) -> np.ndarray:
-    """Which directions (N, 3) every mask lets through."""
-    return completeness_of(directions, masks) > 0
 
 
 @dataclass(frozen=True)
@@ -80,18 +48,6 @@ class Footprint:
     used: list[str]
 
 
-def _densities(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A sample of some directions, and how many there are per steradian around each."""
-    sample, neighbours = directions[:: len(directions) // 2000 + 1], min(200, len(directions) - 1)
-    distances = nearest(directions, sample, neighbours + 1)[0][:, -1]
-    return sample, neighbours / (np.pi * np.maximum(distances, 1e-9) ** 2)
-
-
-def surface_density(directions: np.ndarray) -> float:
-    """Points per steradian where there are any: the median around a sample of them."""
-    return float(np.median(_densities(directions)[1]))
-
-
 def empty_angle(density: float, expected: float = _EXPECTED_IN_A_HOLE) -> float:
     """The radius, in radians, of a circle that should hold so many points of this density."""
     return float(np.sqrt(expected / np.pi / density))
@@ -99,7 +55,7 @@ def empty_angle(density: float, expected: float = _EXPECTED_IN_A_HOLE) -> float:
 
 def _field_densities(randoms: np.ndarray, galaxies: np.ndarray, fields: np.ndarray) -> np.ndarray:
     """Randoms per steradian in each of the galaxies' fields."""
-    sample, densities = _densities(randoms)
+    sample, densities = local_densities(randoms)
     labels = fields[nearest(galaxies, sample)[1]]
     found = [densities[labels == field] for field in range(fields.max() + 1)]
     return np.array([np.median(each if len(each) >= 20 else densities) for each in found])

@@ -3,8 +3,8 @@
 import numpy as np
 
 from engine.cosmology.background import LIGHT_SPEED
-from engine.counts_in_cells.footprints import ARCSECOND
-from engine.counts_in_cells.galaxies import Galaxies
+from engine.counts_in_cells.catalogue.galaxies import Galaxies
+from engine.counts_in_cells.directions import ARCSECOND
 from engine.errors import InputError
 
 _MOST_PLACEHOLDERS = 3  # more values that stand out are a sign of rounding

@@ -1,0 +1,1 @@
+"""The biasing function, its moments and their errors."""

@@ -1,0 +1,42 @@
+"""Directions on the sky, as unit vectors."""
+
+import numpy as np
+
+from engine.runtime.parallel import thread_count
+
+SQUARE_DEGREES = (180 / np.pi) ** 2
+ARCSECOND = np.radians(1 / 3600)
+
+
+def directions_of(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
+    """Unit vectors (N, 3), from degrees."""
+    ra, dec = np.radians(ra, dtype=float), np.radians(dec, dtype=float)
+    return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)
+
+
+def angles_of(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Right ascension, from 0 to 360, and declination in degrees."""
+    x, y, z = directions.T
+    return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
+
+
+def nearest(
+    among: np.ndarray, to: np.ndarray, count: int = 1, within: float = np.inf
+) -> tuple[np.ndarray, np.ndarray]:
+    """Distances to, and indices of, the nearest of some vectors."""
+    from scipy.spatial import cKDTree
+
+    tree = cKDTree(among, balanced_tree=False)
+    return tree.query(to, count, distance_upper_bound=within, workers=thread_count())
+
+
+def local_densities(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A sample of some directions, and how many there are per steradian around each."""
+    sample, neighbours = directions[:: len(directions) // 2000 + 1], min(200, len(directions) - 1)
+    distances = nearest(directions, sample, neighbours + 1)[0][:, -1]
+    return sample, neighbours / (np.pi * np.maximum(distances, 1e-9) ** 2)
+
+
+def surface_density(directions: np.ndarray) -> float:
+    """Points per steradian where there are any: the median around a sample of them."""
+    return float(np.median(local_densities(directions)[1]))

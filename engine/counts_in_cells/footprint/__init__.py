@@ -1,0 +1,1 @@
+"""Where on the sky a survey looked, and how completely."""

@@ -1,0 +1,1 @@
+"""How a sample's expected density runs with distance, and the whole selection function."""

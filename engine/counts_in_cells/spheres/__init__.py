@@ -1,0 +1,1 @@
+"""Placing spheres in a box or a survey, and counting the points in them."""

@@ -1,0 +1,54 @@
+"""What a survey's jobs return. Field names are the keys of the JSON."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.cosmology.parameters import Cosmology
+from engine.counts_in_cells.biasing.results import CellBias
+from engine.counts_in_cells.pdf.estimators import Estimator
+from engine.counts_in_cells.sample import Selection
+
+CONVENTION = (
+    "b_hat = <delta_g delta>/<delta^2> and b_tilde^2 = <delta_g^2>/<delta^2>, with every average "
+    "stopped at delta_max; the nonlinearity is b_tilde/b_hat."
+)
+
+
+@dataclass(frozen=True)
+class SurveyResult:
+    """One row of `results` for each of the `samples` and each radius."""
+
+    results: list[CellBias]
+    samples: list[Selection]
+    estimator: Estimator
+    matter: str
+    space: str
+    cosmology: Cosmology
+    seed: int
+    warnings: list[str]
+    convention: str = CONVENTION
+
+
+@dataclass(frozen=True)
+class CellCounts:
+    """histogram[N] is the number of spheres that hold N points, and `mean` their mean count."""
+
+    radius: float
+    mean: float
+    histogram: np.ndarray
+    spheres: int
+    independent: float
+    z_range: tuple[float, float] | None
+    magnitude_cut: float | None
+    bright_limit: float | None = None
+    ranges: str = ""
+
+
+@dataclass(frozen=True)
+class CountsResult:
+    """One row of `cells` for each of the `samples` and each radius."""
+
+    cells: list[CellCounts]
+    samples: list[Selection]
+    warnings: list[str]
