@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -141,15 +141,35 @@ class Snapshot(Readable):
 
 @dataclass(frozen=True)
 class Halos(Readable):
-    """Host halos. positions: (N, 3), Mpc/h. masses: (N,), Msun/h."""
+    """Host halos. positions: (N, 3), Mpc/h. masses: (N,), Msun/h.
+
+    `properties` holds any further columns (N,) by name, such as a concentration, each in its own
+    unit. `halos[rows]` selects some halos by a mask, by indices or by a slice, and keeps those too.
+    """
 
     positions: np.ndarray
     masses: np.ndarray
     notes: tuple[str, ...] = ()
+    properties: Mapping[str, np.ndarray] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
-        require_shape("halo positions", self.positions, (len(self.positions), 3))
-        require_shape("halo masses", self.masses, (len(self.positions),))
+        count = len(self.positions)
+        require_shape("halo positions", self.positions, (count, 3))
+        require_shape("halo masses", self.masses, (count,))
+        if not isinstance(self.properties, Mapping):
+            raise InputError('halo properties must be a dict by name, such as {"spin": array}')
+        for name, values in self.properties.items():
+            if values is None:
+                raise InputError(f"the halo property {name!r} is None; leave it out")
+            require_shape(f"the halo property {name!r}", values, (count,))
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Halos":
+        return replace(
+            self,
+            positions=self.positions[rows],
+            masses=self.masses[rows],
+            properties={name: values[rows] for name, values in self.properties.items()},
+        )
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-import numpy as np
-
-from engine.cosmology.background import epochs_differ
 from engine.cosmology.parameters import Cosmology
 from engine.data import Readable, Stated
 from engine.errors import InputError, concerning
-from engine.formats.source import merged_cosmology
+from engine.formats.source import box_conflict, merged_cosmology, merged_redshift
 
 
 def parameters_of(cosmology: Cosmology | None) -> dict[str, float]:
@@ -31,14 +28,9 @@ def agreed(
     for stated in (each.stated for each in fields if isinstance(each, Readable)):
         with concerning(stated.file):
             box = stated.box if box is None else box
-            if stated.box and box and not np.isclose(stated.box, box, rtol=1e-4):
-                raise InputError(f"its box is {stated.box:g} Mpc/h, not {box:g}; correct `box`")
-            if same_epoch and stated.redshift is not None:
-                redshift = stated.redshift if redshift is None else redshift
-                if epochs_differ(stated.redshift, redshift, 0.01):
-                    raise InputError(
-                        f"is at z = {stated.redshift:.4g}, but you or another file stated "
-                        f"z = {redshift:.4g}; use files of one output"
-                    )
+            if conflict := box_conflict(box, stated.box):
+                raise InputError(conflict)
+            if same_epoch:
+                redshift = merged_redshift(redshift, stated.redshift)
             cosmology = merged_cosmology(cosmology, stated.cosmology)
     return Stated(box, redshift, cosmology)

@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 
 from engine.errors import InputError
+from engine.false_alarms import FALSE_ALARM
 
 _SAMPLE = 1 << 15
 _FEWEST = 10  # points; fewer may all lie in one cluster
 _VOID = 10.0  # Mpc/h: the widest gap that clustering leaves right across a box
 _DRIFT = 100.0  # Mpc/h: the most that unwrapped particles overhang the two sides together
-_FALSE_ALARM = 1e-7  # the chance that clustering alone leaves a block of one shape empty
 _BLOCKS = [  # how many along each axis: cubes, columns, then slabs
     *((n, n, n) for n in (2, 4, 6, 8)),
     *(tuple(np.roll((n, n, 1), axis)) for n in (2, 8, 16) for axis in range(3)),
@@ -99,7 +99,7 @@ def _hole(sample: np.ndarray, box: float, spacing: float) -> str | None:
             continue
         filled = counts[counts > 0]
         shape = 1 / max(2 * filled.var() / filled.mean() ** 2, 0.04)
-        if total * (1 + filled.mean() / shape) ** -shape < _FALSE_ALARM:
+        if total * (1 + filled.mean() / shape) ** -shape < FALSE_ALARM:
             corner = np.unravel_index(counts.argmin(), blocks)
             where = ", ".join(
                 f"{name} = {box * i / n:.4g} to {box * (i + 1) / n:.4g}"

@@ -4,18 +4,16 @@ import glob
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from engine.errors import InputError
-from engine.formats.catalogues import groups, velociraptor
+from engine.formats.catalogues import gadget_groups, velociraptor
 from engine.formats.catalogues.catalogue import catalogue_source
-from engine.formats.catalogues.finders import open_finder_table
+from engine.formats.catalogues.text_finders import open_finder_table
 from engine.formats.hdf5 import is_hdf5, open_hdf5
 from engine.formats.meshes import mesh, raw
-from engine.formats.parts import output_stem
+from engine.formats.numbered_files import output_stem
 from engine.formats.snapshots import abacus, gadget_binary, gadget_hdf5, tipsy
 from engine.formats.snapshots.snapshot import open_snapshot
-from engine.formats.source import Hints, Role, Source, first_bytes, reading
+from engine.formats.source import Hints, Role, Source, box_conflict, first_bytes, reading
 from engine.formats.tables.table import Catalogue
 from engine.formats.tables.table_files import NPY_START, mapped_array, open_table
 from engine.runtime.outputs import note_inputs
@@ -71,11 +69,7 @@ def examine(path: Path, hints: Hints) -> Source:
         opened = _open(found, hints, whole_output=path.is_dir() and found.parent != path)
         source = catalogue_source(opened, hints) if isinstance(opened, Catalogue) else opened
     note_inputs(*source.files)
-    if source.box and hints.box and not np.isclose(source.box, hints.box, rtol=1e-4):
-        mismatch = (
-            f"its box is {source.box:g} Mpc/h, not {hints.box:g}; check that the files belong "
-            "together, and the box and length unit that you stated"
-        )
+    if mismatch := box_conflict(hints.box, source.box):
         return replace(source, faults=(*source.faults, mismatch))
     return source
 
@@ -89,8 +83,8 @@ def _open(path: Path, hints: Hints, *, whole_output: bool) -> Source | Catalogue
         return _open_hdf5(path, hints)
     if start.startswith(abacus.ASDF_START):
         return abacus.open_asdf(path, hints, whole_output=whole_output)
-    if groups.is_group_tab(path):
-        return groups.open_binary_groups(path, hints)
+    if gadget_groups.is_group_tab(path):
+        return gadget_groups.open_binary_groups(path, hints)
     if gadget_binary.flavour(start):
         return open_snapshot(path, hints, gadget_binary.open_part)
     if tipsy.family_counts(start):
@@ -104,8 +98,8 @@ def _open_hdf5(path: Path, hints: Hints) -> Source | Catalogue:
     with open_hdf5(path) as file:
         if mesh.is_modes(file):
             return mesh.open_modes(path, file)
-        if groups.is_group_file(file):
-            return groups.open_hdf5_groups(path, hints)
+        if gadget_groups.is_group_file(file):
+            return gadget_groups.open_hdf5_groups(path, hints)
         if velociraptor.is_properties(file):
             return velociraptor.open_properties(path, hints)
         if gadget_hdf5.is_snapshot(file) and not hints.dataset:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.layers import Layer, layer_of
-from engine.formats.metadata.statements import Statements
+from engine.formats.metadata.key_values import KeyValues, key_values_of
+from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.source import reading
 
 _HEADERS = ("header", "units", "unitinfo", "simulationinfo", "cosmology", "parameters", "metadata")
@@ -97,12 +97,12 @@ def readable_attributes(node: Any) -> dict[str, Any]:
     return found
 
 
-def _layers(group: Any) -> Iterator[Layer]:
+def _layers(group: Any) -> Iterator[KeyValues]:
     """What a group's headers state, then its own attributes and its datasets of one value."""
     for name in sorted(filter(is_header, group), key=lambda name: _HEADERS.index(name.lower())):
         if hasattr(header := group.get(name), "keys"):
-            yield layer_of({name: _stated_in(header)})
-    yield layer_of(_stated_in(group))
+            yield key_values_of({name: _stated_in(header)})
+    yield key_values_of(_stated_in(group))
 
 
 def is_header(name: str) -> bool:
@@ -117,11 +117,11 @@ def _stated_in(group: Any) -> dict[str, Any]:
     return scalars | readable_attributes(group)
 
 
-def statements_of(file: Any, node: Any) -> Statements:
+def metadata_of(file: Any, node: Any) -> Metadata:
     """What a dataset or group states, then each group above it, with their /Header and the like."""
     layers = []
     if hasattr(node, "shape"):
-        layers, node = [layer_of(readable_attributes(node))], node.parent
+        layers, node = [key_values_of(readable_attributes(node))], node.parent
     while node.name != "/":
         layers, node = [*layers, *_layers(node)], node.parent
-    return Statements([*layers, *_layers(file)])
+    return Metadata([*layers, *_layers(file)])

@@ -1,13 +1,15 @@
 """What a user says about a file, and what is known of it once its header has been read."""
 
+import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
+from engine.cosmology.background import epochs_differ
 from engine.cosmology.parameters import conflicting
 from engine.data import Field, Halos, Holds, Particles, Window
 from engine.errors import InputError, concerning
@@ -91,6 +93,42 @@ class Source:
         return (
             Particles(loaded.positions, notes=loaded.notes) if isinstance(loaded, Halos) else loaded
         )
+
+
+def box_conflict(known: float | None, stated: float | None) -> str | None:
+    """Why the box that a file states, in Mpc/h, cannot be the one that is `known` already."""
+    if not known or not stated or math.isclose(stated, known, rel_tol=1e-4):
+        return None
+    return (
+        f"its box is {stated:g} Mpc/h, not {known:g}; check that the files belong together, and "
+        "the box and length unit that you stated"
+    )
+
+
+def merged_redshift(known: float | None, stated: float | None) -> float | None:
+    """The redshift that is `known` already, or else a file's. They must agree to 1% in 1 + z."""
+    if known is None:
+        return stated
+    if stated is not None and epochs_differ(stated, known, 0.01):
+        raise InputError(
+            f"is at z = {stated:.4g}, but you or another file stated z = {known:.4g}; use files "
+            "of one output"
+        )
+    return known
+
+
+def combined(known: Hints, source: Source, *, same_epoch: bool) -> Hints:
+    """Merge a file's box, redshift, omega_m and h into `known`, for opening the next file with.
+
+    The redshift counts only if the file should be of the `same_epoch`, and must then agree.
+    """
+    return replace(
+        known,
+        box=known.box or source.box,
+        redshift=merged_redshift(known.redshift, source.redshift if same_epoch else None),
+        omega_m=known.omega_m or source.cosmology.get("omega_m"),
+        h=known.h or source.cosmology.get("h"),
+    )
 
 
 def merged_cosmology(known: Mapping[str, float], stated: Mapping[str, float]) -> dict[str, float]:

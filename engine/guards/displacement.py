@@ -12,10 +12,10 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.estimates import Estimate
+from engine.false_alarms import FALSE_ALARM
 from engine.field import fft
-from engine.guards.bands import Pair
-from engine.guards.chance import FALSE_ALARM
-from engine.guards.placement import displaced_error
+from engine.guards.axes_and_origin import displaced_error
+from engine.guards.paired_modes import Pair
 
 _BLOCKS = 4  # along each axis, for the jackknife
 _FREEDOM = _BLOCKS**3 - 1

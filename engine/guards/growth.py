@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.data import Modes
 from engine.errors import InputError
-from engine.guards.bands import pair_of
 from engine.guards.displacement import displacement_of, require_in_place
+from engine.guards.paired_modes import pair_of
 
 _MOST_EXCESS = 3.0  # Planck's spectrum would need a sigma8 of 1.4
 _COHERENT = 0.8  # the correlation above which a band of modes has grown almost linearly

@@ -5,8 +5,8 @@ import numpy as np
 from engine.cosmology.parameters import CRITICAL_DENSITY
 from engine.data import Halos
 from engine.errors import InputError
-from engine.guards.chance import FALSE_ALARM
-from engine.guards.rows import require_distinct_rows
+from engine.false_alarms import FALSE_ALARM
+from engine.guards.repeated_rows import require_distinct_rows
 
 _WIDTHS = 0.1 * 2 ** (np.arange(15) / 2)  # in ln M; a bin may start 10% below its catalogue
 _STEEPEST = 15  # -dln n/dln M is about half of this for the rarest clusters
@@ -35,7 +35,7 @@ def checked_halos(halos: Halos, box: float) -> Halos:
             "mass, and remove any rows that lack one"
         )
     if not masses.all():
-        halos = Halos(positions[masses > 0], masses[masses > 0], halos.notes)
+        halos = halos[masses > 0]
     # A copy may hold masses of another definition, but a subhalo may sit on its host.
     require_distinct_rows(list(halos.positions.T), may_share=True)
     # Rounding finds a copy that was saved with other digits, or as a periodic image.

@@ -8,10 +8,10 @@ import numpy as np
 
 from engine.data import Modes
 from engine.errors import InputError
-from engine.guards.bands import Pair, pair_of
-from engine.guards.chance import sigmas
+from engine.false_alarms import sigmas
+from engine.guards.axes_and_origin import best_offset, require_same_frame
 from engine.guards.displacement import Displacement, displacement_of, require_in_place
-from engine.guards.placement import best_offset, require_same_frame
+from engine.guards.paired_modes import Pair, pair_of
 
 _CORRELATED = 4.0  # standard deviations that show, in one box, that two fields are related
 _DETECTED = 3.0  # and the least, over all boxes, for a bias to be reported

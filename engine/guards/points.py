@@ -5,7 +5,7 @@ import numpy as np
 from engine.data import Field, Particles
 from engine.errors import InputError
 from engine.field.resolution import is_whole_lattice
-from engine.guards.rows import require_distinct_rows
+from engine.guards.repeated_rows import require_distinct_rows
 from engine.guards.weights import require_possible_weights
 
 _LARGE = 256**3

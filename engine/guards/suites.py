@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.errors import InputError
-from engine.guards.chance import FALSE_ALARM
+from engine.false_alarms import FALSE_ALARM
 
 _LARGEST_VARIANCE = 1.0  # of the matter in the bins that are compared
 _COUPLING = 10  # the trispectrum adds about this times P/L^3 to the variance of ln P

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.errors import InputError
-from engine.guards.chance import FALSE_ALARM
+from engine.false_alarms import FALSE_ALARM
 
 _TAIL = 50  # weights below the largest that show how fast their distribution falls
 _LEAST_LEAP = 200  # one over a completeness can leap by less; a placeholder such as 999 does not

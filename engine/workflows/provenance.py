@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from engine.errors import InputError
 from engine.formats.detect import examine, locate
-from engine.formats.parts import FINDER_PART_NAMES, PART_NAME, numbered_like
+from engine.formats.numbered_files import FINDER_PART_NAMES, PART_NAME, numbered_like
 from engine.formats.source import Role
 from engine.runtime.atomic import can_write
 from engine.runtime.outputs import (

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.formats.tables import scan, text
+from engine.formats.tables import text, text_compiled
 
 FORMS = st.sampled_from(["%g", "%.3f", "%+.10E", "%.18e", "%r", "%d"])
 ODD_CELLS = ["", "nan", "1e", ".", "1.2.3", "--4", '"5"', "#", "%7", "!", "a b", "\r", "1e999", "é"]
@@ -17,14 +17,16 @@ ODD_CELLS = ["", "nan", "1e", ".", "1.2.3", "--4", '"5"', "#", "%7", "!", "a b",
 @given(st.lists(st.tuples(st.floats(-1e30, 1e30), FORMS), min_size=1, max_size=50))
 def test_numbers_are_those_that_python_reads(cells):
     lines = [form % value for value, form in cells if not 0 < abs(value) < 1e-200]
-    values, *_ = scan.scan(io.BytesIO("\n".join(["0", *lines]).encode()), None, 1, [0])
+    values, *_ = text_compiled.scan(io.BytesIO("\n".join(["0", *lines]).encode()), None, 1, [0])
     np.testing.assert_allclose(values[1:, 0], [*map(float, lines)], rtol=5e-16)
 
 
 def test_round_masses_are_exact_so_that_they_stay_on_their_side_of_an_edge():
     masses = [float(f"{digits}e{power}") for digits in (1, 4.4, 8.8, 1.8) for power in range(8, 16)]
     np.savetxt(file := io.BytesIO(), masses)
-    assert scan.scan(io.BytesIO(file.getvalue()), None, 1, [0])[0].ravel().tolist() == masses
+    assert (
+        text_compiled.scan(io.BytesIO(file.getvalue()), None, 1, [0])[0].ravel().tolist() == masses
+    )
 
 
 @settings(max_examples=150)
@@ -49,7 +51,7 @@ def test_it_never_disagrees_with_the_general_reader(tmp_path_factory, separator,
 
 
 def test_a_table_of_many_blocks(tmp_path, rng, monkeypatch):
-    monkeypatch.setattr(scan, "_BLOCK", 1 << 16)
+    monkeypatch.setattr(text_compiled, "_BLOCK", 1 << 16)
     np.savetxt(
         path := tmp_path / "big.txt", rows := rng.normal(size=(20_000, 5)), header="a b c d e"
     )

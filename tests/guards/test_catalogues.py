@@ -5,7 +5,7 @@ import pytest
 
 import biastui
 from engine.guards.masses import require_filled
-from engine.guards.rows import require_distinct_rows
+from engine.guards.repeated_rows import require_distinct_rows
 from engine.guards.weights import require_possible_weights
 
 

@@ -11,8 +11,8 @@ from engine.cosmology.background import scale_factor
 from engine.data import Halos, Particles
 from engine.errors import InputError
 from engine.formats.catalogues import column_values
+from engine.formats.catalogues.column_roles import VECTORS, find_roles, is_chosen, wanted_roles
 from engine.formats.catalogues.column_units import ROLES, column_units
-from engine.formats.catalogues.roles import VECTORS, find_roles, is_chosen, wanted_roles
 from engine.formats.catalogues.table_facts import as_stated
 from engine.formats.metadata.units import MASS_UNITS, Unit, spelling
 from engine.formats.source import Hints, Source, reading

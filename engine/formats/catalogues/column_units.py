@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from engine.formats.catalogues.roles import VECTORS
-from engine.formats.metadata.statements import Statements
+from engine.formats.catalogues.column_roles import VECTORS
+from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.metadata.units import (
     BY_USER,
     LENGTH_UNITS,
@@ -29,7 +29,7 @@ _FRAMES = ("comoving", "physical", "proper", "peculiar")
 
 
 def stated_unit(
-    role: str, units: Units, columns: dict[str, Column], stated: Statements
+    role: str, units: Units, columns: dict[str, Column], stated: Metadata
 ) -> tuple[str, str]:
     """The unit that a file gives a column in words, if any, and where it does so.
 
@@ -45,10 +45,10 @@ def stated_unit(
     return stated.framed(name), "its header"
 
 
-def _with_own_frame(stated: Statements, columns: dict[str, Column]) -> Statements:
+def _with_own_frame(stated: Metadata, columns: dict[str, Column]) -> Metadata:
     """A heading such as "x (physical)" gives the positions' frame, and leaves their unit open."""
     frames = [unit for role in "xyz" if (unit := columns[role].unit.lower()) in _FRAMES]
-    return Statements([[("comoving", float(each == "comoving")) for each in frames]]) + stated
+    return Metadata([[("comoving", float(each == "comoving")) for each in frames]]) + stated
 
 
 def _only_adds_h(by_user: str, by_file: str, units: Units) -> bool:
@@ -61,7 +61,7 @@ def column_unit(
     role: str,
     units: Units,
     columns: dict[str, Column],
-    stated: Statements,
+    stated: Metadata,
     usual: Unit | None,
     hints: Hints,
 ) -> tuple[Unit, tuple[str, ...]]:
@@ -101,7 +101,7 @@ def column_unit(
 
 
 def column_units(
-    columns: dict[str, Column], stated: Statements, usual: dict[str, Unit], hints: Hints
+    columns: dict[str, Column], stated: Metadata, usual: dict[str, Unit], hints: Hints
 ) -> tuple[dict[str, Unit], tuple[str, ...]]:
     """The unit of each role that has one, and any notes on them."""
     found, notes, stated = {}, list[str](), _with_own_frame(stated, columns)

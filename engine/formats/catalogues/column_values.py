@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.catalogues.roles import HOST_FLAGS, SUBHALO_FLAGS
+from engine.formats.catalogues.column_roles import HOST_FLAGS, SUBHALO_FLAGS
 from engine.formats.tables.columns import Column
 
 _PLACEHOLDERS = (-99, -999, -9999, -99999, -999999, -99.9, -999.9, -99.99, 9999, 99999, 999999)

@@ -7,9 +7,9 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formats.catalogues.column_units import stated_unit
-from engine.formats.metadata import statements
-from engine.formats.metadata.layers import layer_of, plain
-from engine.formats.metadata.statements import REDSHIFT_NAMES, SCALE_FACTOR_NAMES, Statements
+from engine.formats.metadata import stated_facts
+from engine.formats.metadata.key_values import key_values_of, plain
+from engine.formats.metadata.stated_facts import REDSHIFT_NAMES, SCALE_FACTOR_NAMES, Metadata
 from engine.formats.metadata.units import LENGTH_UNITS
 from engine.formats.source import Hints
 from engine.formats.tables.columns import Column, comparable, names_of, naming_lines
@@ -34,9 +34,7 @@ def _first_values(table: Table, index: int) -> np.ndarray:
     return rows[:_OPENING_ROWS, 0]
 
 
-def _constant_columns(
-    table: Table, headings: Mapping[int, str]
-) -> tuple[Statements, dict[int, str]]:
+def _constant_columns(table: Table, headings: Mapping[int, str]) -> tuple[Metadata, dict[int, str]]:
     """What columns such as a constant `redshift` state, judged by their first rows; and which."""
     stated, constants = [], {}
     for index, heading in headings.items():
@@ -49,20 +47,20 @@ def _constant_columns(
         if possible.all() and 0 < len(np.unique(first)) <= most:
             stated.append((name, float(first[0])))
             constants[index] = heading
-    return Statements([stated]), constants
+    return Metadata([stated]), constants
 
 
-def _comments(table: Table, headings: Sequence[str]) -> Statements:
+def _comments(table: Table, headings: Sequence[str]) -> Metadata:
     """What the text above a table states, apart from the line that names its columns."""
     names = plain("".join(headings))
     lines = table.header.splitlines()
     others = [line for line in lines if not names or not plain(line).endswith(names)]
-    return statements.from_text("\n".join(others))
+    return stated_facts.from_text("\n".join(others))
 
 
 def as_stated(
     catalogue: Catalogue, columns: dict[str, Column], hints: Hints
-) -> tuple[Catalogue, Statements]:
+) -> tuple[Catalogue, Metadata]:
     """A catalogue with the box, time and cosmology that its table states; and all it states."""
     table = catalogue.table
     own = names_of(table.headings, table.width, columns)
@@ -73,7 +71,7 @@ def as_stated(
     in_columns, constants = _constant_columns(table, others)
     in_header = table.metadata + _comments(table, own)
     by_format = {"redshift": catalogue.redshift, "h": catalogue.cosmology.get("h")}
-    stated = in_header + in_columns + Statements([layer_of(by_format)])
+    stated = in_header + in_columns + Metadata([key_values_of(by_format)])
     times = (in_header.redshift, in_columns.redshift, catalogue.redshift)
     origins = dict(catalogue.origins)
     if in_header.redshift is None and in_columns.redshift is not None:
@@ -87,7 +85,7 @@ def as_stated(
     return replace(
         catalogue,
         box=catalogue.box or stated.box_size(hints, length),
-        redshift=statements.one_redshift([z for z in times if z is not None]),
+        redshift=stated_facts.one_redshift([z for z in times if z is not None]),
         cosmology={**stated.cosmology, **catalogue.cosmology},
         constants=constants,
         origins=origins,

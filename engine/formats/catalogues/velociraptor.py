@@ -11,9 +11,9 @@ from typing import Any
 
 from engine.errors import InputError
 from engine.formats.hdf5 import is_hdf5, open_hdf5, whole_numbers
-from engine.formats.metadata.layers import layer_of
-from engine.formats.metadata.statements import Statements
-from engine.formats.parts import open_parts
+from engine.formats.metadata.key_values import key_values_of
+from engine.formats.metadata.stated_facts import Metadata
+from engine.formats.numbered_files import open_parts
 from engine.formats.source import Hints, first_bytes
 from engine.formats.tables.array_files import group_table
 from engine.formats.tables.table import Catalogue, Table, joined
@@ -57,14 +57,14 @@ def _text_part(path: Path) -> _Part:
     return _Part(path, open_table(path, 3) if count else None, files, count, total)
 
 
-def _companions(path: Path) -> tuple[Statements, list[Path]]:
+def _companions(path: Path) -> tuple[Metadata, list[Path]]:
     """What the `.units` and `.siminfo` beside a text catalogue state, in lines of name : value."""
     stem = path.name.rpartition(".properties")[0]
     files = [
         each for end in ("units", "siminfo") if (each := path.with_name(f"{stem}.{end}")).exists()
     ]
     lines = (re.findall(r"(?m)^(\w+)\s*[:=]\s*(\S+)", opening_text(each)) for each in files)
-    return Statements([*map(layer_of, lines)]), files
+    return Metadata([*map(key_values_of, lines)]), files
 
 
 def open_properties(path: Path, hints: Hints) -> Catalogue:
@@ -79,7 +79,7 @@ def open_properties(path: Path, hints: Hints) -> Catalogue:
             f"it promises {total} halos but its parts hold {found}; one is of another output",
         )
     table = joined([(part.path, part.table) for part in parts if part.table])
-    stated, companions = (Statements(), []) if binary else _companions(path)
+    stated, companions = (Metadata(), []) if binary else _companions(path)
     stated = table.metadata + stated
     if not (stated.values("Comoving_or_Physical") or hints.length_unit):
         faults += (

@@ -8,7 +8,7 @@ import numpy as np
 from engine.errors import InputError
 from engine.formats.functions import spectrum_header as says
 from engine.formats.functions.spectra import read_two_columns
-from engine.formats.metadata.statements import from_text
+from engine.formats.metadata.stated_facts import from_text
 from engine.formats.metadata.units import MASS_UNITS, named_unit
 from engine.formats.source import reading
 from engine.formats.tables.text import layout_of

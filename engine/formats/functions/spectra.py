@@ -11,7 +11,7 @@ from engine.cosmology.linear import LinearPower
 from engine.errors import InputError
 from engine.formats.functions import spectrum_header as says
 from engine.formats.functions.spectrum_header import Length
-from engine.formats.metadata.statements import from_text
+from engine.formats.metadata.stated_facts import from_text
 from engine.formats.source import reading
 from engine.formats.tables.text import Layout, layout_of
 from engine.runtime.atomic import replacing

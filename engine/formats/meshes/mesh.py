@@ -10,10 +10,10 @@ import numpy as np
 from engine.cosmology.parameters import FLAT_LCDM, Cosmology
 from engine.data import Mesh, Modes
 from engine.errors import InputError
-from engine.formats.hdf5 import datasets, is_hdf5, open_hdf5, statements_of
+from engine.formats.hdf5 import datasets, is_hdf5, metadata_of, open_hdf5
 from engine.formats.meshes.mesh_keys import stated_keys, with_keys
 from engine.formats.meshes.raw import RawMesh, open_raw, stored_order
-from engine.formats.metadata.statements import Statements
+from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.source import Hints, Source, first_bytes, reading
 from engine.formats.tables.table_files import NPY_START, mapped_array
 from engine.runtime.checksums import checked_hdf5, put_array, put_attributes
@@ -63,11 +63,11 @@ def _mesh_name(file: Any, dataset: str | None) -> str:
     return name
 
 
-def _statements(path: Path, hints: Hints) -> Statements:
+def _statements(path: Path, hints: Hints) -> Metadata:
     if not is_hdf5(path, first_bytes(path)):
-        return Statements()
+        return Metadata()
     with open_hdf5(path) as file:
-        return statements_of(file, file[_mesh_name(file, hints.dataset)])
+        return metadata_of(file, file[_mesh_name(file, hints.dataset)])
 
 
 def mesh_hints(path: Path, hints: Hints) -> Hints:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from engine.errors import InputError
-from engine.formats.metadata.layers import plain
-from engine.formats.metadata.statements import Statements
+from engine.formats.metadata.key_values import plain
+from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.source import Hints
 
 _NAMES = {
@@ -23,7 +23,7 @@ _WORDS = {
 _CENTRED = ("centred", "centered", "cellcentred", "cellcentered")
 
 
-def stated_keys(stated: Statements) -> dict[str, str | bool]:
+def stated_keys(stated: Metadata) -> dict[str, str | bool]:
     """Those of `window`, `holds`, `order` and `centred` that some attributes give."""
     texts = {
         key: plain("".join(each for each in stated.values(*names) if isinstance(each, str)))

@@ -16,9 +16,9 @@ from engine.data import Mesh, Particles, Snapshot
 from engine.errors import InputError
 from engine.formats.meshes.mesh import require_cubic
 from engine.formats.meshes.mesh_keys import with_keys
-from engine.formats.metadata.headers import require_expansion, stated_parameters
+from engine.formats.metadata.header_cosmology import require_expansion, stated_parameters
 from engine.formats.metadata.units import Unit
-from engine.formats.parts import missing_parts, numbered_like
+from engine.formats.numbered_files import missing_parts, numbered_like
 from engine.formats.snapshots.chunks import rescaled
 from engine.formats.source import Hints, Role, Source, optional_module, reading
 from engine.formats.tables.table import Array, Catalogue, array_table

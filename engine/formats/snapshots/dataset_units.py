@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from engine.errors import InputError
-from engine.formats.metadata.statements import unit_of
+from engine.formats.metadata.stated_facts import unit_of
 from engine.formats.metadata.units import (
     LENGTH_UNITS,
     MASS_UNITS,

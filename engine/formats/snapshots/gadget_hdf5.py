@@ -18,7 +18,7 @@ from engine.formats.hdf5 import (
     virtual_sources,
     whole_numbers,
 )
-from engine.formats.metadata.headers import require_expansion
+from engine.formats.metadata.header_cosmology import require_expansion
 from engine.formats.metadata.units import MPC_IN_CM, MSUN_IN_G, Unit, measured_unit
 from engine.formats.snapshots.chunks import CHUNK, read_rows
 from engine.formats.snapshots.dataset_units import in_dataset_units

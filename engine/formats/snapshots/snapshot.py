@@ -12,7 +12,7 @@ from engine.cosmology.background import scale_factor
 from engine.cosmology.parameters import CRITICAL_DENSITY
 from engine.data import Particles, Snapshot
 from engine.errors import InputError
-from engine.formats.metadata.headers import stated_parameters
+from engine.formats.metadata.header_cosmology import stated_parameters
 from engine.formats.metadata.units import (
     BY_USER,
     LENGTH_UNITS,
@@ -23,7 +23,7 @@ from engine.formats.metadata.units import (
     named_unit,
     spelling,
 )
-from engine.formats.parts import open_parts
+from engine.formats.numbered_files import open_parts
 from engine.formats.snapshots.chunks import CHUNK, rescaled
 from engine.formats.snapshots.species import NEUTRINOS, Census, chosen_types, find_neutrinos
 from engine.formats.source import Hints, Source, reading

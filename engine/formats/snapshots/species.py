@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from engine.cosmology.parameters import NEUTRINO_MASS_PER_DENSITY
 from engine.errors import InputError
-from engine.formats.metadata.headers import curvature
+from engine.formats.metadata.header_cosmology import curvature
 from engine.formats.source import Hints
 
 NEUTRINOS = "neutrinos"

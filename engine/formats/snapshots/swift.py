@@ -9,7 +9,7 @@ import numpy as np
 from engine.cosmology.parameters import NEUTRINO_MASS_PER_DENSITY
 from engine.errors import InputError
 from engine.formats.hdf5 import attributes, number, whole_numbers
-from engine.formats.metadata.headers import require_expansion
+from engine.formats.metadata.header_cosmology import require_expansion
 from engine.formats.metadata.units import MPC_IN_CM, MSUN_IN_G, Unit, measured_unit
 from engine.formats.snapshots.snapshot import Part
 from engine.formats.snapshots.species import NEUTRINOS

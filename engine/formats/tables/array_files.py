@@ -12,9 +12,9 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.hdf5 import datasets, is_header, open_hdf5, readable_attributes, statements_of
-from engine.formats.metadata.layers import layer_of
-from engine.formats.metadata.statements import Statements
+from engine.formats.hdf5 import datasets, is_header, metadata_of, open_hdf5, readable_attributes
+from engine.formats.metadata.key_values import key_values_of
+from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.tables.astropy_files import serialised_metadata
 from engine.formats.tables.table import Array, Table, array_table, checked
 
@@ -88,7 +88,9 @@ def open_npz(path: Path, least: int) -> Table:
         table = _plain_table(".npz table", only, lambda: load([*held])[0], least, {})
     else:
         table = array_table(".npz table", _of_one_length(held, {}), load)
-    return replace(table, metadata=Statements([layer_of(zip(scalars, load(scalars), strict=True))]))
+    return replace(
+        table, metadata=Metadata([key_values_of(zip(scalars, load(scalars), strict=True))])
+    )
 
 
 @contextmanager
@@ -142,7 +144,7 @@ def _dataset_table(file: Any, dataset: Any, load: Callable[[], np.ndarray], leas
     names = dataset.dtype.names or _listed(dataset, "columns", "names", "column_names", "fields")
     units = _listed(dataset, "unit", "units") or [""] * len(names)
     own = {name: {"unit": unit} for name, unit in zip(names, units, strict=False)}
-    stated = statements_of(file, dataset)
+    stated = metadata_of(file, dataset)
     if (notes := file.get(f"{dataset.name}.__table_column_meta__")) is not None:
         described, meta = serialised_metadata(b"\n".join(notes[()]).decode(errors="replace"))
         return replace(
@@ -161,8 +163,8 @@ def group_table(path: Path, group: Any, counters: Sequence[str] = ()) -> Table:
             return [again[name][key][()] for key in keys]
 
     own = {key: readable_attributes(dataset) for key, dataset in held.items()}
-    shared = [layer_of(stated) for stated in own.values()]
-    stated = statements_of(group.file, group) + Statements(shared).without_units()
+    shared = [key_values_of(stated) for stated in own.values()]
+    stated = metadata_of(group.file, group) + Metadata(shared).without_units()
     return replace(array_table("HDF5 table", _of_one_length(held, own), load), metadata=stated)
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.layers import layer_of
-from engine.formats.metadata.statements import Statements
+from engine.formats.metadata.key_values import key_values_of
+from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.metadata.units import quantity_of
 from engine.formats.tables.table import Array, Table, array_table
 
@@ -26,7 +26,7 @@ def _with_quantities(value: object) -> object:
     return value
 
 
-def serialised_metadata(text: str) -> tuple[dict[str, dict[str, object]], Statements]:
+def serialised_metadata(text: str) -> tuple[dict[str, dict[str, object]], Metadata]:
     """Each column's attributes, and what the table's own state, from astropy's YAML."""
     import yaml
 
@@ -39,7 +39,7 @@ def serialised_metadata(text: str) -> tuple[dict[str, dict[str, object]], Statem
     except (yaml.YAMLError, LookupError, TypeError, AttributeError):
         raise InputError("astropy's description of its columns is damaged; save it again") from None
     stated.pop("__serialized_columns__", None)
-    return columns, Statements([layer_of(stated)])
+    return columns, Metadata([key_values_of(stated)])
 
 
 @contextmanager
@@ -87,7 +87,7 @@ def open_fits(path: Path, name: str | None) -> Table:
     with fits_table(path, name) as table:
         headers = (table.header, fits.getheader(path))
         comments = "\n".join(str(line) for each in headers for line in each.get("COMMENT", ()))
-        stated = Statements([layer_of(_keywords(header)) for header in headers])
+        stated = Metadata([key_values_of(_keywords(header)) for header in headers])
         own = {
             each.name: {"unit": each.unit, "description": table.header.get(f"TCOMM{place}")}
             for place, each in enumerate(table.columns, 1)
@@ -107,7 +107,7 @@ def open_fits(path: Path, name: str | None) -> Table:
     return replace(opened, header=_SERIALISED.sub("", comments), metadata=stated)
 
 
-def _read_ecsv(path: Path) -> tuple[Any, Statements]:
+def _read_ecsv(path: Path) -> tuple[Any, Metadata]:
     from astropy import units
     from astropy.table import Table as AstropyTable
 
@@ -116,10 +116,10 @@ def _read_ecsv(path: Path) -> tuple[Any, Statements]:
     )
     with units.add_enabled_units([] if known else [units.def_unit("littleh")]):
         table = AstropyTable.read(path, format="ascii.ecsv")
-    return table, Statements([layer_of(table.meta)])
+    return table, Metadata([key_values_of(table.meta)])
 
 
-def _read_votable(path: Path) -> tuple[Any, Statements]:
+def _read_votable(path: Path) -> tuple[Any, Metadata]:
     from astropy.io import votable
 
     document = votable.parse(path)
@@ -131,7 +131,7 @@ def _read_votable(path: Path) -> tuple[Any, Statements]:
         for each in (*holder.params, *holder.infos)
     ]
     stated += [("description", holder.description) for holder in holders]
-    return first.to_table(), Statements([layer_of(stated)])
+    return first.to_table(), Metadata([key_values_of(stated)])
 
 
 def open_with_astropy(path: Path, name: str) -> Table:

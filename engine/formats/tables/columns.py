@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from engine.errors import InputError
 from engine.formats.metadata.units import quantity_of
-from engine.formats.tables.cells import is_number
+from engine.formats.tables.text_cells import is_number
 
 Choice = Sequence[str] | Mapping[str, str | int] | None
 """A user's `columns`: all their names in order, or some roles' names or places from zero."""

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.layers import layer_of
-from engine.formats.metadata.statements import Statements
+from engine.formats.metadata.key_values import key_values_of
+from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.source import optional_module
 from engine.formats.tables.astropy_files import serialised_metadata
 from engine.formats.tables.table import Array, Table, array_table
@@ -67,7 +67,7 @@ def open_parquet(path: Path) -> Table:
             raise InputError("holds no rows")
         metadata = _decoded(file.metadata.metadata)
         notes = metadata.pop("table_meta_yaml", None)
-        described, stated = serialised_metadata(notes) if notes else ({}, Statements())
+        described, stated = serialised_metadata(notes) if notes else ({}, Metadata())
         arrays = [
             Array.of(
                 each.name,
@@ -78,4 +78,4 @@ def open_parquet(path: Path) -> Table:
         ]
     own = {key: value for key, value in metadata.items() if key not in ("pandas", "ARROW:schema")}
     table = array_table("Parquet table", arrays, fetch)
-    return replace(table, metadata=stated + Statements([layer_of(own)]))
+    return replace(table, metadata=stated + Metadata([key_values_of(own)]))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.statements import Statements, unit_of
+from engine.formats.metadata.stated_facts import Metadata, unit_of
 from engine.formats.metadata.units import Unit
 from engine.formats.source import reading
 
@@ -31,7 +31,7 @@ class Table:
     header: str = ""
     first_row: Sequence[str] = ()
     opening: Callable[[Sequence[int], int], np.ndarray] | None = None
-    metadata: Statements = field(default_factory=Statements)
+    metadata: Metadata = field(default_factory=Metadata)
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,16 @@ from typing import Any
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.statements import contrary_comment
-from engine.formats.tables import cells, last_rows
-from engine.formats.tables.cells import SHEET_ERROR, SWAPPED_MARKS, is_number, is_sexagesimal
-from engine.formats.tables.lines import FILLER, PANDAS_HEADER, as_row, has_content, is_broken_row
+from engine.formats.metadata.stated_facts import contrary_comment
+from engine.formats.tables import text_cells, text_endings
+from engine.formats.tables.text_cells import SHEET_ERROR, SWAPPED_MARKS, is_number, is_sexagesimal
+from engine.formats.tables.text_lines import (
+    FILLER,
+    PANDAS_HEADER,
+    as_row,
+    has_content,
+    is_broken_row,
+)
 
 _MOST_HEADER_LINES = 10_000
 _LONGEST_LINE = 1 << 16
@@ -65,7 +71,7 @@ class Layout:
         for line in (line for line in reversed(self.header) if line.strip(FILLER + "#")):
             line = re.sub(r"(?i)^\W*(columns?|fields?|format)\s*[:=]", "", line).lstrip("#%!/ ")
             if self.separator and self.separator in line:
-                names = cells.trimmed(cells.split(line, self.separator))
+                names = text_cells.trimmed(text_cells.split(line, self.separator))
             else:  # a unit in brackets stays with its name
                 names = re.findall(r"[^\s,\[(]+(?:\s*[\[(][^\])]*[\])])*[^\s,]*|[^\s,]+", line)
             missing = self.width - len(names) if len(names) >= self.filled else 0
@@ -83,7 +89,7 @@ class Layout:
         if not tail:
             return values
         rows = [self._split(line) for line in tail]
-        if not tail[-1].endswith(("\n", "\r")) and last_rows.may_be_cut(rows):
+        if not tail[-1].endswith(("\n", "\r")) and text_endings.may_be_cut(rows):
             raise InputError(
                 f"line {self._line_from_end(1)} has no line end, and its last number, "
                 f"{rows[-1][-1]}, is shorter than those above; if the file is truncated, copy it "
@@ -99,18 +105,18 @@ class Layout:
 
     def _require_decimal_points(self, last: list[list[str]], columns: Sequence[int]) -> None:
         for column in columns:
-            if cells.may_group_thousands(written := [row[column] for row in last]):
+            if text_cells.may_group_thousands(written := [row[column] for row in last]):
                 place = next(index for index, cell in enumerate(written) if "." in cell)
                 number = self._line_from_end(len(last) - place)
                 raise InputError(f"line {number} has {self._bad_cell(written[place], column)}")
 
     def _without_totals(self, values: np.ndarray, last: list[str]) -> np.ndarray:
         """A last row is left out only if both its label and its numbers show it to be totals."""
-        if label := last_rows.summary_label(last, self.first_row):
-            if last_rows.ends_in_sums(values, 5e-3):
+        if label := text_endings.summary_label(last, self.first_row):
+            if text_endings.ends_in_sums(values, 5e-3):
                 return values[:-1]
             doubt = f"is labelled {label!r}, but does not hold the sums of the rows above"
-        elif len(values) > 5 and values.shape[1] > 1 and last_rows.ends_in_sums(values, 1e-4):
+        elif len(values) > 5 and values.shape[1] > 1 and text_endings.ends_in_sums(values, 1e-4):
             doubt = "holds the sums of the rows above, but is not labelled Total"
         else:
             return values
@@ -124,14 +130,14 @@ class Layout:
 
     def _split(self, line: str) -> list[str]:
         """A row's cells, less any comment after them."""
-        return cells.split(re.sub(r'#[^"]*$', "", line), self._delimiter)
+        return text_cells.split(re.sub(r'#[^"]*$', "", line), self._delimiter)
 
     def _line_from_end(self, rows: int) -> int:
         return deque(self._rows(), maxlen=rows)[0][0]
 
     def _scanned(self, columns: Sequence[int]) -> Contents | None:
         """As `_parsed`, but quickly; None unless every row is plain."""
-        from engine.formats.tables.scan import scan
+        from engine.formats.tables.text_compiled import scan
 
         with _open(self.path, encoding="latin-1", newline="") as file:  # one character a byte
             start = sum(map(len, islice(file, len(self.header))))
@@ -163,7 +169,7 @@ class Layout:
         )
         try:
             try:
-                found = parse(converters=readers if cells.angle in readers.values() else None)
+                found = parse(converters=readers if text_cells.angle in readers.values() else None)
             except ValueError:
                 found = parse(converters=readers)
         except ValueError:
@@ -175,8 +181,8 @@ class Layout:
 
     def _reader(self, column: int) -> Callable[[str], float]:
         if is_sexagesimal(first := self.first_row[column]):
-            return cells.angle
-        return cells.flag if first.lower() in cells.FLAGS else cells.number
+            return text_cells.angle
+        return text_cells.flag if first.lower() in text_cells.FLAGS else text_cells.number
 
     def _rows(self, comments: list[str] | None = None) -> Iterator[tuple[int, str]]:
         """The rows and their lines' numbers. Other lines are added to any list of `comments`."""
@@ -200,16 +206,16 @@ class Layout:
                     "the file is truncated, or the line is not a row of the table"
                 )
             for column in columns:
-                if gaps and row[column].lower() in cells.GAPS:
+                if gaps and row[column].lower() in text_cells.GAPS:
                     continue
-                if not cells.is_finite(row[column], self._reader(column)):
+                if not text_cells.is_finite(row[column], self._reader(column)):
                     return f"line {number} has {self._bad_cell(row[column], column)}"
         return f"holds something other than plain numbers after line {rows[0][0]}"
 
     def _bad_cell(self, cell: str, column: int) -> str:
         written = cell.translate(SWAPPED_MARKS) if self.decimal_comma else cell
         place = f"{written[:40]!r} in column {column + 1}"
-        if cells.reads_either_way(cell):
+        if text_cells.reads_either_way(cell):
             whole = re.sub("[,.]", "", cell)
             return (
                 f"{place}, which may mean {whole} or {int(whole) / 1000}; save the table with "
@@ -267,7 +273,9 @@ def _layout(
     while header and is_broken_row(header, separator, width):
         header.pop()
     marked = (row for row in rows if "," in row or "." in row)
-    comma = cells.has_decimal_commas(cells.split(row[:_LONGEST_LINE], separator) for row in marked)
-    first = cells.split(rows[0], separator)
+    comma = text_cells.has_decimal_commas(
+        text_cells.split(row[:_LONGEST_LINE], separator) for row in marked
+    )
+    first = text_cells.split(rows[0], separator)
     first = [cell.translate(SWAPPED_MARKS) for cell in first] if comma else first
     return Layout(path, tuple(header), separator, width, filled, comma, tuple(first))

@@ -13,8 +13,8 @@ from engine.excursion_set import cubes
 from engine.excursion_set.abundance import HEAVIEST, Abundance, MassBin
 from engine.excursion_set.calibration import Model
 from engine.excursion_set.statistics import CountStatistics, Groups, correlation, count_statistics
-from engine.guards.coverage import require_covered
 from engine.guards.masses import checked_halos
+from engine.guards.missing_halos import require_covered
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.halos.calibration import Calibration, CellModels
 from engine.workflows.halos.inputs import (

@@ -9,7 +9,7 @@ from engine.errors import InputError, concerning
 from engine.excursion_set.abundance import MassBin
 from engine.formats.detect import examine, open_source
 from engine.formats.meshes.mesh import NO_WINDOW
-from engine.formats.source import Hints, agreed_cosmology
+from engine.formats.source import Hints, agreed_cosmology, combined
 from engine.runtime.parallel import Progress, silent
 from engine.study.file import HaloStudy
 from engine.workflows.halos.calibration import load_calibration
@@ -18,7 +18,6 @@ from engine.workflows.halos.measure import HaloResult, measure_halos
 from engine.workflows.halos.models import HaloRecipe, mass_scale
 from engine.workflows.linear_theory import require_present_day, theory_of
 from engine.workflows.provenance import require_storable, save_result
-from engine.workflows.suite.inputs import combined
 
 
 def _sides(cells: list[int], sizes: list[float], box: float) -> list[int]:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine.cosmology.background import epochs_differ
 from engine.cosmology.parameters import FLAT_LCDM
 from engine.data import Halos, Particles
 from engine.errors import InputError, concerning
@@ -12,9 +11,9 @@ from engine.field.box_filling import extent_of
 from engine.field.modes import require_resolved, require_stored
 from engine.field.painting import canvas_bytes
 from engine.formats.detect import open_source
-from engine.formats.parts import output_number
+from engine.formats.numbered_files import output_number
 from engine.formats.snapshots.chunks import CHUNK
-from engine.formats.source import Hints, Role, Source, agreed_cosmology
+from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
 from engine.runtime.parallel import require_memory
 from engine.study.file import Study, settings_of_source
 from engine.tracers.samples import Sample, select_samples
@@ -180,27 +179,6 @@ def _require_earlier(initial: Source, redshift: float) -> None:
             f"{initial.files[0]}: is at z = {initial.redshift:.4g}, no earlier than the matter; "
             "give the initial conditions as `initial`, or leave it out"
         )
-
-
-def combined(known: Hints, source: Source, *, same_epoch: bool) -> Hints:
-    """Merge a file's box, redshift, omega_m and h into `known`; raise if the redshifts conflict."""
-    redshift = source.redshift if same_epoch else None
-    if (
-        redshift is not None
-        and known.redshift is not None
-        and epochs_differ(redshift, known.redshift, 0.01)
-    ):
-        raise InputError(
-            f"is at z = {redshift:.4g}, but the study or its matter file is at z = "
-            f"{known.redshift:.4g}; use files of one output"
-        )
-    return replace(
-        known,
-        box=known.box or source.box,
-        redshift=redshift if known.redshift is None else known.redshift,
-        omega_m=known.omega_m or source.cosmology.get("omega_m"),
-        h=known.h or source.cosmology.get("h"),
-    )
 
 
 def _require_reach(source: Source, setup: Setup) -> None:

@@ -13,7 +13,7 @@ from engine.field.fft import fast_size
 from engine.field.modes import Painting, modes_of, reach_of, truncated
 from engine.field.resolution import choose_painting, is_whole_lattice, shows_its_lattice
 from engine.guards import growth, pairing
-from engine.guards.bands import GUARDED_RADIUS
+from engine.guards.paired_modes import GUARDED_RADIUS
 from engine.guards.points import require_sound
 from engine.renormalisation.measurement import (
     SIGNATURE_MODES,

@@ -12,13 +12,12 @@ from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.box_filling import extent_of
 from engine.formats.detect import open_source
-from engine.formats.source import Hints, Role, Source, agreed_cosmology
+from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
 from engine.guards.points import require_about_one_box, require_sound
-from engine.guards.rows import require_distinct_rows
+from engine.guards.repeated_rows import require_distinct_rows
 from engine.study.file import Survey
 from engine.study.schema import SourceTable
 from engine.study.survey_schema import SurveySettings
-from engine.workflows.suite.inputs import combined
 
 _MOST_POINTS = 2 * 10**8
 

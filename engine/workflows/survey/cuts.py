@@ -18,7 +18,7 @@ from engine.counts_in_cells.catalogue.galaxies import (
 from engine.counts_in_cells.directions import nearest
 from engine.counts_in_cells.sample import Cut, sample_label
 from engine.errors import InputError
-from engine.guards.rows import require_distinct_rows
+from engine.guards.repeated_rows import require_distinct_rows
 from engine.guards.weights import require_possible_weights
 from engine.study.survey_schema import SurveySettings
 

@@ -18,7 +18,7 @@ from engine.counts_in_cells.selection.distance_steps import dense_range, filled_
 from engine.counts_in_cells.selection.nz_sources import RedshiftTable, Stated, with_redshifts
 from engine.errors import InputError, concerning
 from engine.formats.surveys.redshift_tables import read_redshift_table
-from engine.guards.rows import require_distinct_rows
+from engine.guards.repeated_rows import require_distinct_rows
 from engine.guards.weights import require_possible_weights
 from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.angular import Angular, angular_completeness

@@ -9,7 +9,7 @@ from pathlib import Path
 from engine.cosmology.background import epochs_differ
 from engine.errors import InputError
 from engine.formats.detect import examine
-from engine.formats.parts import PART_NAME, output_number
+from engine.formats.numbered_files import PART_NAME, output_number
 from engine.formats.source import Hints, Source
 from engine.study.file import natural_order
 

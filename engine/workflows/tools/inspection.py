@@ -13,7 +13,7 @@ from engine.errors import InputError
 from engine.field.box_filling import Extent
 from engine.formats.detect import examine, existing
 from engine.formats.functions.spectra import is_spectrum, read_spectrum
-from engine.formats.hdf5 import is_hdf5, open_hdf5, statements_of
+from engine.formats.hdf5 import is_hdf5, metadata_of, open_hdf5
 from engine.formats.meshes.mesh import NO_WINDOW, cubes_in
 from engine.formats.metadata.units import UNKNOWN, Unit
 from engine.formats.source import Hints, Source, first_bytes, reading
@@ -254,7 +254,7 @@ def _several_meshes(path: Path, hints: Hints) -> Inspection | None:
 def _with_box_attribute(result: Inspection, path: Path, dataset: str | None) -> Inspection:
     with reading(path), open_hdf5(path) as file:
         node = file.get(dataset or next(iter(cubes_in(file)), "/"), file)
-        box = statements_of(file, node).number("BoxSize")
+        box = metadata_of(file, node).number("BoxSize")
     origin = {"box": "BoxSize, if that is in Mpc/h; a run must be told"}
     return replace(result, box=box, origins={**result.origins, **origin}) if box else result
 

@@ -13,14 +13,13 @@ from engine.errors import InputError, concerning
 from engine.field.modes import Painting, modes_of, reach_of
 from engine.field.sphere import sphere_of
 from engine.formats.detect import open_source
-from engine.formats.source import Hints, agreed_cosmology
+from engine.formats.source import Hints, agreed_cosmology, combined
 from engine.guards.pairing import are_related, harmless_offset
 from engine.guards.points import require_sound
 from engine.runtime.parallel import Progress, Tally, require_memory, silent
 from engine.spectrum import legendre_weighted, shell_spectra
 from engine.tracers.redshift_space import distorted
 from engine.workflows.linear_theory import theory_of
-from engine.workflows.suite.inputs import combined
 
 Axis = Literal["x", "y", "z"]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.statements import from_text
+from engine.formats.metadata.stated_facts import from_text
 from engine.formats.metadata.units import Unit
-from engine.formats.parts import FINDER_PART_NAMES, missing_parts, numbered_like
+from engine.formats.numbered_files import FINDER_PART_NAMES, missing_parts, numbered_like
 from engine.formats.source import Hints, reading
 from engine.formats.tables.columns import comparable
 from engine.formats.tables.table import Catalogue, Table, joined

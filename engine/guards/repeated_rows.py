@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.errors import InputError
-from engine.guards.chance import FALSE_ALARM
+from engine.false_alarms import FALSE_ALARM
 
 _SAMPLE = 1 << 16
 _BLOCK = 1 << 16  # rows hashed at a time, which keeps the work in the cache

@@ -6,9 +6,9 @@ from itertools import permutations, product
 import numpy as np
 
 from engine.errors import InputError
+from engine.false_alarms import sigmas
 from engine.field.fft import cube_of, fast_size, frequencies
-from engine.guards.bands import Pair
-from engine.guards.chance import sigmas
+from engine.guards.paired_modes import Pair
 
 _SEARCH_RADIUS = 12.0
 

@@ -9,8 +9,14 @@ import numpy as np
 
 from engine.cosmology.background import epochs_differ
 from engine.errors import InputError
-from engine.formats.metadata.headers import stated_parameters
-from engine.formats.metadata.layers import Layer, Value, layer_of, plain, text_layer
+from engine.formats.metadata.header_cosmology import stated_parameters
+from engine.formats.metadata.key_values import (
+    KeyValues,
+    Value,
+    key_values_in_text,
+    key_values_of,
+    plain,
+)
 from engine.formats.metadata.units import (
     LENGTH_UNITS,
     QUANTITIES,
@@ -75,19 +81,19 @@ def one_redshift(stated: Sequence[float]) -> float | None:
 
 
 @dataclass(frozen=True)
-class Statements:
+class Metadata:
     """What the places in a file state, in order from the data. The nearest to speak counts."""
 
-    layers: Sequence[Layer] = ()
+    layers: Sequence[KeyValues] = ()
 
-    def __add__(self, other: "Statements") -> "Statements":
-        return Statements([*self.layers, *other.layers])
+    def __add__(self, other: "Metadata") -> "Metadata":
+        return Metadata([*self.layers, *other.layers])
 
-    def without_units(self) -> "Statements":
+    def without_units(self) -> "Metadata":
         """Only the box, time and cosmology, which are a whole file's whichever column has them."""
         parameters = [name for names, _, _ in PARAMETERS.values() for name in names]
         kept = {*REDSHIFT_NAMES, *SCALE_FACTOR_NAMES, *BOX_NAMES, *parameters}
-        return Statements([[pair for pair in layer if pair[0] in kept] for layer in self.layers])
+        return Metadata([[pair for pair in layer if pair[0] in kept] for layer in self.layers])
 
     def values(self, *names: str) -> list[Value]:
         """The distinct values that the nearest place gives to the first of `names` that it has."""
@@ -219,9 +225,9 @@ class Statements:
         return None
 
 
-def from_text(header: str) -> Statements:
+def from_text(header: str) -> Metadata:
     """What the comments above a table state."""
-    return Statements([text_layer(header)])
+    return Metadata([key_values_in_text(header)])
 
 
 def contrary_comment(header: str, later: Iterable[str]) -> str | None:
@@ -238,14 +244,14 @@ def contrary_comment(header: str, later: Iterable[str]) -> str | None:
         if any(None not in (old, new) and old != new for old, new in facts):
             return comment.strip()
         new_pairs = set(says.layers[0]) - set(first.layers[0])
-        if any(Statements([[*new_pairs]]).unit(units) for units in QUANTITIES):
+        if any(Metadata([[*new_pairs]]).unit(units) for units in QUANTITIES):
             return comment.strip()
     return None
 
 
 def unit_of(attributes: Mapping[str, object]) -> str:
     """The unit that a column's or dataset's own attributes state; perhaps only "physical"."""
-    stated = Statements([layer_of(attributes)])
+    stated = Metadata([key_values_of(attributes)])
     named = [str(each) for each in stated.values("unit", "units") if each not in ("", "None", 1)]
     if not named and (size := stated.number(*_TO_CGS)):
         h = stated.number("hscaling", "hscaleexponent") or 0

@@ -10,9 +10,9 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formats.hdf5 import attributes, datasets, open_hdf5, whole_numbers
-from engine.formats.metadata.headers import stated_parameters
+from engine.formats.metadata.header_cosmology import stated_parameters
 from engine.formats.metadata.units import LENGTH_UNITS, UNKNOWN, Unit, matching_length, named_unit
-from engine.formats.parts import open_parts
+from engine.formats.numbered_files import open_parts
 from engine.formats.snapshots.gadget_hdf5 import Header, read_header
 from engine.formats.snapshots.snapshot import GADGET_MASS
 from engine.formats.source import BYTE_ORDERS, Hints, first_bytes

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from engine.formats.metadata import prose
+from engine.formats.metadata import comments
 from engine.formats.metadata.units import QUANTITIES, quantity_of
-from engine.formats.tables.cells import FLAGS
+from engine.formats.tables.text_cells import FLAGS
 
 Value = float | str
-Layer = Sequence[tuple[str, Value]]
+KeyValues = Sequence[tuple[str, Value]]
 """The names, as `plain` spells them, and the values that one place in a file states."""
 
 _REMARKS = (
@@ -57,7 +57,7 @@ def _pairs(name: str, value: object, depth: int) -> Iterator[tuple[str, Value]]:
     if hasattr(value, "unit"):  # one of astropy's quantities
         yield from ((name, f"{each} {value.unit}") for each in np.asarray(value).flat[:3])
     elif hasattr(value, "Om0"):  # one of its cosmologies, which prints its parameters
-        yield from text_layer(str(value))
+        yield from key_values_in_text(str(value))
     elif isinstance(value, Mapping):
         suffix = "unit" if name in ("unit", "units") else ""
         for key, inner in value.items():
@@ -81,7 +81,7 @@ def _text_pairs(name: str, text: str) -> Iterator[tuple[str, Value]]:
     """A name with "unit" in it becomes its subject and "unit", as "Units of x" does "xunit"."""
     subject = re.sub("units?(of)?", "", name)
     if name in _REMARKS or not subject:
-        yield from text_layer(text)
+        yield from key_values_in_text(text)
     if not subject and text.lower() in _SYSTEMS:
         yield from ((f"{units.quantity}unit", text) for units in QUANTITIES)
     elif not subject and (units := quantity_of(text)):
@@ -91,17 +91,17 @@ def _text_pairs(name: str, text: str) -> Iterator[tuple[str, Value]]:
     yield name, text
 
 
-def layer_of(stated: Mapping[str, object] | Iterable[tuple[str, object]]) -> Layer:
+def key_values_of(stated: Mapping[str, object] | Iterable[tuple[str, object]]) -> KeyValues:
     """Attributes or keywords, with lists, dictionaries and JSON spread out."""
     items = stated.items() if isinstance(stated, Mapping) else stated
     return [pair for name, value in items for pair in _pairs(plain(name), value, 0)]
 
 
-def text_layer(text: str) -> Layer:
+def key_values_in_text(text: str) -> KeyValues:
     """What comments state."""
-    units = [(f"{plain(subject)}unit", unit) for subject, unit in prose.units_in(text)]
-    frame = [("comoving", 0.0)] if prose.says_physical(text) else []
-    space = [("redshiftspace", 1.0)] if prose.says_redshift_space(text) else []
-    values = [(plain(name), value) for name, value in prose.values_in(text)]
+    units = [(f"{plain(subject)}unit", unit) for subject, unit in comments.units_in(text)]
+    frame = [("comoving", 0.0)] if comments.says_physical(text) else []
+    space = [("redshiftspace", 1.0)] if comments.says_redshift_space(text) else []
+    values = [(plain(name), value) for name, value in comments.values_in(text)]
     numbers = [(name, value if " " in value else float(value)) for name, value in values]
     return [*units, *frame, *space, *numbers]

@@ -2,8 +2,8 @@
 
 import re
 
-from engine.formats.tables import cells
-from engine.formats.tables.cells import SHEET_ERROR, is_number
+from engine.formats.tables import text_cells
+from engine.formats.tables.text_cells import SHEET_ERROR, is_number
 
 _SEPARATORS = (";", "|", ",", "\t")
 PANDAS_HEADER = re.compile(r",?0,1,2(,3(,4(,5(,[\d,]+)?)?)?)?$")  # of columns that have no names
@@ -28,11 +28,11 @@ def as_row(line: str, least: int, above: str) -> tuple[str | None, int, int] | N
     """The separator and widths of a line that is all numbers or, failing that, mostly numbers."""
     mostly = None
     for separator in (*(each for each in _SEPARATORS if each in line), None):
-        row = cells.split(line, separator)
+        row = text_cells.split(line, separator)
         if separator == "\t" and _is_padded(line, above):
             separator, row = None, line.split()
-        filled = cells.trimmed(row)
-        numbers = sum(map(cells.is_numeral, filled))
+        filled = text_cells.trimmed(row)
+        numbers = sum(map(text_cells.is_numeral, filled))
         if numbers == len(filled) >= least:
             return separator, len(row), len(filled)
         if numbers >= max(least, len(filled) / 2):
@@ -44,11 +44,11 @@ def is_broken_row(header: list[str], separator: str | None, width: int) -> bool:
     """Whether the line above the first sound row is a row too, and must not pass for a title."""
     if not has_content(header[-1]) or PANDAS_HEADER.match(header[-1]):
         return False
-    row = cells.split(header[-1], separator)
-    numeric = [*map(cells.is_numeral, row)]
-    only_values = sum(numeric) + sum(cell.lower() in cells.GAPS for cell in row) == len(row)
+    row = text_cells.split(header[-1], separator)
+    numeric = [*map(text_cells.is_numeral, row)]
+    only_values = sum(numeric) + sum(cell.lower() in text_cells.GAPS for cell in row) == len(row)
     if len(row) == width:  # the first line may be a title with a number in it
         return any(numeric) and (only_values or len(header) > 1)
     # A short line is one of counts, unless the columns' names are just above it.
-    named = len(header) > 1 and len(cells.split(header[-2].lstrip("#"), separator)) == width
+    named = len(header) > 1 and len(text_cells.split(header[-2].lstrip("#"), separator)) == width
     return named and only_values and sum(numeric) > 1
