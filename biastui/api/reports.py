@@ -16,7 +16,8 @@ from engine.runtime.atomic import can_write
 from engine.runtime.outputs import adopt, is_ours, protecting, require_writable, was_written
 from engine.runtime.parallel import Progress, silent
 from engine.study.file import AnyStudy, load_study
-from engine.workflows.stored import Opened, up_to_date
+from engine.workflows.all_jobs import job_for
+from engine.workflows.job import Opened
 
 _PAGE, _LISTING = "index.html", "report.json"
 _WRITING = 2.0  # seconds that may part the files of one report, as it is written or copied
@@ -91,7 +92,7 @@ def report(
         folder = prepared_folder(loaded, out)
         if view is None:
             require_writable(folder / _PAGE, folder / _LISTING, kind="report")
-        opened = up_to_date(loaded, progress) if loaded else None
+        opened = job_for(loaded).up_to_date(progress) if loaded else None
         notes = list(opened.result.warnings) if opened else []
         if opened and view is None:
             _replace_report(folder, made := _whole_report(opened, notes, progress))

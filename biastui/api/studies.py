@@ -18,7 +18,7 @@ from engine.runtime.outputs import protecting
 from engine.runtime.parallel import Progress, silent
 from engine.simulation.box import HaloKind, Recipe
 from engine.study.file import Study, load_study
-from engine.workflows.stored import run_any
+from engine.workflows.all_jobs import AnyResult, job_for
 from engine.workflows.suite import measuring, simulate
 
 
@@ -42,18 +42,18 @@ def measure_study(
 
 def fit_study(
     study: str | Path, progress: Progress = silent, *, overwrite: bool = False, **keys: Any
-) -> Any:
+) -> AnyResult:
     """Fit a suite's stored realisations. For other studies, the same as `run_study`."""
     with protecting(overwrite):
-        return run_any(load_study(Path(study), keys), progress, measure=False)
+        return job_for(load_study(Path(study), keys)).run(progress, measure=False)
 
 
 def run_study(
     study: str | Path, progress: Progress = silent, *, overwrite: bool = False, **keys: Any
-) -> Any:
+) -> AnyResult:
     """Measure a suite, then fit it; or analyse a survey or a box of halos."""
     with protecting(overwrite):
-        return run_any(load_study(Path(study), keys), progress)
+        return job_for(load_study(Path(study), keys)).run(progress)
 
 
 def simulate_suite(

@@ -25,9 +25,9 @@ def demo(
     directory = out or Path(f"demo-{kind}-{seed}")
 
     def work(progress: Progress) -> Any:
-        from engine.workflows import demo as examples
+        from engine.workflows.all_jobs import run_demo
 
-        return getattr(examples, f"demo_{kind}")(directory, seed, progress)
+        return run_demo(kind, directory, seed, progress)
 
     def show(result: Any) -> Iterator[Any]:
         import shlex

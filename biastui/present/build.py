@@ -11,7 +11,7 @@ from biastui.present.plots import Plot, Scale
 from biastui.present.sections import SECTION_OF, SECTIONS
 from biastui.present.view import Chooser, View
 from engine.errors import InputError
-from engine.workflows.stored import Opened
+from engine.workflows.job import Opened
 
 _SCALES: dict[str, Scale | None] = {
     "auto": None,

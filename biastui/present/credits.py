@@ -3,7 +3,7 @@
 import platform
 from importlib.metadata import version
 
-from engine.workflows.stored import Opened
+from engine.workflows.job import Opened
 
 _LIBRARIES = (
     "biastui",

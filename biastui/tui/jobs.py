@@ -17,7 +17,8 @@ from engine.runtime.outputs import OVERWRITE_ADVICE, protecting
 from engine.runtime.parallel import silent
 from engine.study.file import load_study
 from engine.study.store import Store
-from engine.workflows.stored import Opened, open_result
+from engine.workflows.all_jobs import job_for
+from engine.workflows.job import Opened
 
 _MOST_INSPECTED = 2**24  # particles; the cursor may only be passing over the file
 
@@ -26,7 +27,7 @@ _checks: Iterator[Any] = iter(())
 
 @lru_cache(maxsize=2)
 def _cached(study: Path, _stamp: object) -> Opened | None:
-    return open_result(load_study(study))
+    return job_for(load_study(study)).open()
 
 
 def _opened(study: Path | None) -> Opened | None:

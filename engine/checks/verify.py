@@ -9,10 +9,9 @@ from engine.checks import cells, fields, halos, integrals, pipeline, study
 from engine.checks.outcome import Checks, Outcome, Verification, select
 from engine.errors import InputError
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import AnyStudy, Study
+from engine.study.file import AnyStudy
+from engine.workflows.all_jobs import job_for
 from engine.workflows.linear_theory import Theory
-from engine.workflows.stored import run_any
-from engine.workflows.suite.fitting import inputs_exist
 
 PRODUCT_CHECKS = (
     integrals.CHECKS.descriptions
@@ -64,8 +63,8 @@ def verify_study(
     """Bring a study up to date, then run the checks that apply to it."""
     checks = CHECKS_BY_KIND[subject.settings.kind]
     names = select(checks.descriptions, patterns)
-    measure = not isinstance(subject, Study) or inputs_exist(subject)
-    result = run_any(subject, progress, measure=measure)
+    job = job_for(subject)
+    result = job.run(progress, measure=job.can_measure())
     outcomes = list(checks.run(result, names, progress))
     ran = {each.name.partition("[")[0] for each in outcomes}
     skipped = ", ".join(name for name in names if name not in ran)

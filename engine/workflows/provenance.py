@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -14,26 +14,16 @@ from engine.errors import InputError
 from engine.formats.detect import examine, locate
 from engine.formats.numbered_files import FINDER_PART_NAMES, PART_NAME, numbered_like
 from engine.formats.source import Role
-from engine.runtime.atomic import can_write
-from engine.runtime.outputs import (
-    changed_since_read,
-    is_ours,
-    note_inputs,
-    protecting,
-    require_writable,
-)
+from engine.runtime.outputs import changed_since_read, note_inputs
 from engine.study.file import AnyStudy, HaloStudy, Study, natural_order
 from engine.study.origins import fingerprint, is_version_1, matches
 from engine.study.schema import SourceTable, SuiteTable
 from engine.study.store import Store
 from engine.workflows.suite.inputs import hints_of
 
-if TYPE_CHECKING:
-    from engine.workflows.halos.calibration import Calibration
-
 _PATH_KEYS = ("mask", "parent_mask", "veto", "selection", "power", "calibration")
 _REALISATIONS = "the list of realisations"
-_CALIBRATION = "calibration.json"
+CALIBRATION_FILE = "calibration.json"
 
 
 def _named(node: object, key: str = "") -> Iterator[tuple[str, SourceTable | str]]:
@@ -72,7 +62,7 @@ def _parts(study: AnyStudy, table: SourceTable, role: Role) -> list[Path]:
 def _files(study: AnyStudy, key: str, named: SourceTable | str) -> list[Path]:
     if isinstance(named, str):
         path = study.resolve(named)
-        return [*filter(Path.is_file, [path, path / _CALIBRATION])]
+        return [*filter(Path.is_file, [path, path / CALIBRATION_FILE])]
     if "{id" in named.path:
         names = sorted(study.ids_of(named), key=natural_order)
         return [*filter(None, (locate(study.file_of(named, name)) for name in names))]
@@ -81,7 +71,7 @@ def _files(study: AnyStudy, key: str, named: SourceTable | str) -> list[Path]:
     return _parts(study, named, "halos" if isinstance(study, HaloStudy) else "tracer")
 
 
-def _inputs(study: AnyStudy) -> dict[str, list[Path]]:
+def input_files(study: AnyStudy) -> dict[str, list[Path]]:
     """The files that still exist of each path in a study, other than a suite's realisations."""
     inputs = {}
     for key, named in _named(study.settings):
@@ -109,7 +99,7 @@ def provenance(study: AnyStudy) -> dict[str, Any]:
     """
     inputs = {
         name: "changed" if changed_since_read(*files) else fingerprint(files)
-        for name, files in _inputs(study).items()
+        for name, files in input_files(study).items()
     }
     if listed := _realisations(study):
         inputs[_REALISATIONS] = listed
@@ -121,7 +111,7 @@ def staleness(then: Mapping[str, Any], study: AnyStudy) -> str:
     if then.get("settings") != _settings(study):
         return "this result was made with other settings than the study has now"
     digests = then.get("inputs", {})
-    for name, files in _inputs(study).items():
+    for name, files in input_files(study).items():
         digest = digests.get(name, "")
         if "{id" in name and not digest:  # version 1 kept no digest of mocks, or of further parts
             continue
@@ -133,33 +123,3 @@ def staleness(then: Mapping[str, Any], study: AnyStudy) -> str:
     if Store(study.output).is_superseded:
         return "realisations have been measured since this result was made"
     return ""
-
-
-def require_storable(study: AnyStudy) -> None:
-    """Refuse a study whose result would take the place of an input, or of another's file."""
-    if can_write(study.output):
-        _inputs(study)
-        (store := Store(study.output)).require_writable(store.result_path)
-        if isinstance(study, HaloStudy):
-            require_writable(study.output / _CALIBRATION, kind="calibration")
-
-
-@protecting()
-def save_result(study: AnyStudy, result: Any) -> None:
-    """Store a result with its provenance and any calibration, or add a note that it cannot be."""
-    if not can_write(study.output):
-        result.warnings.append(f"{study.output} is read-only, so this result was not stored.")
-        return
-    require_storable(study)
-    with (store := Store(study.output)).exclusive():
-        store.save_result(result, provenance(study))
-        if isinstance(study, HaloStudy):
-            _save_calibration(result.calibration, study.output / _CALIBRATION)
-
-
-def _save_calibration(calibration: "Calibration", path: Path) -> None:
-    """An unusable one is not saved, and an earlier one of ours must not pass for it."""
-    if not calibration.fault:
-        calibration.save(path)
-    elif path.is_file() and is_ours(path, "calibration"):
-        path.unlink()

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import biastui
-from engine.workflows import demo
+from engine.workflows.suite import demo
 from tests.support import FIXTURES
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from engine.workflows.demo import demo_suite
+from engine.workflows.all_jobs import run_demo
 
 
 @pytest.mark.slow
@@ -12,7 +12,7 @@ def test_b1_runs_and_b1r_does_not_on_nine_seeds_of_ten(tmp_path):
         return (a.value - b.value) / np.hypot(a.error, b.error)
 
     def holds(seed):
-        result = demo_suite(tmp_path / str(seed), seed)
+        result = run_demo("suite", tmp_path / str(seed), seed)
         top = result.tracers[-1]
         bare = [result.fit(top.name, cutoff, "NR").parameters["b1"] for cutoff in (0.05, 0.1)]
         b1r = [result.fit(top.name, cutoff).parameters["b1R"] for cutoff in (0.05, 0.1, 0.2)]

@@ -15,7 +15,7 @@ from engine.counts_in_cells.biasing.results import Moments
 from engine.counts_in_cells.sample import Cut
 from engine.estimates import Estimate
 from engine.study.file import load_study
-from engine.workflows.stored import up_to_date
+from engine.workflows.all_jobs import job_for
 from tests.support import FIXTURES
 
 REDSHIFTS = [(0.5, 0.7), (0.7, 0.9), (0.9, 1.1)]
@@ -26,7 +26,7 @@ COLOURS = ["g-r = 0 to 0.7", "g-r = 0.7 to 2"]
 @pytest.fixture(scope="module")
 def released():
     """One sample at two radii, as version 1 stored it."""
-    return up_to_date(load_study(FIXTURES / "results-version-1/survey/study.toml"))
+    return job_for(load_study(FIXTURES / "results-version-1/survey/study.toml")).up_to_date()
 
 
 def bias(z, magnitude, radius, ranges=""):

@@ -12,7 +12,7 @@ from engine.renormalisation.recommended import recommend
 from engine.renormalisation.results import Alpha, Fit
 from engine.renormalisation.tree import tree_fit
 from engine.study.file import load_study
-from engine.workflows.demo import demo_suite
+from engine.workflows.all_jobs import run_demo
 from engine.workflows.suite.fitting import stored_suite
 
 SIDE, BOX, CUTOFF = 32, 500.0, 0.1
@@ -112,7 +112,7 @@ def test_no_volume_makes_four_operators_better_than_a_percent():
 @pytest.mark.slow
 def test_demo_suites_gain_precision_and_have_honest_errors(tmp_path):
     """Five demos, whose 240 boxes are also dealt into smaller independent suites."""
-    results = [demo_suite(tmp_path / str(seed), seed) for seed in range(301, 306)]
+    results = [run_demo("suite", tmp_path / str(seed), seed) for seed in range(301, 306)]
     suites = [stored_suite(load_study(each))[0].filtered[1] for each in tmp_path.iterdir()]
     for tracer in (each.name for each in results[0].tracers):
         rows = []
@@ -150,7 +150,7 @@ def test_demo_suites_gain_precision_and_have_honest_errors(tmp_path):
 @pytest.mark.slow
 def test_a_large_volume_fitted_mode_by_mode_agrees_with_scheme_tree(tmp_path):
     """A demo has the modes of one box of 2.2 Gpc/h, where noise no longer hides higher orders."""
-    demo_suite(tmp_path, 306)
+    run_demo("suite", tmp_path, 306)
     samples = {"number_densities": [1e-5, 3e-6, 1e-6], "output": "regression"}
     result = biastui.run_study(tmp_path, fit={"likelihood": "mode-by-mode"}, **samples)
     for tracer in result.tracers:

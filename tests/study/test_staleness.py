@@ -15,8 +15,8 @@ from engine.runtime import digests
 from engine.study.file import load_study
 from engine.study.origins import Origin
 from engine.study.store import Store
+from engine.workflows.all_jobs import job_for
 from engine.workflows.provenance import provenance, staleness
-from engine.workflows.stored import open_result
 from tests.support.gadget_files import write_binary
 from tests.support.users_files import edit_unnoticeably, write_halo_study
 
@@ -101,10 +101,10 @@ def test_spectra_of_another_expansion_than_the_files_state_are_redone(large):
 def test_a_suites_result_is_marked_once_a_realisation_changes(suite):
     store, study = Store(suite / "study-results"), load_study(suite)
     biastui.fit_study(suite)
-    assert not open_result(study).stale
+    assert not job_for(study).open().stale
     with (suite / "boxes/3/halos.txt").open("a") as file:
         file.write("1 2 3 1e14 -1\n")
-    assert "realisation 3" in open_result(study).stale
+    assert "realisation 3" in job_for(study).open().stale
     assert not store.is_superseded
 
 
@@ -150,6 +150,6 @@ def test_an_input_that_is_edited_during_a_run_leaves_its_result_stale(tmp_path, 
             file.write("1 2 3 1e8\n")
 
     biastui.run_study(write_halo_study(tmp_path, rng), edit)
-    assert "halos.txt has changed" in open_result(load_study(tmp_path)).stale
+    assert "halos.txt has changed" in job_for(load_study(tmp_path)).open().stale
     biastui.run_study(tmp_path)
-    assert not open_result(load_study(tmp_path)).stale
+    assert not job_for(load_study(tmp_path)).open().stale

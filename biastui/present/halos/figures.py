@@ -9,7 +9,7 @@ from biastui.present.view import Chooser, View
 from engine.estimates import Curve
 from engine.excursion_set.scatter import probability
 from engine.excursion_set.statistics import CountStatistics, scored_groups
-from engine.workflows.stored import Opened
+from engine.workflows.job import Opened
 
 _DENSITY = Axis(r"$1 + \delta$", "log")
 

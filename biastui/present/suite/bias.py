@@ -23,7 +23,7 @@ from engine.estimates import Curve
 from engine.fitting.waic import FOUR_OPERATORS, MODELS
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import CutoffSpectra, Fit, Recommended, SuiteResult
-from engine.workflows.stored import Opened
+from engine.workflows.suite.opened import OpenedSuite
 
 _SWITCHES = {"k2_delta": "g", "delta2": "d", "s2": "a", "gamma3": "m", "stochastic": "n"}
 _CLOUD = 1500  # samples drawn in a terminal
@@ -51,7 +51,7 @@ def _against_cutoff(
     return Axis(r"cutoff $\Lambda$ [$h$/Mpc]", names=[f"{each:g}" for each in cutoffs]), series
 
 
-def running(opened: Opened, choose: Chooser) -> View:
+def running(opened: OpenedSuite, choose: Chooser) -> View:
     """b1 beside b1R, or the second order, bare and renormalised."""
     result = opened.result
     tracer = choose_tracer(result, choose)
@@ -73,7 +73,7 @@ def running(opened: Opened, choose: Chooser) -> View:
     )
 
 
-def _chosen_fit(opened: Opened, choose: Chooser, *, chain: bool) -> tuple[Fit, CutoffSpectra]:
+def _chosen_fit(opened: OpenedSuite, choose: Chooser, *, chain: bool) -> tuple[Fit, CutoffSpectra]:
     """The stored fit or, for another model or for want of its chain, a new one."""
     result = opened.result
     tracer, spectra = choose_tracer(result, choose).name, choose_cutoff(result, choose)
@@ -108,7 +108,7 @@ def _quality(fit: Fit) -> str:
     )
 
 
-def fit(opened: Opened, choose: Chooser) -> View:
+def fit(opened: OpenedSuite, choose: Chooser) -> View:
     """One fit's components and residuals."""
     chosen, spectra = _chosen_fit(opened, choose, chain=False)
     assert chosen.residual is not None
@@ -136,7 +136,7 @@ def fit(opened: Opened, choose: Chooser) -> View:
     )
 
 
-def posterior(opened: Opened, choose: Chooser) -> View:
+def posterior(opened: OpenedSuite, choose: Chooser) -> View:
     """One fit's chain."""
     chosen, _ = _chosen_fit(opened, choose, chain=True)
     labels, samples = [PARAMETERS[name] for name in chosen.parameters], chosen.samples
@@ -161,7 +161,7 @@ def posterior(opened: Opened, choose: Chooser) -> View:
     )
 
 
-def waic(opened: Opened, choose: Chooser) -> View:
+def waic(opened: OpenedSuite, choose: Chooser) -> View:
     """Each model's WAIC above the best."""
     result = opened.result
     tracer = choose_tracer(result, choose).name
@@ -182,7 +182,7 @@ def waic(opened: Opened, choose: Chooser) -> View:
     )
 
 
-def peaks(opened: Opened, choose: Chooser) -> View:
+def peaks(opened: OpenedSuite, choose: Chooser) -> View:
     """Bias against peak height, beside published fits."""
     result = opened.result
     halos = [each for each in result.tracers if each.peak_height]

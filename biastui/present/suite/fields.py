@@ -8,10 +8,10 @@ from biastui.present.suite.choices import OPERATORS
 from biastui.present.view import Chooser, View
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.slices import PLANES, planes_of
-from engine.workflows.stored import Opened
+from engine.workflows.suite.opened import OpenedSuite
 
 
-def slices(opened: Opened, choose: Chooser) -> View:
+def slices(opened: OpenedSuite, choose: Chooser) -> View:
     """A tracer and each operator in one plane."""
     stored = opened.fields
     cutoffs = [each.cutoff for each in opened.result.alpha if each.cutoff <= stored.reach]

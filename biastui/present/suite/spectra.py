@@ -12,7 +12,7 @@ from biastui.present.view import Chooser, View
 from engine.estimates import Curve
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import CutoffSpectra
-from engine.workflows.stored import Opened
+from engine.workflows.job import Opened
 
 _POWER = Axis(r"$P_{Om}$ [(Mpc/$h$)$^3$]", "symlog")
 

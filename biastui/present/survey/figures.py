@@ -23,7 +23,7 @@ from biastui.present.survey.tables import estimators_table, moments_tables
 from biastui.present.view import Chooser, View
 from engine.counts_in_cells.biasing.results import CellBias
 from engine.estimates import Curve
-from engine.workflows.stored import Opened
+from engine.workflows.job import Opened
 
 _STARRED = "* marks a nonlinearity of over three sigma."
 _DELTA = Axis(r"$\delta$")

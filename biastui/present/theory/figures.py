@@ -11,8 +11,8 @@ from biastui.present.view import Chooser, View
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
 from engine.perturbation.windows import Shape
+from engine.workflows.job import Opened
 from engine.workflows.linear_theory import Theory
-from engine.workflows.stored import Opened
 from engine.workflows.tools.theory_tables import LoopTable, loop_table
 
 _CUTOFFS = (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)

@@ -10,12 +10,9 @@ from engine.errors import InputError
 from engine.excursion_set.cubes import sums_in_cubes
 from engine.formats.catalogues.catalogue import write_halos
 from engine.runtime.atomic import replacing, write_text
-from engine.runtime.parallel import Progress, Tally, silent, spread
+from engine.runtime.parallel import Progress, Tally, spread
 from engine.simulation.box import Recipe, simulate_box
-from engine.study.file import HaloStudy, load_study
 from engine.study.writing import toml_table
-from engine.workflows.halos.measure import HaloResult
-from engine.workflows.halos.study import run_halos
 from engine.workflows.simulated_directory import claimed
 
 RECIPE = Recipe(
@@ -44,8 +41,8 @@ catalogue = "boxes/{index}/halos.txt"
 """
 
 
-def demo_halos(directory: Path, seed: int, progress: Progress = silent) -> HaloResult:
-    """Simulate two boxes, calibrate on the first, and return the scores on the second."""
+def write_demo(directory: Path, seed: int, progress: Progress) -> list[Path]:
+    """Simulate two boxes. One study calibrates on the first, and another scores the second."""
     if seed < 0:
         raise InputError("the seed must not be negative")
     power, mesh = linear_power(RECIPE.cosmology), 4 * CELLS
@@ -66,8 +63,4 @@ def demo_halos(directory: Path, seed: int, progress: Progress = silent) -> HaloR
         pending = [index for index, name in enumerate(_STUDIES) if not (directory / name).exists()]
         tally = Tally(progress, "Simulating", len(pending))
         spread(simulate, range(len(pending)))
-    for name in _STUDIES:
-        study = load_study(directory / name)
-        assert isinstance(study, HaloStudy)
-        result = run_halos(study, progress)
-    return result
+    return [directory / name for name in _STUDIES]

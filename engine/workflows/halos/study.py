@@ -17,7 +17,6 @@ from engine.workflows.halos.inputs import HaloInputs
 from engine.workflows.halos.measure import HaloResult, measure_halos
 from engine.workflows.halos.models import HaloRecipe, mass_scale
 from engine.workflows.linear_theory import require_present_day, theory_of
-from engine.workflows.provenance import require_storable, save_result
 
 
 def _sides(cells: list[int], sizes: list[float], box: float) -> list[int]:
@@ -89,11 +88,3 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
     notes = [note for source in sources for note in source.notes]
     notes += halos.notes if isinstance(halos, Halos) else ()
     return replace(result, warnings=notes + result.warnings)
-
-
-def run_halos(study: HaloStudy, progress: Progress = silent) -> HaloResult:
-    """Measure a study, and store the result and its calibration."""
-    require_storable(study)
-    result = measure_study_halos(study, progress)
-    save_result(study, result)
-    return result

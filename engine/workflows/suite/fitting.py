@@ -12,20 +12,13 @@ from engine.renormalisation.analysis import FitOptions, analyse
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
 from engine.renormalisation.suite import Suite, gather_suite
-from engine.runtime.outputs import protecting
 from engine.runtime.parallel import Progress, silent
 from engine.study.file import Study, natural_order
 from engine.study.origins import Origin
 from engine.study.store import Record, Store
 from engine.workflows.linear_theory import Theory
-from engine.workflows.provenance import require_storable, save_result
 from engine.workflows.suite.inputs import measured_settings, open_sources, role_of
-from engine.workflows.suite.measuring import (
-    measure_study,
-    no_realisations,
-    require_same_cosmology,
-    study_theory,
-)
+from engine.workflows.suite.measuring import no_realisations, require_same_cosmology, study_theory
 
 
 def stored_suite(study: Study, progress: Progress = silent) -> tuple[Suite, Theory, list[str]]:
@@ -73,17 +66,13 @@ def stored_suite(study: Study, progress: Progress = silent) -> tuple[Suite, Theo
     return suite, theory, notes
 
 
-@protecting()
 def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
-    """Fit the stored realisations, and store the result."""
-    require_storable(study)
+    """Fit the stored realisations."""
     suite, theory, notes = stored_suite(study, progress)
     options = FitOptions(**study.settings.fit.model_dump())
     with concerning(study.path):
         result = analyse(suite, theory.cosmology, theory.power, options, progress)
-    result = replace(result, warnings=notes + result.warnings)
-    save_result(study, result)
-    return result
+    return replace(result, warnings=notes + result.warnings)
 
 
 def _standing(study: Study, name: str, record: Record) -> list[bool | None]:
@@ -125,14 +114,6 @@ def inputs_exist(study: Study) -> bool:
         for name in names
         for key, source in sources
     )
-
-
-@protecting()
-def run_study(study: Study, progress: Progress = silent) -> SuiteResult:
-    """Measure, then fit."""
-    require_storable(study)
-    measure_study(study, progress)
-    return fit_study(study, progress)
 
 
 def _some(names: list[str]) -> str:

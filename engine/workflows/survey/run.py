@@ -12,9 +12,7 @@ from engine.counts_in_cells.sample import Sample, Selection
 from engine.data import Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import Survey
 from engine.tracers.redshift_space import in_redshift_space
-from engine.workflows.provenance import save_result
 from engine.workflows.survey import matter
 from engine.workflows.survey.analysis import (
     analyse_samples,
@@ -24,7 +22,7 @@ from engine.workflows.survey.analysis import (
 )
 from engine.workflows.survey.boxes import Volume
 from engine.workflows.survey.cuts import grid_of
-from engine.workflows.survey.inputs import Inputs, MatterBox, open_survey
+from engine.workflows.survey.inputs import Inputs, MatterBox
 from engine.workflows.survey.result import CellCounts, CountsResult, SurveyResult
 
 
@@ -219,10 +217,3 @@ def _assumptions(inputs: Inputs, *, distorted: bool, fixed: bool) -> Iterator[st
             yield f"The matter's {given.field.count} particles are taken to be {kind}."
     if distorted and fixed:
         yield "The matter is used as given, so it must be that of redshift space."
-
-
-def run_survey(study: Survey, progress: Progress = silent) -> SurveyResult:
-    """Analyse a study, and store the result."""
-    result = measure_biasing(open_survey(study), progress)
-    save_result(study, result)
-    return result

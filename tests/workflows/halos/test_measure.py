@@ -9,6 +9,7 @@ from engine.excursion_set import cubes, scatter
 from engine.excursion_set.abundance import MassBin
 from engine.excursion_set.calibration import Model
 from engine.simulation.box import Recipe
+from engine.workflows.all_jobs import run_demo
 from engine.workflows.halos import demo
 from tests.support import brute_force
 
@@ -131,7 +132,7 @@ def test_a_calibration_carries_over_to_another_box(tmp_path, seed, monkeypatch):
     # noisy as the tolerances. This needs 16 GB.
     monkeypatch.setattr(demo, "RECIPE", replace(demo.RECIPE, box=9.45, particles=384))
     monkeypatch.setattr(demo, "CELLS", 21)
-    row = demo.demo_halos(tmp_path, seed).counts[-1]
+    row = run_demo("halos", tmp_path, seed).counts[-1]
     errors = {name: each.median_error for name, each in row.models.items()}
     density = cubes.cubes_of_mesh(
         biastui.Mesh(np.load(tmp_path / "boxes/1/density.npy"), "ngp", centred=True), 21

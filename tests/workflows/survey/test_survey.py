@@ -9,7 +9,6 @@ from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.directions import angles_of
 from engine.formats.snapshots.gadget_hdf5 import write_snapshot
-from engine.workflows import demo
 from tests.support.galaxy_box import BOX, RADIUS, GalaxyBox, in_spheres
 
 FIELD = ("--rectangle", "345,15,-15,15", "--z-range", 0.07, 0.16)
@@ -356,7 +355,7 @@ def test_mocks_give_the_errors(catalogue, tmp_path):
 
 @pytest.mark.slow
 def test_the_demo_runs_a_grid_with_errors_from_mocks(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(demo, "PAIRS", 5)
+    monkeypatch.setattr("engine.workflows.survey.job.DEMO_PAIRS", 5)
     monkeypatch.setattr("engine.workflows.survey.mocks._PARTICLES", 96)
     monkeypatch.setattr(
         "engine.counts_in_cells.spheres.placing.default_sphere_count", lambda *_: 30_000
