@@ -22,16 +22,18 @@ from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.data import Halos
 from engine.errors import InputError, concerning
+from engine.excursion_set.mass_bins import EdgeLike
+from engine.formats.calibration import Calibration, load_calibration
+from engine.formats.meshes.densities import Convention
+from engine.formats.populations import GRIDS, Output
 from engine.formats.source import Source, agreed_cosmology, merged_cosmology
 from engine.runtime.outputs import protecting
 from engine.runtime.parallel import require_memory
 from engine.workflows.halos import measure, populate, predict
-from engine.workflows.halos.calibration import Calibration, load_calibration
-from engine.workflows.halos.density import GRID_KEYS, Convention, open_densities
-from engine.workflows.halos.edges import EdgeLike
 from engine.workflows.halos.inputs import HaloInputs
-from engine.workflows.halos.models import HaloRecipe, mass_function_of
-from engine.workflows.halos.writers import populate_files
+from engine.workflows.halos.populate import GRID_KEYS, open_densities, populate_files
+from engine.workflows.halos.recipe import HaloRecipe, mass_function_of
+from engine.workflows.halos.results import HaloResult, Population, Prediction
 from engine.workflows.linear_theory import Theory, theory_of
 
 GridLike = np.ndarray | Path | str
@@ -101,7 +103,7 @@ def predict_halos(
     deltas: ArrayLike = (),
     linear_deltas: ArrayLike = (),
     **model: Any,
-) -> predict.Prediction:
+) -> Prediction:
     """The abundance of halos, by mass and by bin, in cubes of side `cell_size`, comoving Mpc/h."""
     cells = {"masses": masses, "deltas": deltas, "linear_deltas": linear_deltas}
     return predict.predict_halos(
@@ -118,7 +120,7 @@ def measure_halos(
     cells: ArrayLike,
     sub_cells: int = 25,
     **model: Any,
-) -> measure.HaloResult:
+) -> HaloResult:
     """Counts of halos against the density, in `cells`^3 cubes. The result has a `calibration`."""
     if not isinstance(halos, Halos):
         raise InputError("`halos` must be Halos(positions, masses)")
@@ -134,14 +136,14 @@ def populate_halos(
     cell_size: float | None = None,
     box: float | None = None,
     redshifts: ArrayLike = (),
-    output: populate.Output = "draw",
+    output: Output = "draw",
     seed: int = 0,
     independent: bool = False,
     out: Path | str | None = None,
     n_box: int | None = None,
     overwrite: bool = False,
     **model: Any,
-) -> tuple[np.ndarray | list[Halos] | None, populate.Population]:
+) -> tuple[np.ndarray | list[Halos] | None, Population]:
     """The halos of one cubic grid, or of one at each redshift, and a report.
 
     A grid is an array or a file, which `order`, `raw`, `skip`, `dataset` and `length_unit` may
@@ -165,14 +167,14 @@ def populate_halos(
             return None, populate_files(request, Path(out), n_box)
     if output == "halos":
         return _catalogues(request)
-    if output not in populate.GRIDS:
+    if output not in GRIDS:
         raise InputError(f'{output} is written to files, so give `out`; in memory, ask for "halos"')
-    values: np.ndarray = np.empty(request.shape, request.kind)
+    values: np.ndarray = np.empty(request.contents.shape, request.contents.dtype)
 
     def write(index: int, slabs: Iterator[populate.Slab]) -> None:
         for slab in slabs:
             values[index, :, slab.planes] = slab.values.reshape(
-                len(slab.values), -1, *request.shape[-2:]
+                len(slab.values), -1, *request.contents.shape[-2:]
             )
 
     return values, populate.populate(request, write)
@@ -188,7 +190,7 @@ def _listed(grids: GridLike | Sequence[GridLike]) -> list[Path | np.ndarray]:
     return [Path(grid) if isinstance(grid, Path | str) else np.asarray(grid) for grid in grids]
 
 
-def _catalogues(request: populate.Request) -> tuple[list[Halos], populate.Population]:
+def _catalogues(request: populate.Request) -> tuple[list[Halos], Population]:
     catalogues = []
 
     def write(_: int, slabs: Iterator[populate.Slab]) -> None:

@@ -17,8 +17,8 @@ from engine.runtime.parallel import Progress
 
 if TYPE_CHECKING:
     from engine.formats.source import Source
-    from engine.workflows.halos.models import HaloRecipe
-    from engine.workflows.halos.populate import Population
+    from engine.workflows.halos.recipe import HaloRecipe
+    from engine.workflows.halos.results import Population
 
 app = Typer(
     help="How many halos a cell of given density holds.",
@@ -245,9 +245,7 @@ def populate(
     """Fill density grids with the halos that they cannot resolve."""
 
     def work(progress: Progress) -> "Population":
-        from engine.workflows.halos.density import open_densities
-        from engine.workflows.halos.populate import Request
-        from engine.workflows.halos.writers import populate_files
+        from engine.workflows.halos.populate import Request, open_densities, populate_files
 
         described.require_roles("grid")
         keys, *_ = [described.describe("grid", path) for path in grids]

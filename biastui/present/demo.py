@@ -11,7 +11,7 @@ from biastui.present.style import table, with_error
 from biastui.present.survey.tables import moments_tables
 from engine.estimates import Estimate
 from engine.renormalisation.results import SuiteResult
-from engine.workflows.halos.measure import HaloResult
+from engine.workflows.halos.results import HaloResult
 from engine.workflows.survey.result import SurveyResult
 
 

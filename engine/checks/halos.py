@@ -8,7 +8,7 @@ from engine.checks.outcome import Checks, Reading, relative
 from engine.cosmology.linear import log_quadrature
 from engine.excursion_set import conditional, scatter, tophat
 from engine.excursion_set.statistics import scored_groups
-from engine.workflows.halos.measure import HaloResult
+from engine.workflows.halos.results import HaloResult
 
 CHECKS = Checks[int]()  # the subject is a seed, which none of these needs
 STUDY_CHECKS = Checks[HaloResult]()

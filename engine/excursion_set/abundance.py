@@ -176,6 +176,10 @@ class Abundance:
         mass, steps = log_quadrature(np.geomspace(low, high, 3 + int(12 * np.log10(high / low))), 4)
         return mass, self.cell**3 * self.number_density(mass) * steps / mass
 
+    def mean_count(self, masses: MassBin) -> float:
+        """V int (dn/dM) dM over a bin: the halos in a cell, by the global mass function."""
+        return float(self.quadrature(masses)[1].sum())
+
     def _conditional(
         self, mass: np.ndarray, counts: np.ndarray, delta: np.ndarray, steepness: float
     ) -> np.ndarray:

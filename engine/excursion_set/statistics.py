@@ -8,8 +8,8 @@ from scipy import special
 from engine.estimates import Curve, Estimate
 from engine.excursion_set import conditional, scatter
 from engine.excursion_set.abundance import Abundance, MassBin
-from engine.excursion_set.calibration import Interpolator, Model, fit_mean, fit_scatter
 from engine.excursion_set.cubes import separations
+from engine.excursion_set.model import Interpolator, Model, fit_mean, fit_scatter
 
 _LEAST_CELLS, _LEAST_HALOS = 20, 50  # in a group of cells, to exist and to be scored
 _MOST_COUNTS = 200  # columns of P(N | delta)

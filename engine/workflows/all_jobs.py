@@ -9,7 +9,7 @@ from engine.study.file import AnyStudy, load_study
 if TYPE_CHECKING:
     from engine.renormalisation.results import SuiteResult
     from engine.workflows.halos.job import HaloJob
-    from engine.workflows.halos.measure import HaloResult
+    from engine.workflows.halos.results import HaloResult
     from engine.workflows.suite.job import SuiteJob
     from engine.workflows.survey.job import SurveyJob
     from engine.workflows.survey.result import SurveyResult

@@ -6,8 +6,8 @@ import pytest
 
 import biastui
 from engine.excursion_set.abundance import Abundance, MassBin
-from engine.excursion_set.calibration import Interpolator, fit_mean
-from engine.workflows.halos.calibration import load_calibration
+from engine.excursion_set.model import Interpolator, fit_mean
+from engine.formats.calibration import load_calibration
 from tests.support import FIXTURES
 
 SIDE = 16

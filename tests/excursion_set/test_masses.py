@@ -4,7 +4,7 @@ from scipy import optimize, stats
 from scipy.integrate import cumulative_trapezoid
 
 import biastui
-from engine.excursion_set import masses
+from engine.excursion_set import draw_masses
 from engine.formats.meshes import grids
 
 EDS = biastui.Cosmology(omega_m=1.0)  # so that the growth is 1/(1 + z)
@@ -94,7 +94,7 @@ def test_a_catalogue_does_not_depend_on_threads_or_slabs(populate, rng, monkeypa
     with biastui.use_threads(1):
         (whole,) = populate(grid, output="halos")
     monkeypatch.setattr(grids, "_SLAB_CELLS", 800)
-    monkeypatch.setattr(masses, "_AT_ONCE", 777)
+    monkeypatch.setattr(draw_masses, "_AT_ONCE", 777)
     with biastui.use_threads(3):
         (parts,) = populate(grid, output="halos")
     np.testing.assert_array_equal(parts.masses, whole.masses)

@@ -144,7 +144,7 @@ def test_results_beside_a_users_files_leave_them(here, refusal, command, rng, na
 def test_an_earlier_calibration_does_not_outlast_a_fit_that_fails(here, monkeypatch):
     biastui.run_study(here)
     assert Path("study-results/calibration.json").exists()
-    monkeypatch.setattr("engine.workflows.halos.calibration.Calibration.fault", "at its limits")
+    monkeypatch.setattr("engine.formats.calibration.Calibration.fault", "at its limits")
     biastui.run_study(here)
     assert not Path("study-results/calibration.json").exists()
 

@@ -7,7 +7,7 @@ import pytest
 import biastui
 from engine.runtime.outputs import LEDGER
 from engine.study.store import Store
-from engine.workflows.halos.measure import HaloResult
+from engine.workflows.halos.results import HaloResult
 from tests.support import FIXTURES
 from tests.support.users_files import flipped, write_halo_study
 

@@ -12,9 +12,7 @@ from engine.estimates import Estimate
 
 if TYPE_CHECKING:
     from engine.excursion_set.statistics import CountStatistics
-    from engine.workflows.halos.measure import HaloResult
-    from engine.workflows.halos.populate import Population
-    from engine.workflows.halos.predict import Prediction
+    from engine.workflows.halos.results import HaloResult, Population, Prediction
 
 MODEL_NAMES = {
     "linear": "linear",

@@ -14,7 +14,7 @@ from engine.field.resolution import shows_its_lattice
 from engine.guards import pairing
 from engine.guards.masses import require_filled, require_solar_masses
 from engine.guards.points import require_sound
-from engine.workflows.halos.models import HaloRecipe
+from engine.workflows.halos.recipe import HaloRecipe
 from engine.workflows.suite.realisation import coarse_modes, is_sampled, species_of
 
 _LEAST_PARTICLES = 100  # in a mean cell

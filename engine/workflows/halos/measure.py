@@ -1,22 +1,21 @@
 """Measuring how many halos cells of a given density hold, and calibrating the model on it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from engine.cosmology.parameters import Cosmology
 from engine.data import Halos
 from engine.errors import InputError, concerning
 from engine.excursion_set import cubes
 from engine.excursion_set.abundance import HEAVIEST, Abundance, MassBin
-from engine.excursion_set.calibration import Model
+from engine.excursion_set.model import Model
 from engine.excursion_set.statistics import CountStatistics, Groups, correlation, count_statistics
+from engine.formats.calibration import CellModels
 from engine.guards.masses import checked_halos
 from engine.guards.missing_halos import require_covered
 from engine.runtime.parallel import Progress, silent
-from engine.workflows.halos.calibration import Calibration, CellModels
 from engine.workflows.halos.inputs import (
     BinnedHalos,
     HaloInputs,
@@ -24,32 +23,10 @@ from engine.workflows.halos.inputs import (
     overdensities,
     require_paired,
 )
-from engine.workflows.halos.models import HaloRecipe
+from engine.workflows.halos.recipe import HaloRecipe
+from engine.workflows.halos.results import AbundanceRow, HaloResult
 
 _LEAST_HALOS = 30  # in a mass bin
-
-
-@dataclass(frozen=True)
-class AbundanceRow:
-    """The number density of a range of mass, (h/Mpc)^3: measured, and by the mass function."""
-
-    masses: tuple[float, float]
-    halos: int
-    number_density: float
-    model: float
-
-
-@dataclass(frozen=True)
-class HaloResult:
-    """One row of `counts` for each cell size and mass bin."""
-
-    counts: list[CountStatistics]
-    mass_function: list[AbundanceRow]
-    calibration: Calibration
-    box: float
-    redshift: float
-    cosmology: Cosmology
-    warnings: list[str]
 
 
 def _mass_function(
@@ -68,10 +45,10 @@ def _mass_function(
         ]
     return [
         AbundanceRow(
-            (masses.low, masses.high),
-            count,
-            count / inputs.box**3,
-            abundance.quadrature(masses)[1].sum() / abundance.cell**3,
+            masses=(masses.low, masses.high),
+            halos=count,
+            number_density=count / inputs.box**3,
+            model=abundance.quadrature(masses)[1].sum() / abundance.cell**3,
         )
         for masses, count in counts
     ]
@@ -185,11 +162,11 @@ def measure_halos(
     if calibration.fault:
         notes.append(f"This gives no calibration: {calibration.fault}.")
     return HaloResult(
-        rows,
-        _mass_function(inputs, populations, abundances[0]),
-        calibration,
-        box,
-        inputs.redshift,
-        recipe.cosmology,
-        notes,
+        counts=rows,
+        mass_function=_mass_function(inputs, populations, abundances[0]),
+        calibration=calibration,
+        box=box,
+        redshift=inputs.redshift,
+        cosmology=recipe.cosmology,
+        warnings=notes,
     )

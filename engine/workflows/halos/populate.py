@@ -1,43 +1,57 @@
-"""Filling density grids with halos, a slab at a time."""
+"""`halos populate`: filling density grids with halos, into files or into memory."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
 from engine.errors import InputError
 from engine.excursion_set.abundance import MINIHALOS, MeasuredFunction
-from engine.excursion_set.calibration import Model
-from engine.excursion_set.masses import DrawnHalos, MassTables
-from engine.excursion_set.populate import DENSITIES, Populator, census_of
-from engine.runtime.parallel import Advance, Progress, Tally, silent
-from engine.workflows.halos.box_means import BoxMean, Comparison, explanations
-from engine.workflows.halos.density import Densities
-from engine.workflows.halos.models import HaloRecipe
+from engine.excursion_set.box_means import BoxMean, explanations
+from engine.excursion_set.draw_counts import CountTables
+from engine.excursion_set.filling import Filling, Quantity, Slab
+from engine.excursion_set.model import Model
+from engine.formats.meshes.densities import Densities, read_densities
+from engine.formats.populations import Contents, Output, Writer, writing_population
+from engine.runtime.parallel import Progress, Tally, silent
+from engine.workflows.halos.recipe import HaloRecipe
+from engine.workflows.halos.results import Population
+from engine.workflows.suite.inputs import hints_of
 
-Output = Literal["draw", "mean", "collapsed", "mass", "sources", "halos", "c2ray", "pyc2ray"]
+GRID_KEYS = ("dataset", "raw", "skip", "order", "length_unit", "window", "centred", "holds")
 
-GRIDS: tuple[Output, ...] = ("draw", "mean", "collapsed", "mass")
-CATALOGUES: tuple[Output, ...] = ("halos", "pyc2ray")
-
+_QUANTITIES: dict[Output, Quantity] = {
+    "draw": "draw",
+    "mean": "mean",
+    "collapsed": "collapsed",
+    "mass": "mass",
+    "sources": "mass",
+    "c2ray": "mass",
+    "halos": "halos",
+    "pyc2ray": "halos",
+}
 _MOST_LISTED = 1e10  # halos in one catalogue, of 16 bytes each
 
 
-@dataclass(frozen=True)
-class Population:
-    """What was made, and how its means compare with the global mass function."""
-
-    bins: list[BoxMean]
-    output: Output
-    side: int
-    cell_size: float
-    seed: int
-    out: Path | None
-    files: list[Path]
-    warnings: list[str]
+def open_densities(
+    grids: Sequence[Path | np.ndarray],
+    keys: Mapping[str, object],
+    *,
+    redshifts: Sequence[float] = (),
+    cell_size: float | None = None,
+    box: float | None = None,
+    h: float | None = None,
+) -> Densities:
+    """Open the files or arrays that some source `keys` describe. Sizes are comoving Mpc/h."""
+    given = {key: value for key, value in keys.items() if key != "path" and value is not None}
+    if foreign := [key for key in given if key not in GRID_KEYS]:
+        raise InputError(f"`{foreign[0]}` describes a table or a snapshot, and not a grid")
+    holds = str(given.pop("holds", "")).lower()
+    hints = replace(hints_of(given), box=box, h=h, role="matter")
+    return read_densities(grids, hints, holds, redshifts, cell_size)
 
 
 @dataclass(frozen=True)
@@ -61,8 +75,8 @@ class Request:
             raise InputError("a table of the mass function serves one redshift")
         for redshift, models in zip(redshifts, self.models, strict=True):
             abundance = self.recipe.abundance(redshift, self.densities.cell_size)
-            if self.output in CATALOGUES:
-                per_cell = sum(abundance.quadrature(models[i].masses)[1].sum() for i in self.wanted)
+            if _QUANTITIES[self.output] == "halos":
+                per_cell = sum(abundance.mean_count(models[i].masses) for i in self.wanted)
                 _require_listable(per_cell * self.densities.side**3, redshift)
 
     @cached_property
@@ -74,29 +88,42 @@ class Request:
     def wanted(self) -> list[int]:
         """The bins to write. Lists of sources leave out the default bins' dark minihalos."""
         bins = range(len(self.models[0]))
-        if self.output in (*CATALOGUES, "c2ray") and not self.recipe.calibration:
+        if self.output in ("halos", "c2ray", "pyc2ray") and not self.recipe.calibration:
             return [index for index in bins if self.models[0][index].masses.name != MINIHALOS]
         return list(bins)
 
-    @property
-    def names(self) -> list[str]:
-        """Of the wanted bins."""
-        return [self.models[0][index].masses.name for index in self.wanted]
+    @cached_property
+    def contents(self) -> Contents:
+        """What a file of the result holds, and what it records of the model."""
+        recipe, function = self.recipe, self.recipe.mass_function_used
+        model: dict[str, object] = {
+            **asdict(recipe.cosmology),
+            "linear_spectrum": recipe.spectrum_origin,
+            "mass_function": "table" if isinstance(function, MeasuredFunction) else function,
+            "calibrated": recipe.calibration is not None,
+        }
+        if recipe.spectrum_origin != "CAMB" and not recipe.cosmology.m_nu:
+            model["sigma8"] = recipe.power.sigma8
+        return Contents(
+            output=self.output,
+            densities=self.densities,
+            bins=[[models[index].masses for index in self.wanted] for models in self.models],
+            cosmology=recipe.cosmology,
+            model=model,
+            seed=self.seed,
+        )
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """Of all the values, where the output is one of `GRIDS`."""
-        return len(self.models), len(self.wanted), *(self.densities.side,) * 3
+    def filling(self, index: int) -> Filling:
+        """The grid at the redshift with this index, ready to be filled.
 
-    @property
-    def kind(self) -> type:
-        """The type of those values."""
-        return np.uint32 if self.output == "draw" else np.float32
-
-    def keys(self, index: int) -> list[int]:
-        """The random key of each bin at one redshift: the same at all, unless `independent`."""
+        Every redshift has the same random keys, unless they are to be `independent`.
+        """
+        densities, models = self.densities, self.models[index]
+        abundance = self.recipe.abundance(densities.redshifts[index], densities.cell_size)
         entropy = np.random.SeedSequence([self.seed, 1 + index if self.independent else 0])
-        return entropy.generate_state(len(self.models[index]), np.uint64).tolist()
+        keys = entropy.generate_state(len(models), np.uint64).tolist()
+        tables = CountTables(abundance, models, densities.each[index].top)
+        return Filling(tables, _QUANTITIES[self.output], keys, self.wanted)
 
 
 def _require_listable(halos: float, redshift: float) -> None:
@@ -107,97 +134,44 @@ def _require_listable(halos: float, redshift: float) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Slab:
-    """Some planes of x, with the `values` (bins, C) of a grid or the counts of a list.
-
-    The masses of its `halos` are drawn only if they are asked for.
-    """
-
-    planes: slice
-    values: np.ndarray
-    halos: DrawnHalos
-
-
-Writer = Callable[[int, Iterator[Slab]], None]
-"""Stores all the slabs of the redshift with this index."""
-
-
-class _Epoch:
-    """One grid at one redshift, and the sums over those of its slabs that have been filled."""
-
-    def __init__(self, request: Request, index: int) -> None:
-        self.request, self.keys = request, request.keys(index)
-        self.density, self.redshift = (
-            request.densities.each[index],
-            request.densities.redshifts[index],
-        )
-        abundance = request.recipe.abundance(self.redshift, request.densities.cell_size)
-        self.populator = Populator(abundance, request.models[index], self.density.top)
-        self.tables = MassTables(abundance, request.models[index], self.density.top)
-        self.census = np.zeros(len(DENSITIES), np.int64)
-        self.totals, self.lightened = np.zeros(len(self.keys)), 0
-
-    def slabs(self, advance: Advance) -> Iterator[Slab]:
-        """Fill each slab in turn."""
-        output, side = self.request.output, self.request.densities.side
-        for planes, density in self.density.slabs():
-            first = planes.start * side**2
-            self.census += census_of(density)
-            if output == "collapsed":
-                values = self.populator.collapsed_fractions(density)
-                self.totals += (values * density).sum(axis=1, dtype=float) / self.density.mean
-            elif output == "mean":
-                values = self.populator.means(density)
-                self.totals += values.sum(axis=1, dtype=float)
-            else:
-                values = self.populator.draw(density, first, self.keys)
-                self.totals += values.sum(axis=1, dtype=np.uint64)
-            wanted, singly = self.request.wanted, output in CATALOGUES
-            halos = DrawnHalos(self.tables, density, values, first, self.keys, wanted, singly)
-            if output not in ("draw", "mean", "collapsed"):
-                self.lightened += halos.lightened
-            yield Slab(
-                planes, halos.totals.astype(np.float32) if output == "mass" else values, halos
-            )
-            advance(planes.stop / side)
-
-    def box_means(self) -> list[BoxMean]:
-        """Of each wanted bin."""
-        output, means = self.request.output, (self.totals / self.census.sum()).tolist()
-        drawn = output not in ("mean", "collapsed")
-        comparison = Comparison(self.populator, self.census, output == "collapsed", drawn)
-        return [comparison.box_mean(index, means[index]) for index in self.request.wanted]
-
-    def notes(self) -> Iterator[str]:
-        """Where the cells' own mass was the limit."""
-        if capped := self.populator.capped(self.census):
-            yield (
-                f"At z = {self.redshift:g} the halos are capped at the cell's mass in {capped} of "
-                "the cells."
-            )
-        if self.lightened:
-            yield (
-                f"At z = {self.redshift:g} the halos in {self.lightened} of the cells drew more "
-                "mass than the cell has, and were made lighter."
-            )
-
-
 def populate(request: Request, write: Writer, progress: Progress = silent) -> Population:
     """Check every grid, and then hand `write` the slabs of each redshift."""
     densities = request.densities
     densities.check()
-    lightest = min(models[i].masses.low for models in request.models for i in request.wanted)
     tally = Tally(progress, "Populating", len(densities.each))
+
+    def slabs(index: int, filling: Filling) -> Iterator[Slab]:
+        grid = densities.each[index]
+        for planes, density in grid.slabs():
+            yield filling.fill(planes, density, grid.mean)
+            tally.advance(index, planes.stop / densities.side)
+
     rows: list[BoxMean] = []
     limits: list[str] = []
     for index in range(len(densities.each)):
-        epoch = _Epoch(request, index)
-        write(index, epoch.slabs(partial(tally.advance, index)))
-        rows += epoch.box_means()
-        limits += epoch.notes()
+        filling = request.filling(index)
+        write(index, slabs(index, filling))
+        rows += filling.box_means()
+        limits += filling.notes()
+    lightest = min(row.masses[0] for row in rows)
     notes = request.recipe.notes(densities.redshifts, lightest) + densities.notes
-    notes += [*explanations(rows), *limits]
     return Population(
-        rows, request.output, densities.side, densities.cell_size, request.seed, None, [], notes
+        bins=rows,
+        output=request.output,
+        side=densities.side,
+        cell_size=densities.cell_size,
+        seed=request.seed,
+        out=None,
+        files=[],
+        warnings=[*notes, *explanations(rows), *limits],
     )
+
+
+def populate_files(
+    request: Request, out: Path, n_box: int | None = None, progress: Progress = silent
+) -> Population:
+    """Populate the grids into files; `writing_population` explains `out` and `n_box`."""
+    with writing_population(out, request.contents, n_box) as destination:
+        result = populate(request, destination.write, progress)
+    notes = result.warnings + destination.notes
+    return replace(result, out=out, files=destination.files, warnings=notes)

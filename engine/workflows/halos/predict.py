@@ -1,33 +1,17 @@
 """The model's abundance in cells of given overdensities."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from engine.errors import InputError
 from engine.excursion_set import conditional, scatter, tophat
 from engine.excursion_set.abundance import HEAVIEST, LIGHTEST, Abundance
-from engine.excursion_set.calibration import Model, bin_means
-from engine.workflows.halos.models import HaloRecipe, mass_scale
+from engine.excursion_set.model import Model, bin_means
+from engine.workflows.halos.recipe import HaloRecipe, mass_scale
+from engine.workflows.halos.results import Prediction
 
 _MOST_ROWS = 10**6
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """`rows` for each overdensity and mass, and `bins` for each overdensity and mass bin."""
-
-    rows: list[dict[str, float]]
-    bins: list[dict[str, float | str]]
-    redshift: float
-    cell_size: float
-    cell_mass: float
-    warnings: list[str]
-    convention: str = (
-        "Masses are in Msun/h and cells in comoving Mpc/h. delta_h = b0 + b1 delta + b2 delta^2/2, "
-        "with the half; bias = delta_h/delta has a pole at delta = 0."
-    )
 
 
 def _by_mass(abundance: Abundance, mass: np.ndarray, delta: np.ndarray) -> list[dict[str, float]]:
@@ -128,5 +112,10 @@ def predict_halos(
             "are scaled down alike."
         )
     return Prediction(
-        _by_mass(abundance, mass, delta), bins, redshift, cell_size, abundance.mean_cell_mass, notes
+        rows=_by_mass(abundance, mass, delta),
+        bins=bins,
+        redshift=redshift,
+        cell_size=cell_size,
+        cell_mass=abundance.mean_cell_mass,
+        warnings=notes,
     )

@@ -7,15 +7,16 @@ import numpy as np
 from engine.data import Halos, Mesh
 from engine.errors import InputError, concerning
 from engine.excursion_set.abundance import MassBin
+from engine.formats.calibration import load_calibration
 from engine.formats.detect import examine, open_source
 from engine.formats.meshes.mesh import NO_WINDOW
 from engine.formats.source import Hints, agreed_cosmology, combined
 from engine.runtime.parallel import Progress, silent
 from engine.study.file import HaloStudy
-from engine.workflows.halos.calibration import load_calibration
 from engine.workflows.halos.inputs import HaloInputs
-from engine.workflows.halos.measure import HaloResult, measure_halos
-from engine.workflows.halos.models import HaloRecipe, mass_scale
+from engine.workflows.halos.measure import measure_halos
+from engine.workflows.halos.recipe import HaloRecipe, mass_scale
+from engine.workflows.halos.results import HaloResult
 from engine.workflows.linear_theory import require_present_day, theory_of
 
 

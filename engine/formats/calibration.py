@@ -12,7 +12,7 @@ from engine.cosmology.parameters import Cosmology
 from engine.cosmology.published import MassFunction
 from engine.errors import InputError
 from engine.excursion_set.abundance import HEAVIEST
-from engine.excursion_set.calibration import Model
+from engine.excursion_set.model import Model
 from engine.formats.source import reading
 from engine.runtime.atomic import write_text
 

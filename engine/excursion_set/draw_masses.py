@@ -15,8 +15,8 @@ import numpy as np
 
 from engine.data import Halos
 from engine.excursion_set.abundance import Abundance
-from engine.excursion_set.calibration import Model
-from engine.excursion_set.populate import DENSITIES, hashed
+from engine.excursion_set.draw_counts import DENSITIES, hashed
+from engine.excursion_set.model import Model
 from engine.runtime.parallel import shares, spread
 from engine.runtime.simd import kernel
 
@@ -135,6 +135,16 @@ class DrawnHalos:
     def lightened(self) -> int:
         """How many cells drew more mass than they hold."""
         return int((self._fitted[1] < 1).any(axis=0).sum())
+
+    def occupied(self, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The cells that hold wanted halos, in a grid of side^3.
+
+        Returns their indices (N, 3), their counts (N, wanted) and masses (N, wanted) in Msun/h.
+        """
+        counts = self.counts[self.wanted]
+        occupied = np.flatnonzero(counts.any(axis=0))
+        cells = np.unravel_index(self.first_cell + occupied, (side,) * 3)
+        return np.transpose(cells), counts[:, occupied].T, self.totals[:, occupied].T
 
     def catalogue(self, side: int) -> Iterator[Halos]:
         """The halos in parts, by cell and then by bin, each at a random place in its cell.

@@ -21,16 +21,11 @@ from engine.excursion_set.abundance import (
     MeasuredFunction,
     reionisation_bins,
 )
-from engine.excursion_set.calibration import Model
+from engine.excursion_set.mass_bins import EdgeLike, bins_between, parse_edges
+from engine.excursion_set.model import Model
 from engine.excursion_set.scatter import ratio_of
+from engine.formats.calibration import CALIBRATION_VERSION, Calibration, CellModels, Spectrum
 from engine.formats.functions.mass_functions import read_mass_function
-from engine.workflows.halos.calibration import (
-    CALIBRATION_VERSION,
-    Calibration,
-    CellModels,
-    Spectrum,
-)
-from engine.workflows.halos.edges import EdgeLike, bins_between, parse_edges
 from engine.workflows.linear_theory import Theory
 
 
@@ -176,13 +171,16 @@ class HaloRecipe:
             _require_covered(bins, self.mass_function)
         return bins
 
+    @property
+    def mass_function_used(self) -> MassFunction | MeasuredFunction:
+        """The calibration's mass function, or the stated one, or else Sheth-Tormen."""
+        if self.calibration:
+            return self.calibration.mass_function
+        return self.mass_function or "sheth-tormen"
+
     def abundance(self, redshift: float, cell: float) -> Abundance:
         """The halos of one epoch in cells of one size."""
-        function = (
-            self.calibration.mass_function
-            if self.calibration
-            else self.mass_function or "sheth-tormen"
-        )
+        function = self.mass_function_used
         abundance = Abundance(self.power, self.cosmology, redshift, cell, function, self._evolving)
         if isinstance(function, MeasuredFunction):
             _require_possible(function, abundance)

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from engine.excursion_set.abundance import Abundance
-from engine.excursion_set.calibration import Model, bin_means
-from engine.excursion_set.populate import DENSITIES, Populator
+from engine.excursion_set.draw_counts import DENSITIES, CountTables
+from engine.excursion_set.model import Model, bin_means
 
 _FAR, _NOTABLE = 1.25, 1.1  # ratios, either way: one that needs explaining, and one that helps to
 _UNLIKE = 1.15  # the ratio of two density contrasts beyond which they are taken to differ
@@ -52,14 +52,14 @@ class Comparison:
     Means are of the collapsed fraction if `by_mass`, and else of the count, which may be `drawn`.
     """
 
-    populator: Populator
+    tables: CountTables
     census: np.ndarray
     by_mass: bool
     drawn: bool
 
     @property
     def _abundance(self) -> Abundance:
-        return self.populator.abundance
+        return self.tables.abundance
 
     @cached_property
     def _cells(self) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +77,7 @@ class Comparison:
     @cached_property
     def _stages(self) -> list[np.ndarray]:
         """Each bin's mean on the grid, and after each of the changes that the module lists."""
-        models, (density, shares) = self.populator.models, self._cells
+        models, (density, shares) = self.tables.models, self._cells
         as_given, _ = self._averages(models, density, shares)
         density = density / (density @ shares)
         normalised, _ = self._averages(models, density, shares)
@@ -97,7 +97,7 @@ class Comparison:
 
     def box_mean(self, index: int, mean: float) -> BoxMean:
         """The comparison of one bin, whose mean over the grid this is."""
-        model = self.populator.models[index]
+        model = self.tables.models[index]
         expected = float(self._global(model)[1].sum())
         far = _beyond(_ratio(mean, expected), _FAR)
         factors = sorted(
@@ -121,7 +121,7 @@ class Comparison:
 
     def _factors(self, index: int, mean: float) -> Iterator[tuple[float, str]]:
         """Factors whose product is the mean over the global one, and the cause of each."""
-        model, (density, shares) = self.populator.models[index], self._cells
+        model, (density, shares) = self.tables.models[index], self._cells
         as_given, normalised, typical, hybrid, uncapped = (stage[index] for stage in self._stages)
         mass, parts = self._global(model)
         # A cap that only holds back an excess is no cause of a deficit.

@@ -16,7 +16,7 @@ import numpy as np
 from engine.errors import InputError
 from engine.excursion_set import scatter
 from engine.excursion_set.abundance import Abundance
-from engine.excursion_set.calibration import Model, bin_means
+from engine.excursion_set.model import Model, bin_means
 from engine.runtime.parallel import shares, spread
 from engine.runtime.simd import kernel
 
@@ -79,7 +79,7 @@ def _distributions(means: np.ndarray, model: Model) -> _Distributions:
 
 
 @dataclass(frozen=True)
-class Populator:
+class CountTables:
     """The halos of some mass bins at one redshift, in cells of up to `top` times the mean density.
 
     Where the models would put more mass in halos than a cell holds, all bins are scaled down alike.

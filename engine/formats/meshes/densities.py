@@ -1,6 +1,6 @@
 """The density grids to be filled with halos: what they hold, and their redshifts and cells."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -11,15 +11,12 @@ import numpy as np
 
 from engine.cosmology.background import epochs_differ
 from engine.errors import InputError, concerning
-from engine.excursion_set.populate import LARGEST_DENSITY
+from engine.excursion_set.draw_counts import LARGEST_DENSITY
 from engine.formats.meshes.grids import Grid, open_grid
 from engine.formats.meshes.mesh import require_cubic
 from engine.formats.source import Hints, Source
-from engine.workflows.suite.inputs import hints_of
 
 Convention = Literal["delta", "one-plus-delta", "density"]
-
-GRID_KEYS = ("dataset", "raw", "skip", "order", "length_unit", "window", "centred", "holds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +108,11 @@ class Densities:
         return self.each[0].grid.side
 
     @property
+    def box(self) -> float:
+        """The side of a grid, comoving Mpc/h."""
+        return self.cell_size * self.side
+
+    @property
     def distinct(self) -> list[Density]:
         """Each grid once, though it may serve several redshifts."""
         return list(dict.fromkeys(self.each))
@@ -152,25 +154,19 @@ class Densities:
         ]
 
 
-def open_densities(
+def read_densities(
     grids: Sequence[Path | np.ndarray],
-    keys: Mapping[str, object],
-    *,
-    redshifts: Sequence[float] = (),
-    cell_size: float | None = None,
-    box: float | None = None,
-    h: float | None = None,
+    hints: Hints,
+    holds: str,
+    redshifts: Sequence[float],
+    cell_size: float | None,
 ) -> Densities:
-    """Files or arrays that some source `keys` describe. No values are read yet.
+    """Open files or arrays, without yet reading their values.
 
-    The redshifts and the box come from the files where they are not given, and must agree with
-    them where they are.
+    `holds` is a `Convention`, or empty if the files state it. The redshifts and the box come from
+    the files where they are not given, and must agree with them where they are.
     """
-    given = {key: value for key, value in keys.items() if key != "path" and value is not None}
-    if foreign := [key for key in given if key not in GRID_KEYS]:
-        raise InputError(f"`{foreign[0]}` describes a table or a snapshot, and not a grid")
-    holds = str(given.pop("holds", "")).lower()
-    hints = replace(hints_of(given), h=h, role="matter")
+    box = hints.box
     if cell_size is not None and box is not None:
         raise InputError("give the side of a cell (--cell-size) or of the grid (--box), not both")
     if cell_size is not None and len(grids):
