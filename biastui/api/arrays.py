@@ -23,11 +23,11 @@ from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
 from engine.renormalisation.suite import gather_suite
 from engine.simulation import box as simulation
+from engine.tracers.power import Axis, PowerOptions, PowerResult, power_of_fields
 from engine.tracers.samples import Sample, select_samples
 from engine.workflows.linear_theory import theory_of
 from engine.workflows.suite.measuring import require_same_cosmology
 from engine.workflows.suite.realisation import Setup, measure_realisation
-from engine.workflows.tools.power import Axis, PowerOptions, PowerResult, power_of_fields
 
 FieldLike = Field | Halos | np.ndarray
 """Particles, Halos, a Mesh, or a bare (N, 3) array of positions."""

@@ -20,6 +20,7 @@ from biastui.api.stated import agreed
 from biastui.api.theory import require_linear_today
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
+from engine.cosmology.theory import Theory
 from engine.data import Halos
 from engine.errors import InputError, concerning
 from engine.excursion_set.mass_bins import EdgeLike
@@ -34,7 +35,7 @@ from engine.workflows.halos.inputs import HaloInputs
 from engine.workflows.halos.populate import GRID_KEYS, open_densities, populate_files
 from engine.workflows.halos.recipe import HaloRecipe, mass_function_of
 from engine.workflows.halos.results import HaloResult, Population, Prediction
-from engine.workflows.linear_theory import Theory, theory_of
+from engine.workflows.linear_theory import theory_of
 
 GridLike = np.ndarray | Path | str
 

@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from biastui.api.arguments import checked
+from engine.cosmology.bias_table import BiasTable, bias_table
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
+from engine.cosmology.theory import Theory
 from engine.errors import InputError
 from engine.formats.functions.spectra import shape_fault
 from engine.perturbation.halo_matter import Bias
+from engine.perturbation.loop_table import LoopTable, loop_table
 from engine.perturbation.windows import Shape
-from engine.workflows.linear_theory import Theory, require_present_day, theory_of
-from engine.workflows.tools.theory_tables import BiasTable, LoopTable, bias_table, loop_table
+from engine.workflows.linear_theory import require_present_day, theory_of
 
 
 @checked

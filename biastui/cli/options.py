@@ -10,7 +10,7 @@ from typer import Option
 from engine.errors import InputError
 
 if TYPE_CHECKING:
-    from engine.workflows.linear_theory import Theory
+    from engine.cosmology.theory import Theory
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Threads = Annotated[

@@ -51,8 +51,9 @@ def power(
     paths = {"file": file} if other is None else {"file": file, "other": other}
 
     def work(progress: Progress) -> Any:
+        from engine.tracers.power import PowerOptions
         from engine.workflows.suite.inputs import hints_of
-        from engine.workflows.tools.power import PowerOptions, power_of_files
+        from engine.workflows.tools.power import power_of_files
 
         keys.require_roles(*paths)
         for name, values in (vars(keys) | {"weights": weights}).items():

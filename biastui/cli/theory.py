@@ -58,7 +58,7 @@ def loops(
     """One-loop integrals of the bias operators, windowed or not."""
 
     def work(_: object) -> Any:
-        from engine.workflows.tools.theory_tables import loop_table
+        from engine.perturbation.loop_table import loop_table
 
         return loop_table(
             universe.theory(any_amplitude=True),
@@ -90,7 +90,7 @@ def bias(
     """Published fits for b1, b2 and bs2, in our convention."""
 
     def work(_: object) -> Any:
-        from engine.workflows.tools.theory_tables import bias_table
+        from engine.cosmology.bias_table import bias_table
 
         theory = universe.theory()
         return bias_table(

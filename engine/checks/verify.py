@@ -7,11 +7,11 @@ import numpy as np
 
 from engine.checks import cells, fields, halos, integrals, pipeline, study
 from engine.checks.outcome import Checks, Outcome, Verification, select
+from engine.cosmology.theory import Theory
 from engine.errors import InputError
 from engine.runtime.parallel import Progress, silent
 from engine.study.file import AnyStudy
 from engine.workflows.all_jobs import job_for
-from engine.workflows.linear_theory import Theory
 
 PRODUCT_CHECKS = (
     integrals.CHECKS.descriptions

@@ -9,11 +9,11 @@ from biastui.present.suite.choices import OPERATORS
 from biastui.present.theory.tables import UNWINDOWED, limits_table
 from biastui.present.view import Chooser, View
 from engine.cosmology.parameters import Cosmology
+from engine.cosmology.theory import Theory
 from engine.errors import InputError
+from engine.perturbation.loop_table import LoopTable, loop_table
 from engine.perturbation.windows import Shape
 from engine.workflows.job import Opened
-from engine.workflows.linear_theory import Theory
-from engine.workflows.tools.theory_tables import LoopTable, loop_table
 
 _CUTOFFS = (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
 _WINDOWS: dict[str, Shape] = {"sharp": "sharp", "gaussian": "gaussian", "tophat": "tophat"}

@@ -7,7 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from biastui.present.style import cell, numbers_table, table
-from engine.workflows.tools.theory_tables import BiasTable, LoopTable
+from engine.cosmology.bias_table import BiasTable
+from engine.perturbation.loop_table import LoopTable
 
 UNWINDOWED = {"delta2": ("68/21", 68 / 21), "s2": ("136/63", 136 / 63)}
 

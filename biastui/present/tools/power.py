@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from biastui.present.style import table
-from engine.workflows.tools.power import PowerResult
+from engine.tracers.power import PowerResult
 
 
 def power_table(result: PowerResult) -> Iterator[RenderableType]:

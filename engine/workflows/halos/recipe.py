@@ -13,6 +13,7 @@ from engine.cosmology.background import epochs_differ
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology, conflicting
 from engine.cosmology.published import MassFunction
+from engine.cosmology.theory import Theory
 from engine.errors import InputError, concerning
 from engine.excursion_set.abundance import (
     NEEDED_K,
@@ -26,7 +27,6 @@ from engine.excursion_set.model import Model
 from engine.excursion_set.scatter import ratio_of
 from engine.formats.calibration import CALIBRATION_VERSION, Calibration, CellModels, Spectrum
 from engine.formats.functions.mass_functions import read_mass_function
-from engine.workflows.linear_theory import Theory
 
 
 def mass_scale(unit: str, h: float) -> float:

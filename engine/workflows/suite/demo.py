@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from engine.cosmology.parameters import Cosmology
+from engine.cosmology.theory import Theory
 from engine.runtime.parallel import Progress
 from engine.simulation.box import Recipe
-from engine.workflows.linear_theory import Theory
 from engine.workflows.suite.simulate import simulate_suite
 
 REALISATIONS = 48  # enough for the fall of b1 to be about four sigma

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from engine.cosmology.theory import Theory
 from engine.errors import InputError, concerning
 from engine.formats.detect import locate
 from engine.formats.source import agreed_cosmology
@@ -16,7 +17,6 @@ from engine.runtime.parallel import Progress, silent
 from engine.study.file import Study, natural_order
 from engine.study.origins import Origin
 from engine.study.store import Record, Store
-from engine.workflows.linear_theory import Theory
 from engine.workflows.suite.inputs import measured_settings, open_sources, role_of
 from engine.workflows.suite.measuring import no_realisations, require_same_cosmology, study_theory
 

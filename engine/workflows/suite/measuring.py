@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.cosmology.parameters import conflicting
+from engine.cosmology.theory import Theory
 from engine.errors import InputError, concerning
 from engine.field.sphere import sphere_of
 from engine.renormalisation.analysis import choose_likelihood
@@ -24,7 +25,7 @@ from engine.study.file import Study
 from engine.study.origins import Origin, ends_of, fingerprint, is_version_1, origin_of
 from engine.study.store import Record, Store
 from engine.tracers.samples import Sample
-from engine.workflows.linear_theory import Theory, require_present_day, theory_of
+from engine.workflows.linear_theory import require_present_day, theory_of
 from engine.workflows.suite.inputs import Inputs, measured_settings, open_inputs
 from engine.workflows.suite.realisation import measure_realisation, species_of
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
+from engine.cosmology.theory import Theory
 from engine.errors import InputError
 from engine.renormalisation.analysis import FitOptions, refit
 from engine.renormalisation.results import Fit, Scheme, SuiteResult
@@ -11,7 +12,6 @@ from engine.renormalisation.suite import Suite
 from engine.study.file import Study
 from engine.study.store import Store
 from engine.workflows.job import Opened
-from engine.workflows.linear_theory import Theory
 from engine.workflows.suite.fitting import stored_suite
 
 

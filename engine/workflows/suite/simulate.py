@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.cosmology.theory import Theory
 from engine.data import Halos, positive_numbers
 from engine.errors import InputError
 from engine.field.modes import modes_of
@@ -22,7 +23,6 @@ from engine.runtime.parallel import Advance, Progress, Tally, silent
 from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, covering, simulate_box
 from engine.study.writing import toml_line, toml_table
 from engine.tracers.samples import usual_densities
-from engine.workflows.linear_theory import Theory
 from engine.workflows.simulated_directory import claimed
 from engine.workflows.suite.realisation import Setup, matter_modes, usual_cutoffs
 

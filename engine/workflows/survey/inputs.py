@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from engine.cosmology.theory import Theory
 from engine.counts_in_cells.pdf import distribution
 from engine.counts_in_cells.pdf.distribution import Distribution
 from engine.data import Field, Mesh, Modes
@@ -11,7 +12,7 @@ from engine.formats.source import agreed_cosmology, reading
 from engine.formats.surveys.galaxies import is_on_the_sky
 from engine.study.file import Survey
 from engine.study.survey_schema import SurveySettings
-from engine.workflows.linear_theory import Theory, require_present_day, theory_of
+from engine.workflows.linear_theory import require_present_day, theory_of
 from engine.workflows.suite.realisation import is_sampled
 from engine.workflows.survey.boxes import Volume, open_cartesian, open_volume
 from engine.workflows.survey.catalogues import open_observations

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.cosmology.background import epochs_differ, growth_rate, scale_factor
 from engine.cosmology.linear import halofit_power, tophat_window
+from engine.cosmology.theory import Theory
 from engine.counts_in_cells.biasing.conditional_mean import sampled_pdfs
 from engine.counts_in_cells.biasing.measurement import Matter
 from engine.counts_in_cells.pdf import distribution
@@ -28,7 +29,6 @@ from engine.guards.points import require_sound
 from engine.simulation.box import Recipe, simulate_box
 from engine.study.survey_schema import MatterTable
 from engine.tracers.redshift_space import distorted, in_redshift_space
-from engine.workflows.linear_theory import Theory
 from engine.workflows.suite.realisation import coarse_modes, species_of
 from engine.workflows.survey.inputs import MatterBox
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
+from engine.cosmology.theory import amplitude_fault
 from engine.data import Halos, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError
 from engine.field.box_filling import Extent
@@ -23,7 +24,6 @@ from engine.formats.tables.columns import MissingColumnError
 from engine.formats.tables.table import Table
 from engine.formats.tables.table_files import open_table
 from engine.runtime.parallel import Progress, silent
-from engine.workflows.linear_theory import amplitude_fault
 from engine.workflows.suite.inputs import bytes_to_measure
 from engine.workflows.suite.realisation import Setup, usual_cutoffs
 from engine.workflows.tools.value_ranges import Range, Ranges
