@@ -3,16 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.choices import Holds, Window
 from engine.errors import InputError
-
-Window = Literal["none", "ngp", "cic", "tsc"]
-Assignment = Literal["cic", "tsc"]
-Holds = Literal["delta", "density", "counts"]
 
 WINDOW_ORDER: dict[Window, int] = {"none": 0, "ngp": 1, "cic": 2, "tsc": 3}
 

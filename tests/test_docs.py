@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from biastui.cli import app
 from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
-from engine.study.file import load_study
+from engine.workflows.studies import load_study
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -43,7 +43,7 @@ def test_python_snippets_print_a_number(code, capsys):
 @pytest.mark.parametrize("text", snippets("toml"))
 def test_example_studies_are_valid(text, tmp_path):
     (tmp_path / "study.toml").write_text(text)
-    assert set(tomllib.loads(text)) <= load_study(tmp_path).settings.model_fields_set
+    assert set(tomllib.loads(text)) <= set(vars(load_study(tmp_path).settings))
 
 
 @pytest.mark.parametrize("script", snippets("sh", "theory.md", "simulator.md", "tutorials.md"))

@@ -8,21 +8,22 @@ import numpy as np
 
 from biastui.api.stated import agreed, parameters_of
 from biastui.api.theory import theory_for
+from engine.choices import AlphaMethod, Assignment, Method
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.spheres import counting as spheres
-from engine.data import Assignment, Field, Halos, Particles, positive_numbers
+from engine.data import Field, Halos, Particles, positive_numbers
 from engine.errors import InputError, concerning
 from engine.field.box_filling import extent_of
-from engine.fitting.likelihoods import Method
 from engine.formats.source import merged_cosmology
 from engine.guards.points import require_about_one_box, require_sound
-from engine.renormalisation.analysis import FitOptions, analyse
-from engine.renormalisation.counterterms import AlphaMethod
+from engine.renormalisation.analysis import analyse
 from engine.renormalisation.measurement import Measurement
+from engine.renormalisation.options import FitOptions
 from engine.renormalisation.results import SuiteResult
 from engine.renormalisation.suite import gather_suite
 from engine.simulation import box as simulation
+from engine.study.validation import settings_of
 from engine.tracers.power import Axis, PowerOptions, PowerResult, power_of_fields
 from engine.tracers.samples import Sample, select_samples
 from engine.workflows.linear_theory import theory_of
@@ -108,7 +109,8 @@ def fit(
     `cosmology` defaults to that of the measurements, and `power` is the linear spectrum at z = 0.
     The other options are those of a study's [fit] table.
     """
-    options = FitOptions(likelihood, alpha, bin_width, k_max, seed)
+    keys = {"likelihood": likelihood, "alpha": alpha, "bin_width": bin_width, "k_max": k_max}
+    options = settings_of(FitOptions, keys | {"seed": seed})
     table = theory_for(cosmology, power).table
     members = [measurements] if isinstance(measurements, Measurement) else measurements
     stated: dict[str, float] = {}

@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.formats.detect import open_source
 from engine.formats.source import Hints, Role
 from engine.runtime.parallel import Progress, silent
-from engine.workflows.suite.inputs import hints_of
+from engine.study.validation import hints_of
 from engine.workflows.tools.init import Draft, Statements, draft_suite, draft_survey
 from engine.workflows.tools.inspection import MOST_READ, Inspection, inspect_file
 

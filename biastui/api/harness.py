@@ -11,7 +11,7 @@ from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
 from engine.runtime.json_values import plain
-from engine.study.file import load_study
+from engine.workflows.studies import load_study
 
 
 def verify(

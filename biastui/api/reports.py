@@ -15,9 +15,9 @@ from engine.errors import InputError
 from engine.runtime.atomic import can_write
 from engine.runtime.outputs import adopt, is_ours, protecting, require_writable, was_written
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import AnyStudy, load_study
 from engine.workflows.all_jobs import job_for
 from engine.workflows.job import Opened
+from engine.workflows.studies import AnyStudy, load_study
 
 _PAGE, _LISTING = "index.html", "report.json"
 _WRITING = 2.0  # seconds that may part the files of one report, as it is written or copied

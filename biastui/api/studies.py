@@ -17,9 +17,10 @@ from engine.errors import InputError
 from engine.runtime.outputs import protecting
 from engine.runtime.parallel import Progress, silent
 from engine.simulation.box import HaloKind, Recipe
-from engine.study.file import Study, load_study
 from engine.workflows.all_jobs import AnyResult, job_for
+from engine.workflows.studies import load_study
 from engine.workflows.suite import measuring, simulate
+from engine.workflows.suite.schema import Study
 
 
 def measure_study(

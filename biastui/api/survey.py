@@ -1,6 +1,7 @@
 """The Python API for counts in cells, on data in memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,14 @@ from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.catalogue.galaxies import Galaxies
 from engine.errors import InputError
-from engine.study.file import settings_of
-from engine.study.survey_schema import SurveySettings
+from engine.study.validation import settings_of
 from engine.workflows.linear_theory import theory_of
 from engine.workflows.survey.boxes import Volume, points_of
 from engine.workflows.survey.inputs import Inputs, MatterBox
 from engine.workflows.survey.observations import Observations
 from engine.workflows.survey.result import SurveyResult
 from engine.workflows.survey.run import measure_biasing
+from engine.workflows.survey.schema import SurveySettings
 
 Files = Sequence[str | Path] | str | Path
 
@@ -62,12 +63,12 @@ def biasing_function(
         matter if isinstance(matter, dict) else {} if matter is None else {"source": "in memory"}
     )
     settings = settings_of(
-        SurveySettings, {}, keys | {"radii": radii, "survey": survey, "matter": table}
+        SurveySettings, keys | {"radii": radii, "survey": survey, "matter": table}
     )
     spectrum = theory_for(cosmology, power).table
     stated = agreed(settings.box, settings.redshift, parameters_of(cosmology), [galaxies])
     of_matter = agreed(matter_box, None, stated.cosmology, [matter])
-    settings = settings.model_copy(update={"box": stated.box, "redshift": stated.redshift})
+    settings = replace(settings, box=stated.box, redshift=stated.redshift)
     theory = theory_of(of_matter.cosmology, spectrum)
     if randoms is not None and isinstance(randoms, Galaxies) != isinstance(galaxies, Galaxies):
         raise InputError(

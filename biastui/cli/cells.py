@@ -202,9 +202,9 @@ def _inputs(
     more: dict[str, Any],
 ) -> "Inputs":
     """Open the study that a command's options spell out, with `more` of its top-level keys."""
-    from engine.study.file import Survey, settings_of
-    from engine.study.survey_schema import SurveySettings
+    from engine.study.validation import settings_of
     from engine.workflows.survey.inputs import open_survey
+    from engine.workflows.survey.schema import Survey, SurveySettings
 
     keys.require_roles("catalogue", "randoms", "centres", "matter")
     # The options that describe matter are the catalogue's too if it is the only such file.
@@ -213,7 +213,7 @@ def _inputs(
         catalogue=[keys.describe("catalogue", path, own) for path in files],
         centres=samples.centres and keys.describe("centres", samples.centres, ["length_unit"]),
     )
-    settings = settings_of(SurveySettings, {}, samples.study_keys | more | {"survey": survey})
+    settings = settings_of(SurveySettings, samples.study_keys | more | {"survey": survey})
     return open_survey(Survey(Path("the options"), settings))
 
 

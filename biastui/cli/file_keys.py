@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from biastui.columns import column_choice
 from engine.errors import InputError
+from engine.formats.keys import column_choice
 
 TABLE_KEYS = ("length_unit", "mass_unit", "mass", "columns")
 MATTER_KEYS = ("types", "dataset", "window", "holds", "centred", "raw", "skip", "order")

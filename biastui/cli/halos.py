@@ -142,9 +142,9 @@ def measure(
 
     def work(progress: Progress) -> Any:
         from engine.runtime.outputs import note_inputs, require_writable
-        from engine.study.file import HaloStudy, settings_of
-        from engine.study.halos_schema import HaloSettings
+        from engine.study.validation import settings_of
         from engine.tracers.samples import mass_label
+        from engine.workflows.halos.schema import HaloSettings, HaloStudy
         from engine.workflows.halos.study import measure_study_halos
 
         described.require_roles("matter", "halos")
@@ -180,7 +180,7 @@ def measure(
             note_inputs(matter, halos)
             require_writable(save, kind="calibration")
         result = measure_study_halos(
-            HaloStudy(Path("the options"), settings_of(HaloSettings, {}, keys | {"halos": tables})),
+            HaloStudy(Path("the options"), settings_of(HaloSettings, keys | {"halos": tables})),
             progress,
         )
         if save:

@@ -40,7 +40,7 @@ def verify(
         from engine.checks.outcome import CheckList
         from engine.runtime.atomic import write_text
         from engine.runtime.outputs import require_writable
-        from engine.study.file import load_study
+        from engine.workflows.studies import load_study
 
         if list_only:
             return CheckList(checks.PRODUCT_CHECKS, checks.STUDY_CHECKS, [])

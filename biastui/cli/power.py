@@ -51,8 +51,8 @@ def power(
     paths = {"file": file} if other is None else {"file": file, "other": other}
 
     def work(progress: Progress) -> Any:
+        from engine.study.validation import hints_of
         from engine.tracers.power import PowerOptions
-        from engine.workflows.suite.inputs import hints_of
         from engine.workflows.tools.power import power_of_files
 
         keys.require_roles(*paths)
@@ -62,7 +62,7 @@ def power(
         weighting = (weights or [""]) * len(paths)
         hints = [
             replace(
-                hints_of(keys.describe(role, path, place=place)),
+                hints_of(keys.describe(role, path, place=place) | {"path": None}),
                 box=box,
                 mass_range=mass_range,
                 weights=weighting[place] or None,

@@ -1,5 +1,6 @@
 """How a result was made, and whom to credit."""
 
+import json
 import platform
 from importlib.metadata import version
 
@@ -60,5 +61,5 @@ def facts_of(opened: Opened) -> dict[str, str]:
         "Seed": "nothing here is random" if seed is None else str(seed),
         "Versions": ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
         + f", Python {platform.python_version()}",
-        "Settings": opened.study.settings.model_dump_json(exclude_defaults=True),
+        "Settings": json.dumps(opened.study.settings.changed(), ensure_ascii=False),
     }

@@ -11,9 +11,9 @@ from textual.containers import Grid, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, Static
 
-from biastui.columns import column_choice
 from biastui.tui.frame import BAD
 from engine.errors import InputError
+from engine.formats.keys import column_choice
 
 if TYPE_CHECKING:
     from biastui.tui.app import BiasApp
@@ -82,12 +82,12 @@ class StudyForm(ModalScreen[None]):
         """Write the study and open it, or say what is wrong."""
         keys: dict[str, Any] = self._given
         keys |= {name: [keys[name]] for name in ("randoms", "mask") if name in keys}
+        if "columns" in keys:
+            keys["columns"] = column_choice(keys["columns"])
         outcome = self.query_one("#outcome", Static)
         outcome.update(Text("Reading the first realisation…", "italic dim"))
         try:
-            study = await self.app.helpers["files"].call(
-                "init", keys | {"columns": column_choice(keys.get("columns"))}
-            )
+            study = await self.app.helpers["files"].call("init", keys)
         except InputError as error:
             outcome.update(Text(str(error), BAD))
             outcome.scroll_visible()

@@ -15,10 +15,10 @@ from biastui.tui.messages import Shown, Summary
 from engine.errors import InputError
 from engine.runtime.outputs import OVERWRITE_ADVICE, protecting
 from engine.runtime.parallel import silent
-from engine.study.file import load_study
 from engine.study.store import Store
 from engine.workflows.all_jobs import job_for
 from engine.workflows.job import Opened
+from engine.workflows.studies import load_study
 
 _MOST_INSPECTED = 2**24  # particles; the cursor may only be passing over the file
 

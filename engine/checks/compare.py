@@ -10,8 +10,8 @@ from typing import Any
 
 from engine.errors import InputError
 from engine.formats.source import reading
-from engine.study.file import load_study
 from engine.study.store import FORMAT_VERSION, Store, require_intact
+from engine.workflows.studies import load_study
 
 _LARGEST_FILE = 1 << 30
 _DEFAULT_SIGMA, _DEFAULT_RTOL = 1.0, 1e-5

@@ -19,8 +19,9 @@ from engine.fitting.posterior import sample_posterior
 from engine.fitting.waic import FOUR_OPERATORS
 from engine.perturbation import grid, loops
 from engine.perturbation.windows import Filter
-from engine.renormalisation.analysis import FitOptions, analyse
+from engine.renormalisation.analysis import analyse
 from engine.renormalisation.measurement import Measurement
+from engine.renormalisation.options import FitOptions
 from engine.renormalisation.results import Scheme, SuiteResult
 from engine.renormalisation.schemes import design_of
 from engine.renormalisation.suite import Suite, gather_suite

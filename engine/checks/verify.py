@@ -10,8 +10,8 @@ from engine.checks.outcome import Checks, Outcome, Verification, select
 from engine.cosmology.theory import Theory
 from engine.errors import InputError
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import AnyStudy
 from engine.workflows.all_jobs import job_for
+from engine.workflows.studies import AnyStudy
 
 PRODUCT_CHECKS = (
     integrals.CHECKS.descriptions

@@ -1,16 +1,20 @@
-"""The parameters of a cosmology."""
+"""The parameters of a cosmology, each of which is also a key of a study and an option."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from engine.errors import InputError
+from engine.keys import key
+
+if TYPE_CHECKING:
+    import numpy as np
 
 CRITICAL_DENSITY = 2.77536627e11  # (Msun/h)/(Mpc/h)^3
 NEUTRINO_MASS_PER_DENSITY = 93.14  # the summed mass, in eV, for Omega_nu h^2 = 1
 
 FLAT_LCDM = {"w0": -1.0, "wa": 0.0, "omega_k": 0.0, "m_nu": 0.0}
+SPECTRUM_ONLY = ("omega_b", "sigma8", "n_s")  # These leave the expansion and the growth alone.
 
 _SCALES = {"wa": 1.0, "omega_k": 0.3, "m_nu": 1.0}
 _RANGES = {
@@ -26,6 +30,14 @@ _RANGES = {
 }
 
 
+def require_in_range(parameters: Mapping[str, float]) -> None:
+    """Refuse a value that no plausible cosmology has."""
+    for name, value in parameters.items():
+        low, high = _RANGES[name]
+        if not low <= value <= high:
+            raise InputError(f"{name} must lie in [{low}, {high}], not {value:g}")
+
+
 @dataclass(frozen=True)
 class Cosmology:
     """A cosmology. The defaults are Planck 2015, flat and with massless neutrinos.
@@ -34,20 +46,18 @@ class Cosmology:
     w = w0 + wa (1 - a), and `m_nu` is the sum of three equal neutrino masses, in eV.
     """
 
-    omega_m: float = 0.3089
-    omega_b: float = 0.0486
-    h: float = 0.677
-    sigma8: float = 0.816
-    n_s: float = 0.967
-    w0: float = -1.0
-    wa: float = 0.0
-    omega_k: float = 0.0
-    m_nu: float = 0.0
+    omega_m: float = key(0.3089, "Matter density today, with neutrinos. Default: Planck 2015.")
+    omega_b: float = key(0.0486, "Baryon density today.")
+    h: float = key(0.677, "H0 in 100 km/s/Mpc.")
+    sigma8: float = key(0.816, "Linear amplitude today. Default: Planck 2015.")
+    n_s: float = key(0.967, "Primordial spectral index.")
+    w0: float = key(-1.0, "Dark energy's w today. Default: -1.")
+    wa: float = key(0.0, "In w = w0 + wa (1 - a). Default: 0.")
+    omega_k: float = key(0.0, "Curvature. Default: 0.")
+    m_nu: float = key(0.0, "Summed neutrino mass, eV. Default: 0.")
 
     def __post_init__(self) -> None:
-        for name, (low, high) in _RANGES.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(f"{name} must lie in [{low}, {high}], not {getattr(self, name):g}")
+        require_in_range(vars(self))
         if self.omega_b >= self.omega_cold:
             raise InputError(
                 "omega_m counts the baryons and any massive neutrinos too, so it must exceed them"
@@ -75,8 +85,10 @@ class Cosmology:
         """Of cold matter, comoving (Msun/h)/(Mpc/h)^3."""
         return CRITICAL_DENSITY * self.omega_cold
 
-    def lagrangian_radius(self, mass: np.ndarray | float) -> np.ndarray:
+    def lagrangian_radius(self, mass: "np.ndarray | float") -> "np.ndarray":
         """Of the sphere that holds a mass in Msun/h at the mean density, Mpc/h."""
+        import numpy as np  # The command reads this module as it starts, without NumPy.
+
         return np.cbrt(3 * mass / (4 * np.pi * self.mean_density))
 
 

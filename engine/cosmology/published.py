@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from engine.choices import MassFunction
 from engine.cosmology.background import matter_fraction, scale_factor, virial_overdensity
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
@@ -14,7 +15,6 @@ from engine.cosmology.parameters import Cosmology
 COLLAPSE_THRESHOLD = 1.686
 
 Numbers = TypeVar("Numbers", float, np.ndarray)
-MassFunction = Literal["sheth-tormen", "press-schechter", "watson", "watson-so"]
 
 _WATSON_OMEGA_M = 0.27
 _TINKER_OVERDENSITIES = 200, 3200  # the range of the mass function's fit, over the mean density

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from engine.choices import MassFunction
 from engine.cosmology.background import matter_fraction, scale_factor, virial_overdensity
 from engine.cosmology.linear import LinearPower, log_quadrature
 from engine.cosmology.parameters import Cosmology
-from engine.cosmology.published import COLLAPSE_THRESHOLD, MassFunction, multiplicity
+from engine.cosmology.published import COLLAPSE_THRESHOLD, multiplicity
 from engine.errors import InputError
 from engine.excursion_set import conditional
 from engine.excursion_set.tophat import linear_density

@@ -6,7 +6,8 @@ from typing import get_args
 
 import numpy as np
 
-from engine.data import WINDOW_ORDER, Assignment, Field, Mesh, Modes, Particles
+from engine.choices import Assignment
+from engine.data import WINDOW_ORDER, Field, Mesh, Modes, Particles
 from engine.errors import InputError
 from engine.field import fft
 from engine.field.painting import Canvas

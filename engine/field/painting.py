@@ -8,7 +8,8 @@ from threading import Event, Lock
 
 import numpy as np
 
-from engine.data import WINDOW_ORDER, Assignment, Particles
+from engine.choices import Assignment
+from engine.data import WINDOW_ORDER, Particles
 from engine.errors import InputError
 from engine.field import fft
 from engine.field.deposit import BLOCK, by_plane, deposit, fold, unpack

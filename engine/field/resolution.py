@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from engine.data import Assignment
+from engine.choices import Assignment
 from engine.field.fft import fast_size
 from engine.field.modes import Painting
 

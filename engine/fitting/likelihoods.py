@@ -10,13 +10,12 @@ w'Cw. C itself is never inverted: it can be singular. Each class is one way to g
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 
+from engine.choices import Method
 from engine.fitting.design import Design
-
-Method = Literal["per-realisation", "suite-mean", "mode-counting", "mode-by-mode"]
 
 _ROUNDING = 1e-7  # fields are single precision: no residual is known better than this fraction
 _LN_2PI = math.log(2 * math.pi)

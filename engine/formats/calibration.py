@@ -7,9 +7,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, TypeAdapter, ValidationError
 
+from engine.choices import MassFunction
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
-from engine.cosmology.published import MassFunction
 from engine.errors import InputError
 from engine.excursion_set.abundance import HEAVIEST
 from engine.excursion_set.model import Model

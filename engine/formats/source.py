@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from engine.cosmology.background import epochs_differ
-from engine.cosmology.parameters import conflicting
-from engine.data import Field, Halos, Holds, Particles, Window
+from engine.cosmology.parameters import SPECTRUM_ONLY, conflicting
+from engine.data import Field, Halos, Particles
 from engine.errors import InputError, concerning
+from engine.formats.keys import SourceKeys
 from engine.formats.metadata.units import Unit
 from engine.runtime.outputs import note_inputs
 
@@ -21,33 +22,19 @@ ByteOrder = Literal["<", ">"]
 
 BYTE_ORDERS: tuple[ByteOrder, ...] = ("<", ">")
 
-_OVERRIDABLE = ("omega_b", "sigma8", "n_s")
-
 
 @dataclass(frozen=True)
-class Hints:
-    """What the user says that a file may not. `box` is in Mpc/h; see docs/study-file.md.
+class Hints(SourceKeys):
+    """All that a reader is told of a file: the `SourceKeys`, and what the job knows and wants.
 
-    The last four say what a file is wanted for, which column weights a table (perhaps "none"),
-    whether to read its velocities, and which of its masses, in Msun/h, to keep.
+    `box` is in Mpc/h. The last four say what a file is wanted for, which column weights a table
+    (perhaps "none"), whether to read its velocities, and which of its masses, in Msun/h, to keep.
     """
 
     box: float | None = None
     omega_m: float | None = None
     h: float | None = None
     redshift: float | None = None
-    length_unit: str | None = None
-    mass_unit: str | None = None
-    mass: str | None = None
-    types: Sequence[int] | None = None
-    columns: Sequence[str] | Mapping[str, str | int] | None = None
-    dataset: str | None = None
-    holds: Holds | None = None
-    window: Window | None = None
-    centred: bool = False
-    raw: str | None = None
-    skip: int = 0
-    order: Literal["c", "fortran"] | None = None
     role: Role = "other"
     weights: str | None = None
     velocities: bool = False
@@ -138,7 +125,7 @@ def merged_cosmology(known: Mapping[str, float], stated: Mapping[str, float]) ->
     of a value, so that is no statement.
     """
     own = {name: value for name, value in stated.items() if (name, value) != ("h", 1)}
-    binding = {name: value for name, value in own.items() if name not in _OVERRIDABLE}
+    binding = {name: value for name, value in own.items() if name not in SPECTRUM_ONLY}
     if name := conflicting(binding, known, 0.02):
         raise InputError(
             f"has {name} = {own[name]:g}, but you or another file stated {known[name]:g}; correct "

@@ -1,11 +1,11 @@
 """From a suite's spectra to its result."""
 
-from dataclasses import dataclass, replace
-from typing import get_args
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from engine.choices import AlphaMethod, Method
 from engine.cosmology.background import growth_factor, scale_factor
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
@@ -15,17 +15,17 @@ from engine.estimates import Estimate
 from engine.fitting.likelihoods import (
     LIKELIHOODS,
     Likelihood,
-    Method,
     ModeByMode,
     ModeCounting,
     PerRealisation,
 )
 from engine.guards.growth import require_matter_amplitude
-from engine.renormalisation.counterterms import AlphaMethod, Counterterms, growth, growth_error
+from engine.renormalisation.counterterms import Counterterms, growth, growth_error
 from engine.renormalisation.curves import cutoff_spectra, matter_variance
 from engine.renormalisation.expectations import expected_alphas
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.notes import notes_on
+from engine.renormalisation.options import FitOptions
 from engine.renormalisation.recommended import recommend
 from engine.renormalisation.results import (
     Alpha,
@@ -42,26 +42,6 @@ from engine.runtime.parallel import Progress, silent
 
 _LEAST_BINS = 3
 _LARGEST_REGRESSION_CUTOFF = 0.125  # h/Mpc
-
-
-@dataclass(frozen=True)
-class FitOptions:
-    """How to fit. None leaves a choice to the product; see docs/study-file.md."""
-
-    likelihood: Method | None = None
-    alpha: AlphaMethod | None = None
-    bin_width: float | None = None
-    k_max: float | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        for name, choices in (("likelihood", Method), ("alpha", AlphaMethod)):
-            if getattr(self, name) not in (None, *get_args(choices)):
-                raise InputError(f"{name} must be one of {', '.join(get_args(choices))}")
-        if any(value is not None and not value > 0 for value in (self.bin_width, self.k_max)):
-            raise InputError("bin_width and k_max must be positive")
-        if self.seed < 0:
-            raise InputError("the seed must not be negative")
 
 
 def choose_likelihood(

@@ -6,10 +6,10 @@ paper's eq 52 averages ratios of single modes instead, whose variance diverges.)
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from engine.choices import AlphaMethod
 from engine.cosmology.linear import LinearPower
 from engine.fitting.jackknife import jackknife
 from engine.fitting.likelihoods import PerRealisation
@@ -25,7 +25,6 @@ THEORY_ERROR = 0.05  # one-loop alphas lie 3-4% above those of simulated suites
 # growth factor and the alphas scatter this much more.
 _COUPLING = 1.5
 
-AlphaMethod = Literal["extrapolated", "lowest-bin", "theory"]
 
 Combination = Mapping[str, np.ndarray | float]
 """A sum of fields, each with one coefficient or one for each shell."""

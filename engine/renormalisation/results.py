@@ -5,11 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from engine.choices import AlphaMethod, Method
 from engine.cosmology.parameters import Cosmology
 from engine.estimates import Curve, Estimate
 from engine.fitting.least_squares import Goodness
-from engine.fitting.likelihoods import Method
-from engine.renormalisation.counterterms import AlphaMethod
 
 Scheme = Literal["NR", "RNL", "RL", "tree"]
 

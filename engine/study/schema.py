@@ -1,30 +1,16 @@
-"""What a study of a suite may say. docs/study-file.md describes each key."""
+"""What every kind of study may say. Each job's own keys are in its package of workflows."""
 
+from dataclasses import dataclass, field, fields, make_dataclass
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from engine.cosmology.parameters import Cosmology, require_in_range
+from engine.formats.keys import EVERY_KEY, SourceKeys
+from engine.keys import POSITIVE, Rule, Table, key
 
-from engine.data import Assignment, Holds, Window
-from engine.fitting.likelihoods import Method
-from engine.renormalisation.counterterms import AlphaMethod
-
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-
-
-def listed(value: Any) -> Any:
-    """One value as a list of one."""
-    return value if isinstance(value, list) else [value]
-
-
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
-
-
-def _distinct(values: list[float]) -> list[float]:
-    if len(set(values)) < len(values):
-        raise ValueError("a value is repeated")
-    return sorted(values)
+BOX_HELP = "Side of the box, Mpc/h, if the files do not say."
+REDSHIFT_HELP = "Redshift of the output, if the files do not say."
 
 
 def _rising(values: list[float]) -> list[float]:
@@ -39,149 +25,60 @@ def _printable(name: str) -> str:
     return name
 
 
-Name = Annotated[str, AfterValidator(_printable)]
-Lower = BeforeValidator(_lower)
-Values = Annotated[
-    list[Positive],
-    Field(min_length=1, max_length=64),
-    BeforeValidator(listed),
-    AfterValidator(_distinct),
-]
+Positive = Annotated[float, POSITIVE]
+Text = Annotated[str, Rule(min_length=1)]
+Name = Annotated[str, Rule(after=_printable)]
 Edges = Annotated[
-    list[Annotated[float, Field(ge=0)]], Field(min_length=2, max_length=65), AfterValidator(_rising)
+    list[Annotated[float, Rule(ge=0)]], Rule(min_length=2, max_length=65, after=_rising)
 ]
 
 
-class Table(BaseModel):
-    """A table of a study file: strictly typed, with no unknown keys."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
-class SourceTable(Table):
+@dataclass(frozen=True, kw_only=True)
+class SourceTable(SourceKeys):
     """A file, and what it does not say about itself."""
 
-    path: Annotated[str, Field(min_length=1)]
-    length_unit: str | None = None
-    mass_unit: str | None = None
-    mass: Annotated[str, Field(min_length=1)] | None = None
-    types: Annotated[list[int], BeforeValidator(listed)] | None = None
-    columns: list[str] | dict[str, str | int] | None = None
-    dataset: str | None = None
-    holds: Annotated[Holds, Lower] | None = None
-    window: Annotated[Window, Lower] | None = None
-    centred: bool = False
-    raw: str | None = None
-    skip: Annotated[int, Field(ge=0)] = 0
-    order: Annotated[Literal["c", "fortran"], Lower] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
-
-
-class SuiteTable(Table):
-    """The files of each realisation."""
-
-    matter: SourceTable
-    initial: SourceTable | None = None
-    halos: SourceTable | None = None
-    tracers: Annotated[dict[Name, SourceTable], Field(max_length=64)] = {}
-    realisations: Annotated[list[int | str], Field(min_length=1)] | None = None
+    path: Text
 
     @property
-    def sources(self) -> dict[str, SourceTable]:
-        """Every source, by its key within [suite]."""
-        main = {"matter": self.matter, "initial": self.initial, "halos": self.halos}
-        named = {f"tracers.{name}": source for name, source in self.tracers.items()}
-        return {key: source for key, source in main.items() if source} | named
+    def description(self) -> dict[str, Any]:
+        """The value of each of the `SourceKeys`, as a reader's `Hints` takes them."""
+        return {name: vars(self)[name] for name in EVERY_KEY}
 
 
-class CosmologyTable(Table):
-    """Parameters that the files do not state."""
+OR_PATH = Rule(before=lambda value: {"path": value} if isinstance(value, str) else value)
+SourceOrPath = Annotated[SourceTable, OR_PATH]
 
-    omega_m: Positive | None = None
-    omega_b: Positive | None = None
-    h: Positive | None = None
-    sigma8: Positive | None = None
-    n_s: Positive | None = None
-    w0: float | None = None
-    wa: float | None = None
-    omega_k: float | None = None
-    m_nu: float | None = None
+_Parameters = make_dataclass(
+    "_Parameters",
+    [
+        (each.name, float | None, field(default=None, metadata=each.metadata))
+        for each in fields(Cosmology)
+    ],
+    bases=(Table,),
+    frozen=True,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CosmologyTable(_Parameters):  # type: ignore[misc, valid-type]
+    """Any of the parameters of a `Cosmology`. Those left out are taken from the files."""
+
     power: str | None = None
+
+    def __post_init__(self) -> None:
+        require_in_range(self.stated)
 
     @property
     def stated(self) -> dict[str, float]:
         """The parameters that were given."""
-        return self.model_dump(exclude_none=True, exclude={"power"})
+        return {name: value for name, value in self.changed().items() if name != "power"}
 
 
-class FitTable(Table):
-    """Choices that need no new measurement."""
-
-    likelihood: Annotated[Method, Lower] | None = None
-    alpha: Annotated[AlphaMethod, Lower] | None = None
-    bin_width: Positive | None = None
-    k_max: Positive | None = None
-    seed: Annotated[int, Field(ge=0)] = 0
-
-
-class ClusterTable(Table):
-    """A Dask scheduler to use, or else the batch jobs to start workers in."""
-
-    scheduler: Annotated[str, Field(min_length=1)] | None = None
-    kind: Annotated[Literal["slurm", "pbs"], Lower] | None = None
-    jobs: Annotated[int, Field(ge=1, le=10_000)] = 1
-    cores: Annotated[int, Field(ge=1, le=1024)] = 1
-    memory: str | None = None
-    walltime: str | None = None
-    queue: str | None = None
-    account: str | None = None
-    interface: str | None = None
-    directives: Annotated[list[str], BeforeValidator(listed)] = []
-    prologue: Annotated[list[str], BeforeValidator(listed)] = []
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if not self.scheduler and not (self.kind and self.memory and self.walltime):
-            raise ValueError("give a `scheduler`, or the jobs' `kind`, `memory` and `walltime`")
-        return self
-
-
+@dataclass(frozen=True, kw_only=True)
 class StudyTable(Table):
     """The keys that every kind of study has."""
 
-    output: Annotated[str, Field(min_length=1)] | None = None
-    power: str | None = None
-    cosmology: CosmologyTable = CosmologyTable()
-
-
-class SuiteSettings(StudyTable):
-    """A study of a simulation suite."""
-
-    kind: Annotated[Literal["suite"], Lower] = "suite"
-    cutoffs: Values = [0.05, 0.1, 0.2]
-    mass_edges: Edges | None = None
-    number_densities: Values | None = None
-    box: Positive | None = None
-    redshift: Annotated[float, Field(ge=-0.5, le=2000)] | None = None
-    mesh: Annotated[int, Field(ge=4, le=4096)] | None = None
-    assignment: Annotated[Assignment, Lower] | None = None
-    interlace: bool | None = None
-    fit: FitTable = FitTable()
-    cluster: ClusterTable | None = None
-    suite: SuiteTable
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.mass_edges and self.number_densities:
-            raise ValueError("give mass_edges or number_densities, not both")
-        if (self.mass_edges or self.number_densities) and not self.suite.halos:
-            raise ValueError("mass_edges and number_densities need `halos` under [suite]")
-        numbered = {key: "{id" in source.path for key, source in self.suite.sources.items()}
-        if len(set(numbered.values())) > 1:
-            lacking = ", ".join(key for key, has_id in numbered.items() if not has_id)
-            raise ValueError(f"the path of {lacking} needs an {{id}}, as the others have")
-        return self
+    output: Text | None = None
+    power: str | None = key(None, "Table of linear k and P(k), instead of CAMB's.", typed=Path)
+    cosmology: CosmologyTable = field(default_factory=CosmologyTable)
+    box: Positive | None = key(None, BOX_HELP)

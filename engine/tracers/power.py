@@ -7,8 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from engine.choices import Assignment
 from engine.cosmology.theory import completed_theory
-from engine.data import Assignment, Field, Modes, Particles, Snapshot
+from engine.data import Field, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.modes import Painting, modes_of, reach_of
 from engine.field.sphere import sphere_of

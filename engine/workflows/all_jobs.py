@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import AnyStudy, load_study
+from engine.workflows.studies import AnyStudy, load_study
 
 if TYPE_CHECKING:
     from engine.renormalisation.results import SuiteResult

@@ -13,9 +13,9 @@ from engine.errors import InputError, concerning
 from engine.runtime.atomic import can_write
 from engine.runtime.outputs import protecting
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import AnyStudy
 from engine.study.store import Store
 from engine.workflows.provenance import input_files, provenance, staleness
+from engine.workflows.studies import AnyStudy
 
 
 class HasWarnings(Protocol):

@@ -8,18 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from engine.errors import InputError
 from engine.formats.detect import examine, locate
 from engine.formats.numbered_files import FINDER_PART_NAMES, PART_NAME, numbered_like
-from engine.formats.source import Role
+from engine.formats.source import Hints, Role
+from engine.keys import Table
 from engine.runtime.outputs import changed_since_read, note_inputs
-from engine.study.file import AnyStudy, HaloStudy, Study, natural_order
+from engine.study.file import natural_order
 from engine.study.origins import fingerprint, is_version_1, matches
-from engine.study.schema import SourceTable, SuiteTable
+from engine.study.schema import SourceTable
 from engine.study.store import Store
-from engine.workflows.suite.inputs import hints_of
+from engine.workflows.halos.schema import HaloStudy
+from engine.workflows.studies import AnyStudy
+from engine.workflows.suite.schema import Study, SuiteTable
 
 _PATH_KEYS = ("mask", "parent_mask", "veto", "selection", "power", "calibration")
 _REALISATIONS = "the list of realisations"
@@ -33,8 +34,8 @@ def _named(node: object, key: str = "") -> Iterator[tuple[str, SourceTable | str
     elif isinstance(node, list):
         for child in node:
             yield from _named(child, key)
-    elif isinstance(node, dict | BaseModel) and not isinstance(node, SuiteTable):
-        for name, child in dict(node).items():
+    elif isinstance(node, dict | Table) and not isinstance(node, SuiteTable):
+        for name, child in (node if isinstance(node, dict) else vars(node)).items():
             yield from _named(child, name)
 
 
@@ -44,9 +45,9 @@ def _parts(study: AnyStudy, table: SourceTable, role: Role) -> list[Path]:
     if not (found := locate(path, role)):
         return []
     stated = study.settings.cosmology.stated
-    hints = replace(
-        hints_of(table.model_dump(include=set(SourceTable.model_fields) - {"path"})),
-        box=getattr(study.settings, "box", None),
+    hints = Hints(
+        **table.description,
+        box=study.settings.box,
         omega_m=stated.get("omega_m"),
         h=stated.get("h"),
         role=role,
@@ -83,7 +84,8 @@ def input_files(study: AnyStudy) -> dict[str, list[Path]]:
 
 
 def _settings(study: AnyStudy) -> str:
-    settings = study.settings.model_dump(exclude={"output", "cluster"}, exclude_defaults=True)
+    settings = replace(study.settings, output=None).changed()
+    settings.pop("cluster", None)
     return json.dumps(settings, sort_keys=True)
 
 

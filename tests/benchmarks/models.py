@@ -15,7 +15,7 @@ from engine.fitting.likelihoods import PerRealisation
 from engine.fitting.posterior import quick_posterior
 from engine.fitting.waic import MODELS, waic
 from engine.renormalisation.schemes import design_of
-from engine.study.file import load_study
+from engine.workflows.studies import load_study
 from engine.workflows.suite.fitting import stored_suite
 from tests.benchmarks.timing import agree, compare
 

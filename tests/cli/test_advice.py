@@ -12,7 +12,7 @@ import biastui
 from biastui.cli import app
 from biastui.cli.advice import fitted
 from biastui.cli.groups import Invocation
-from engine.study.schema import SourceTable
+from engine.formats.keys import EVERY_KEY
 
 READERS = ("inspect", "init", "power", "cells count", "cells bias", "halos measure")
 
@@ -26,7 +26,7 @@ def options_of(name):
 
 @pytest.mark.parametrize("name", READERS)
 def test_each_source_key_is_an_option(name):
-    keys = {f"--{key.replace('_', '-')}" for key in SourceTable.model_fields} - {"--path"}
+    keys = {f"--{key.replace('_', '-')}" for key in EVERY_KEY}
     assert keys - options_of(name) == {"--types"}
     assert "--type" in options_of(name)
 
@@ -35,7 +35,7 @@ def test_no_message_of_the_engine_names_an_option_that_the_command_lacks():
     sources = (Path(biastui.__file__).parents[1] / "engine").rglob("*.py")
     nodes = (node for path in sources for node in ast.walk(ast.parse(path.read_bytes())))
     texts = [each.value for each in nodes if isinstance(getattr(each, "value", None), str)]
-    advice = [text for text in texts if re.search(r"--[a-z]", text)]
+    advice = [text for text in texts if " " in text and re.search(r"--[a-z]", text)]
     assert len(advice) > 30
     for name in ("run", "init", "halos measure", "theory bias"):
         offered = options_of(name)

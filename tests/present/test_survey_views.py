@@ -14,8 +14,8 @@ from biastui.present.survey.tables import survey_tables
 from engine.counts_in_cells.biasing.results import Moments
 from engine.counts_in_cells.sample import Cut
 from engine.estimates import Estimate
-from engine.study.file import load_study
 from engine.workflows.all_jobs import job_for
+from engine.workflows.studies import load_study
 from tests.support import FIXTURES
 
 REDSHIFTS = [(0.5, 0.7), (0.7, 0.9), (0.9, 1.1)]

@@ -11,8 +11,8 @@ from engine.estimates import Estimate
 from engine.renormalisation.recommended import recommend
 from engine.renormalisation.results import Alpha, Fit
 from engine.renormalisation.tree import tree_fit
-from engine.study.file import load_study
 from engine.workflows.all_jobs import run_demo
+from engine.workflows.studies import load_study
 from engine.workflows.suite.fitting import stored_suite
 
 SIDE, BOX, CUTOFF = 32, 500.0, 0.1

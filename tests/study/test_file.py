@@ -1,7 +1,7 @@
 import pytest
 
 from engine.errors import InputError
-from engine.study.file import load_study
+from engine.workflows.studies import load_study
 
 SUITE = '[suite]\nmatter = "m"\n'
 

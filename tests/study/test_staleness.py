@@ -12,11 +12,11 @@ import pytest
 
 import biastui
 from engine.runtime import digests
-from engine.study.file import load_study
 from engine.study.origins import Origin
 from engine.study.store import Store
 from engine.workflows.all_jobs import job_for
 from engine.workflows.provenance import provenance, staleness
+from engine.workflows.studies import load_study
 from tests.support.gadget_files import write_binary
 from tests.support.users_files import edit_unnoticeably, write_halo_study
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.choices import Estimator
 from engine.counts_in_cells.biasing.function import Biasing, linear_tracer, nonlinearity_of_noise
 from engine.counts_in_cells.biasing.results import (
     BiasingCurve,
@@ -17,7 +18,7 @@ from engine.counts_in_cells.biasing.results import (
 )
 from engine.counts_in_cells.pdf.counts import HIGHEST_MOMENT, Counts, Observed
 from engine.counts_in_cells.pdf.distribution import Distribution
-from engine.counts_in_cells.pdf.estimators import ESTIMATORS, Estimator, predicted_counts
+from engine.counts_in_cells.pdf.estimators import ESTIMATORS, predicted_counts
 from engine.counts_in_cells.pdf.gamma import GammaSeries
 from engine.counts_in_cells.spheres.gap_correction import GapCorrection
 from engine.counts_in_cells.spheres.placing import Cells

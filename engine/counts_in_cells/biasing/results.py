@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.counts_in_cells.pdf.estimators import Estimator
+from engine.choices import Estimator
 from engine.estimates import Curve, Estimate
 
 

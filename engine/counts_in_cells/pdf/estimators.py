@@ -1,18 +1,16 @@
 """The galaxies' density PDF from their counts, with the shot noise taken out in four ways."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 import scipy
 from numpy.polynomial.hermite_e import hermeval
 from scipy import special
 
+from engine.choices import Estimator
 from engine.counts_in_cells.pdf.counts import Observed, Sampling
 from engine.counts_in_cells.pdf.distribution import Distribution
 from engine.counts_in_cells.pdf.gamma import GammaSeries
-
-Estimator = Literal["richardson-lucy", "gamma", "skewed-lognormal", "direct"]
 
 _ITERATIONS = 50  # enough to mend the start where counts show it wrong; many more fit their noise
 

@@ -2,9 +2,9 @@
 
 from engine.runtime.outputs import is_ours, require_writable
 from engine.runtime.parallel import Progress
-from engine.study.file import HaloStudy
 from engine.workflows.halos import demo
 from engine.workflows.halos.results import HaloResult
+from engine.workflows.halos.schema import HaloStudy
 from engine.workflows.halos.study import measure_study_halos
 from engine.workflows.job import Job
 from engine.workflows.provenance import CALIBRATION_FILE

@@ -14,14 +14,15 @@ from engine.excursion_set.box_means import BoxMean, explanations
 from engine.excursion_set.draw_counts import CountTables
 from engine.excursion_set.filling import Filling, Quantity, Slab
 from engine.excursion_set.model import Model
+from engine.formats.keys import keys_describing
 from engine.formats.meshes.densities import Densities, read_densities
 from engine.formats.populations import Contents, Output, Writer, writing_population
 from engine.runtime.parallel import Progress, Tally, silent
+from engine.study.validation import hints_of
 from engine.workflows.halos.recipe import HaloRecipe
 from engine.workflows.halos.results import Population
-from engine.workflows.suite.inputs import hints_of
 
-GRID_KEYS = ("dataset", "raw", "skip", "order", "length_unit", "window", "centred", "holds")
+GRID_KEYS = (*keys_describing("mesh"), "length_unit")
 
 _QUANTITIES: dict[Output, Quantity] = {
     "draw": "draw",

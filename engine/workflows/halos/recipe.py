@@ -9,10 +9,10 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.choices import MassFunction
 from engine.cosmology.background import epochs_differ
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology, conflicting
-from engine.cosmology.published import MassFunction
 from engine.cosmology.theory import Theory
 from engine.errors import InputError, concerning
 from engine.excursion_set.abundance import (

@@ -12,11 +12,11 @@ from engine.formats.detect import examine, open_source
 from engine.formats.meshes.mesh import NO_WINDOW
 from engine.formats.source import Hints, agreed_cosmology, combined
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import HaloStudy
 from engine.workflows.halos.inputs import HaloInputs
 from engine.workflows.halos.measure import measure_halos
 from engine.workflows.halos.recipe import HaloRecipe, mass_scale
 from engine.workflows.halos.results import HaloResult
+from engine.workflows.halos.schema import HaloStudy
 from engine.workflows.linear_theory import require_present_day, theory_of
 
 
@@ -42,7 +42,7 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
     ):
         hints = replace(
             known,
-            **table.model_dump(exclude={"path", "masses"}),
+            **table.description,
             role="halos" if table is tables.catalogue else "matter",
         )
         path = study.resolve(table.path)
@@ -62,9 +62,8 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
     calibration = (
         load_calibration(study.resolve(settings.calibration)) if settings.calibration else None
     )
-    function = settings.mass_function if "mass_function" in settings.model_fields_set else None
     recipe = HaloRecipe(
-        theory, function, settings.mass_edges or (), settings.mass_unit, calibration
+        theory, settings.mass_function, settings.mass_edges or (), settings.mass_unit, calibration
     )
     loaded = [source.load() for source in others]
     scale = mass_scale(settings.mass_unit, recipe.cosmology.h)

@@ -9,16 +9,17 @@ from engine.cosmology.theory import Theory
 from engine.errors import InputError, concerning
 from engine.formats.detect import locate
 from engine.formats.source import agreed_cosmology
-from engine.renormalisation.analysis import FitOptions, analyse
+from engine.renormalisation.analysis import analyse
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
 from engine.renormalisation.suite import Suite, gather_suite
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import Study, natural_order
+from engine.study.file import natural_order
 from engine.study.origins import Origin
 from engine.study.store import Record, Store
 from engine.workflows.suite.inputs import measured_settings, open_sources, role_of
 from engine.workflows.suite.measuring import no_realisations, require_same_cosmology, study_theory
+from engine.workflows.suite.schema import Study
 
 
 def stored_suite(study: Study, progress: Progress = silent) -> tuple[Suite, Theory, list[str]]:
@@ -69,7 +70,7 @@ def stored_suite(study: Study, progress: Progress = silent) -> tuple[Suite, Theo
 def fit_study(study: Study, progress: Progress = silent) -> SuiteResult:
     """Fit the stored realisations."""
     suite, theory, notes = stored_suite(study, progress)
-    options = FitOptions(**study.settings.fit.model_dump())
+    options = study.settings.fit
     with concerning(study.path):
         result = analyse(suite, theory.cosmology, theory.power, options, progress)
     return replace(result, warnings=notes + result.warnings)

@@ -1,10 +1,10 @@
 """One realisation of a study: its files opened, checked against each other, and loaded."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine.cosmology.parameters import FLAT_LCDM
+from engine.cosmology.parameters import SPECTRUM_ONLY
 from engine.data import Halos, Particles
 from engine.errors import InputError, concerning
 from engine.field.box_filling import extent_of
@@ -15,10 +15,10 @@ from engine.formats.numbered_files import output_number
 from engine.formats.snapshots.chunks import CHUNK
 from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
 from engine.runtime.parallel import require_memory
-from engine.study.file import Study, settings_of_source
 from engine.tracers.samples import Sample, select_samples
 from engine.workflows.linear_theory import theory_of
 from engine.workflows.suite.realisation import Setup
+from engine.workflows.suite.schema import Study
 
 _ROLES: dict[str, Role] = {"halos": "halos", "tracers": "tracer"}
 
@@ -28,24 +28,19 @@ def role_of(key: str) -> Role:
     return _ROLES.get(key.partition(".")[0], "matter")
 
 
-def hints_of(keys: Mapping[str, object]) -> Hints:
-    """The keys of a source's table, checked, as a reader takes them."""
-    return Hints(**settings_of_source(keys))
-
-
 def measured_settings(study: Study) -> dict[str, Any]:
     """The settings that a measurement depends on. Its files are tracked apart."""
     settings = study.settings
-    unrelated = {"kind", "output", "power", "cosmology", "fit", "cluster", "suite"}
-    sources = settings.suite.sources
-    return {
-        **settings.model_dump(exclude=unrelated, exclude_none=True),
-        **settings.cosmology.model_dump(include={"omega_m", "h", *FLAT_LCDM}, exclude_none=True),
-        "sources": [
-            [key, table.model_dump(exclude={"path"}, exclude_defaults=True)]
-            for key, table in sources.items()
-        ],
+    unrelated = {"kind", "output", "power", "cosmology", "fit", "cluster", "suite", *SPECTRUM_ONLY}
+    stated = vars(settings) | settings.cosmology.stated
+    kept = {
+        key: value for key, value in stated.items() if value is not None and key not in unrelated
     }
+    sources = [
+        [key, {name: value for name, value in table.changed().items() if name != "path"}]
+        for key, table in settings.suite.sources.items()
+    ]
+    return kept | {"sources": sources}
 
 
 def bytes_to_measure(setup: Setup, matter: Source, sources: Iterable[Source]) -> float:
@@ -118,8 +113,7 @@ def open_sources(study: Study, name: str) -> tuple[dict[str, Source], Hints]:
     known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)
     sources: dict[str, Source] = {}
     for key, table in settings.suite.sources.items():
-        described = table.model_dump(exclude={"path"})
-        hints = replace(known, **described, role=role_of(key), velocities=key == "matter")
+        hints = replace(known, **table.description, role=role_of(key), velocities=key == "matter")
         source = sources[key] = open_source(study.file_of(table, name), hints)
         with concerning(source.files[0]):
             known = combined(known, source, same_epoch=key != "initial")

@@ -2,12 +2,12 @@
 
 from engine.renormalisation.results import SuiteResult
 from engine.runtime.parallel import Progress, silent
-from engine.study.file import Study
 from engine.workflows.job import Job
 from engine.workflows.suite import demo
 from engine.workflows.suite.fitting import changed_realisation, fit_study, inputs_exist
 from engine.workflows.suite.measuring import measure_study
 from engine.workflows.suite.opened import OpenedSuite
+from engine.workflows.suite.schema import Study
 
 
 class SuiteJob(Job[Study, SuiteResult]):

@@ -21,13 +21,13 @@ from engine.runtime.digests import stamp_of
 from engine.runtime.outputs import note_inputs, protecting
 from engine.runtime.parallel import Advance, Progress, Tally, silent
 from engine.spectrum import shells_of
-from engine.study.file import Study
 from engine.study.origins import Origin, ends_of, fingerprint, is_version_1, origin_of
 from engine.study.store import Record, Store
 from engine.tracers.samples import Sample
 from engine.workflows.linear_theory import require_present_day, theory_of
 from engine.workflows.suite.inputs import Inputs, measured_settings, open_inputs
 from engine.workflows.suite.realisation import measure_realisation, species_of
+from engine.workflows.suite.schema import Study
 
 _KEPT_POINTS = 10_000_000  # tracers held between checking and measuring; the rest are read again
 _SMALL_JOB = 250e6  # bytes; realisations this small do better side by side than one at a time
@@ -241,7 +241,7 @@ def measure_study(
         # Shards need no lock: each file appears whole, and says what it was measured from.
         with (
             nullcontext() if shard else store.exclusive(),
-            use_cluster(cluster.model_dump(exclude_none=True) if cluster else None, study.output),
+            use_cluster(cluster.stated if cluster else None, study.output),
         ):
             # Snapshots too few to keep the workers busy go one at a time, shared out by parts.
             by_parts = 2 * len(tasks) <= cluster_slots()

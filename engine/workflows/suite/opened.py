@@ -5,14 +5,14 @@ from functools import cached_property
 
 from engine.cosmology.theory import Theory
 from engine.errors import InputError
-from engine.renormalisation.analysis import FitOptions, refit
+from engine.renormalisation.analysis import refit
 from engine.renormalisation.results import Fit, Scheme, SuiteResult
 from engine.renormalisation.slices import StoredFields
 from engine.renormalisation.suite import Suite
-from engine.study.file import Study
 from engine.study.store import Store
 from engine.workflows.job import Opened
 from engine.workflows.suite.fitting import stored_suite
+from engine.workflows.suite.schema import Study
 
 
 class OpenedSuite(Opened[Study, SuiteResult]):
@@ -40,7 +40,7 @@ class OpenedSuite(Opened[Study, SuiteResult]):
     ) -> Fit:
         """A fit with its chain, for any model. The study's own model gives the study's own fit."""
         gathered, theory = self._spectra
-        options = FitOptions(**self.study.settings.fit.model_dump())
+        options = self.study.settings.fit
         options = replace(options, k_max=k_max or options.k_max)
         power = theory.power_at(gathered.redshift).scaled(self.result.amplitude)
         return refit(gathered, power, options, tracer, cutoff, scheme, operators)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.choices import Assignment
 from engine.cosmology.background import flow_rate, scale_factor
 from engine.cosmology.parameters import Cosmology
-from engine.data import Assignment, Field, Modes, Particles, Snapshot
+from engine.data import Field, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.fft import fast_size
 from engine.field.modes import Painting, modes_of, reach_of, truncated

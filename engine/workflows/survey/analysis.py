@@ -17,8 +17,8 @@ from engine.counts_in_cells.spheres.jackknife import jackknife_regions, variance
 from engine.errors import InputError
 from engine.estimates import Estimate
 from engine.runtime.parallel import Progress, spread
-from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.matter import MatterInSpheres
+from engine.workflows.survey.schema import SurveySettings
 
 _LEAST_INDEPENDENT = 100
 

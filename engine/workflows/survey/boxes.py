@@ -15,9 +15,8 @@ from engine.formats.detect import open_source
 from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
 from engine.guards.points import require_about_one_box, require_sound
 from engine.guards.repeated_rows import require_distinct_rows
-from engine.study.file import Survey
 from engine.study.schema import SourceTable
-from engine.study.survey_schema import SurveySettings
+from engine.workflows.survey.schema import Survey, SurveySettings
 
 _MOST_POINTS = 2 * 10**8
 
@@ -41,9 +40,7 @@ def open_cartesian(
         weights="none" if role != "matter" else None,
         velocities=velocities,
     )
-    return open_source(
-        study.resolve(table.path), replace(hints, **table.model_dump(exclude={"path"}))
-    )
+    return open_source(study.resolve(table.path), replace(hints, **table.description))
 
 
 def points_of(field: Field, *, velocities: bool = False) -> Particles:
@@ -159,7 +156,7 @@ def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
     with concerning(source.files[0]):
         known = combined(Hints(settings.box, redshift=settings.redshift), source, same_epoch=True)
     # A redshift that the file states binds the matter as one that the study states does.
-    settings = settings.model_copy(update={"redshift": known.redshift})
+    settings = replace(settings, redshift=known.redshift)
     box, notes = known.box, list(source.notes)
 
     def positions(table: SourceTable, role: Role = "tracer") -> np.ndarray:

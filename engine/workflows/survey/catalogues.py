@@ -13,10 +13,11 @@ from engine.formats.source import reading
 from engine.formats.surveys.galaxies import is_on_the_sky, read_galaxies, read_randoms
 from engine.formats.tables.columns import Choice
 from engine.formats.tables.table_files import open_table
-from engine.study.file import Survey, natural_order
+from engine.study.file import natural_order
 from engine.study.schema import SourceTable
 from engine.workflows.survey.boxes import open_cartesian, points_of
 from engine.workflows.survey.observations import Observations
+from engine.workflows.survey.schema import Survey
 
 _LEAST_MOCKS = 5
 _NEUTRAL = {"weights": 1.0, "zwarn": 0.0, "fields": 0.0}  # for a file that lacks the column

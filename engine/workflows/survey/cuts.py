@@ -20,7 +20,7 @@ from engine.counts_in_cells.sample import Cut, sample_label
 from engine.errors import InputError
 from engine.guards.repeated_rows import require_distinct_rows
 from engine.guards.weights import require_possible_weights
-from engine.study.survey_schema import SurveySettings
+from engine.workflows.survey.schema import SurveySettings
 
 _STELLAR = 0.002  # stars have redshifts under this, and galaxies no usable distance
 _LEAST_GALAXIES = 100

@@ -26,10 +26,10 @@ from engine.counts_in_cells.selection.slab import Slab, field_shares
 from engine.counts_in_cells.selection.trends import Form
 from engine.counts_in_cells.spheres.placing import observed_points, survey_centres, survey_layout
 from engine.errors import InputError
-from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.angular import Angular
 from engine.workflows.survey.completeness import Completeness, weighted_footprint
 from engine.workflows.survey.cuts import CutCatalogue, SampleCuts, absolute_magnitudes
+from engine.workflows.survey.schema import SurveySettings
 
 _OUTLINE = 30_000  # points that fill the footprint, for its cosmic variance
 

@@ -10,13 +10,12 @@ from engine.errors import InputError
 from engine.formats.functions.spectra import has_two_columns, read_two_columns
 from engine.formats.source import agreed_cosmology, reading
 from engine.formats.surveys.galaxies import is_on_the_sky
-from engine.study.file import Survey
-from engine.study.survey_schema import SurveySettings
 from engine.workflows.linear_theory import require_present_day, theory_of
 from engine.workflows.suite.realisation import is_sampled
 from engine.workflows.survey.boxes import Volume, open_cartesian, open_volume
 from engine.workflows.survey.catalogues import open_observations
 from engine.workflows.survey.observations import Observations
+from engine.workflows.survey.schema import Survey, SurveySettings
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from engine.runtime.parallel import Progress
-from engine.study.file import Survey
 from engine.workflows.job import Job
 from engine.workflows.survey.inputs import open_survey
 from engine.workflows.survey.mocks import MockRecipe, make_mocks
 from engine.workflows.survey.result import SurveyResult
 from engine.workflows.survey.run import measure_biasing
+from engine.workflows.survey.schema import Survey
 
 DEMO_PAIRS = 14
 

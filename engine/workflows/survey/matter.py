@@ -27,10 +27,10 @@ from engine.field.sphere import sphere_of
 from engine.guards.pairing import are_related, harmless_offset
 from engine.guards.points import require_sound
 from engine.simulation.box import Recipe, simulate_box
-from engine.study.survey_schema import MatterTable
 from engine.tracers.redshift_space import distorted, in_redshift_space
 from engine.workflows.suite.realisation import coarse_modes, species_of
 from engine.workflows.survey.inputs import MatterBox
+from engine.workflows.survey.schema import MatterTable
 
 _S3, _MODEL_ERROR = 3.2, 0.03  # both from particle-mesh matter at R = 4-8 Mpc/h and z = 0-1
 _SIMULATED_BOXES = 4

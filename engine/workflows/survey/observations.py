@@ -20,10 +20,10 @@ from engine.errors import InputError, concerning
 from engine.formats.surveys.redshift_tables import read_redshift_table
 from engine.guards.repeated_rows import require_distinct_rows
 from engine.guards.weights import require_possible_weights
-from engine.study.survey_schema import SurveySettings
 from engine.workflows.survey.angular import Angular, angular_completeness
 from engine.workflows.survey.cuts import CutCatalogue, SampleCuts, require_fine_positions, usable
 from engine.workflows.survey.fields import Sky
+from engine.workflows.survey.schema import SurveySettings
 
 _LEAST_RANDOMS = 1000
 # How far a stated n(z) may be from the median galaxy's, at the ends of the range.

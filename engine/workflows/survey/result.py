@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.choices import Estimator
 from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.biasing.results import CellBias
-from engine.counts_in_cells.pdf.estimators import Estimator
 from engine.counts_in_cells.sample import Selection
 
 CONVENTION = (

@@ -13,29 +13,25 @@ from engine.cosmology.parameters import FLAT_LCDM
 from engine.data import Halos
 from engine.errors import InputError, concerning
 from engine.formats.detect import examine, existing, open_source
+from engine.formats.keys import keys_describing
 from engine.formats.metadata.units import UNKNOWN
 from engine.formats.source import Hints, Source, agreed_cosmology
 from engine.formats.surveys.galaxies import is_on_the_sky, read_galaxies
 from engine.runtime.atomic import write_text
-from engine.study.file import Study, study_from_text
+from engine.study.validation import hints_of
 from engine.study.writing import toml_line, toml_table
 from engine.tracers.samples import usual_densities
 from engine.workflows.linear_theory import theory_of
-from engine.workflows.suite.inputs import hints_of, open_inputs, open_sources, role_of
+from engine.workflows.studies import study_from_text
+from engine.workflows.suite.inputs import open_inputs, open_sources, role_of
 from engine.workflows.suite.realisation import usual_cutoffs
+from engine.workflows.suite.schema import Study
 from engine.workflows.tools.find_outputs import discover
 
 ROLES = ("matter", "initial", "halos")
 
 _LINEAR = 0.2  # h/Mpc: the largest cutoff at which the expansion has been tested
 _RADII = [4.0, 6.0, 8.0]
-_APPLIES = {  # the keys that mean something to each kind of source
-    "snapshot": ("length_unit", "types"),
-    "halos": ("length_unit", "mass_unit", "mass", "columns", "dataset"),
-    "table": ("length_unit", "columns", "dataset"),
-    "mesh": ("dataset", "holds", "window", "centred", "raw", "skip", "order"),
-    "modes": (),
-}
 
 
 @dataclass(frozen=True)
@@ -171,7 +167,7 @@ def _keys_for(role: str, files: Mapping[str, Path], hints: Hints) -> list[str]:
                 raise
     unit = source.units.get("length")
     own = unit and unit is not UNKNOWN and unit.origin != "assumed"
-    keys = _APPLIES["halos" if role == "halos" else source.kind]
+    keys = keys_describing("halos" if role == "halos" else source.kind)
     return [key for key in keys if key not in dropped and not (own and key == "length_unit")]
 
 
@@ -280,7 +276,7 @@ def draft_survey(
     else:
         open_source(catalogue, hints)
     lines += [*statements.lines(out), "", "[survey]"]
-    keys = ("columns", "dataset") if on_the_sky else (*_APPLIES["halos"], "types")
+    keys = ("columns", "dataset") if on_the_sky else keys_describing("halos", "snapshot")
     path = _relative(str(catalogue), out)
     lines.append(toml_line("catalogue", statements.table("catalogue", path, keys)))
     for key, example in (("randoms", "randoms.fits"), ("mask", "mask.ply"), ("veto", "stars.ply")):
