@@ -13,8 +13,10 @@ from engine.formats.detect import open_source
 from engine.formats.source import Hints, Role
 from engine.runtime.parallel import Progress, silent
 from engine.study.validation import hints_of
-from engine.workflows.tools.init import Draft, Statements, draft_suite, draft_survey
-from engine.workflows.tools.inspection import MOST_READ, Inspection, inspect_file
+from engine.workflows.tools.init.draft import Draft, Statements
+from engine.workflows.tools.init.suite import draft_suite
+from engine.workflows.tools.inspection.any_file import MOST_READ, inspect_file
+from engine.workflows.tools.inspection.result import Inspection
 
 _COMMON = ("box", "redshift", "omega_m", "h")
 
@@ -83,6 +85,8 @@ def init(
     patterns = {role: str(pattern) for role, pattern in given.items() if pattern}
     footprint = {"randoms": randoms, "mask": mask, "veto": veto}
     if path is not None and Path(path).is_file() and not patterns:
+        from engine.workflows.tools.init.survey import draft_survey  # loads the survey's engine
+
         return draft_survey(Path(out), Path(path), footprint, rectangles, statements)
     if any(footprint.values()) or len(rectangles):
         raise InputError("a footprint belongs to a catalogue; give its file, and no patterns")

@@ -87,7 +87,7 @@ def inspect(path: Path) -> Shown:
     """What a file holds."""
     from biastui.present.tools.inspection import inspection_tables
     from engine.formats.source import Hints
-    from engine.workflows.tools.inspection import inspect_file
+    from engine.workflows.tools.inspection.any_file import inspect_file
 
     found = inspect_file(path, Hints(), silent, most_read=_MOST_INSPECTED)
     return Shown(_texts(inspection_tables(found)), list(found.warnings))

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from biastui.present.style import table
 from biastui.present.units import size
-from engine.workflows.tools.inspection import Inspection
+from engine.workflows.tools.inspection.result import Inspection
 
 _COUNTED = {"snapshot": "particles", "mesh": "cells", "mask": "shapes", "modes": "modes"}
 _MOST_HEADINGS = 100

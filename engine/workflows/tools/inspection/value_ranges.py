@@ -40,12 +40,15 @@ class Ranges:
         """Take in more positions and velocities."""
         for axis, name in enumerate("xyz"):
             self.add(name, "Mpc/h", points.positions[:, axis])
-        for axis, name in enumerate("xyz" * (points.velocities is not None)):
-            self.add(f"v{name}", "km/s", np.asarray(points.velocities)[:, axis])
+        if points.velocities is not None:
+            for axis, name in enumerate(("vx", "vy", "vz")):
+                self.add(name, "km/s", points.velocities[:, axis])
 
     def __iter__(self) -> Iterator[Range]:
         for (name, unit), rows in self._rows.items():
             low, high, total, count, missing = np.array(rows, float).T
             mean = total.sum() / count.sum() if count.any() else np.nan
             least, most = float(np.fmin.reduce(low)), float(np.fmax.reduce(high))
-            yield Range(name, unit, least, most, float(mean), int(missing.sum()))
+            yield Range(
+                name, unit, min=least, max=most, mean=float(mean), missing=int(missing.sum())
+            )

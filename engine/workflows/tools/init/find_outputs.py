@@ -97,8 +97,10 @@ def _choose(outputs: list[Output], redshift: float | None, role: str) -> Output 
 
 
 def _twin(output: Output, home: Path, others: list[Path]) -> str | None:
-    """An output's path within its realisation, if another realisation has the same output. The
-    realisation's own name may be part of it, as {id}."""
+    """An output's path within its realisation, if another realisation has the same output.
+
+    The realisation's own name may be part of that path, and is then written as {id}.
+    """
     for name in (home.name, "{id}"):
         file, whole = (
             str(each.relative_to(home)).replace(home.name, name)
@@ -126,12 +128,9 @@ def discover(directory: Path, hints: Hints, roles: list[str]) -> dict[str, str]:
             }
             if home == directory:
                 return {role: str(output.path) for role, output in chosen.items()}
-            return {
-                role: str(
-                    directory
-                    / "{id}"
-                    / (_twin(output, home, others) or output.path.relative_to(home))
-                )
+            within = {
+                role: _twin(output, home, others) or output.path.relative_to(home)
                 for role, output in chosen.items()
             }
+            return {role: str(directory / "{id}" / path) for role, path in within.items()}
     raise InputError("holds no snapshot that can be read; give file patterns, as in --matter")

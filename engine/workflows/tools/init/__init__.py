@@ -1,0 +1,1 @@
+"""`biastui init`: writing a commented study for a user's files."""

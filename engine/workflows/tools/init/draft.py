@@ -1,0 +1,81 @@
+"""What the user has stated, and the study that is written from it, for either kind of study."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from engine.errors import InputError
+from engine.formats.source import Hints
+from engine.study.validation import hints_of
+from engine.study.writing import toml_line
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A study that was written, its realisations, and the bytes that measuring one takes."""
+
+    study: Path
+    kind: str
+    realisations: list[str]
+    memory: float | None
+    text: str
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Statements:
+    """What the user has stated.
+
+    `hints` go to every file that they suit, and `own` holds keys for the file of one role alone.
+    `power` is the path of a linear spectrum's table.
+    """
+
+    hints: Hints
+    cosmology: Mapping[str, float]
+    power: str | Path | None
+    own: Mapping[str, Mapping[str, Any]]
+
+    def require_roles(self, *roles: str) -> None:
+        """Refuse keys for a file that the study does not have."""
+        if unknown := set(self.own) - set(roles):
+            raise InputError(
+                f"there is no {unknown.pop()!r}; the files here are {', '.join(roles)}"
+            )
+
+    def hints_for(self, role: str) -> Hints:
+        """All that has been said of a role's file."""
+        own = hints_of(self.own.get(role, {}))
+        return replace(self.hints, **{key: getattr(own, key) for key in self.own.get(role, ())})
+
+    def table(self, role: str, path: str, keys: Sequence[str]) -> dict[str, Any] | str:
+        """A source's table, with its own keys and those of `keys` that were stated."""
+        hints, defaults = self.hints_for(role), Hints()
+        named = {key: getattr(hints, key) for key in (*keys, *self.own.get(role, ()))}
+        stated = {key: value for key, value in named.items() if value != getattr(defaults, key)}
+        return {"path": path, **stated} if stated else path
+
+    def lines(self, study: Path) -> list[str]:
+        """The study's top-level keys."""
+        top = {
+            "box": self.hints.box,
+            "redshift": self.hints.redshift,
+            "power": self.power and relative_to_study(str(self.power), study),
+            "cosmology": self.cosmology or None,
+        }
+        return [toml_line(key, value) for key, value in top.items() if value is not None]
+
+
+def relative_to_study(pattern: str, study: Path) -> str:
+    """A pattern as the study must spell it: with {id} for *, and from the study's directory."""
+    pattern = str(Path(pattern).expanduser()).replace("*", "{id}")
+    if Path(pattern).is_absolute():
+        return pattern
+    return os.path.relpath(Path.cwd() / pattern, study.parent.resolve())
+
+
+def require_new(out: Path) -> None:
+    """Refuse to replace a study, which the user may have edited."""
+    if out.exists():
+        raise InputError(f"{out}: exists, and is kept as it is; choose another --out, or delete it")
