@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from biastui.present.build import NothingToShowError, build, names_for, sweep
+from biastui.present.build import build, names_for, sweep
 from biastui.present.credits import PAPERS, facts_of
-from biastui.present.render import files, page
+from biastui.present.render import files, html
 from biastui.present.results import result_tables
-from biastui.present.view import View
+from biastui.present.suite.chains import fit_files
+from biastui.present.view import NothingToShowError, View
 from engine.errors import InputError
+from engine.renormalisation.results import SuiteResult
 from engine.runtime.atomic import can_write
 from engine.runtime.outputs import adopt, is_ours, protecting, require_writable, was_written
 from engine.runtime.parallel import Progress, silent
@@ -118,13 +120,14 @@ def _whole_report(opened: Opened, notes: list[str], progress: Progress) -> files
     made, entries = files.Files(), []
     for view in _views(opened, notes, progress):
         made |= (own := files.view_files(view))
-        entries.append(page.entry_of(view, next(iter(own.values()))))
-    for fit in getattr(opened.result, "fits", ()):
-        made |= files.fit_files(fit, [each.name for each in opened.result.tracers])
+        entries.append(html.entry_of(view, next(iter(own.values()))))
+    if isinstance(opened.result, SuiteResult):
+        for fit in opened.result.fits:
+            made |= fit_files(fit, [each.name for each in opened.result.tracers])
     facts, papers = facts_of(opened), PAPERS[opened.kind]
     listing = json.dumps({"files": [_PAGE, *made], **facts, "Cite": papers}, indent=1)
     title = f"biastui report: {opened.study.path.resolve().parent.name}/{opened.study.path.name}"
-    text = page.page(title, result_tables(opened.result), notes, entries, facts, papers)
+    text = html.page(title, result_tables(opened.result), notes, entries, facts, papers)
     return {_PAGE: text.encode(errors="replace"), **made, _LISTING: listing.encode()}
 
 

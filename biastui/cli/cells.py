@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 from biastui.cli import options
 from biastui.cli.file_keys import EVERY_KEY, MATTER_KEYS, TABLE_KEYS, FileKeys
 from biastui.cli.groups import grouped
-from biastui.cli.job import perform, shown_by
+from biastui.cli.job import perform
 from engine.errors import InputError
 from engine.runtime.parallel import Progress
 
@@ -237,7 +237,9 @@ def count(
         more = {"radii": radius, "cosmology": background.stated}
         return count_cells(_inputs(files, observed, samples, keys, more))
 
-    perform(work, shown_by("survey.tables", "counts_tables"), as_json=json, threads=threads)
+    from biastui.present.survey.tables import counts_tables
+
+    perform(work, counts_tables, as_json=json, threads=threads)
 
 
 @app.command()
@@ -262,7 +264,9 @@ def bias(
         more = {"radii": radius, "matter": model.table(keys)} | vars(moments) | universe.study_keys
         return measure_biasing(_inputs(files, observed, samples, keys, more), progress)
 
-    perform(work, shown_by("survey.tables", "survey_tables"), as_json=json, threads=threads)
+    from biastui.present.survey.tables import survey_tables
+
+    perform(work, survey_tables, as_json=json, threads=threads)
 
 
 @app.command()

@@ -32,9 +32,9 @@ def demo(
     def show(result: Any) -> Iterator[Any]:
         import shlex
 
-        from biastui.present import demo as summaries
+        from biastui.present.results import result_tables
 
-        yield from getattr(summaries, f"{kind}_summary")(result)
+        yield from result_tables(result, as_demo=True)
         yield f"For every table: biastui run {shlex.quote(str(directory))}"
 
     perform(work, show, as_json=json, overwrite=overwrite, threads=threads, study=directory)

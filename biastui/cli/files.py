@@ -9,7 +9,7 @@ from typer import Argument, Option
 import biastui
 from biastui.cli import options
 from biastui.cli.file_keys import FileKeys
-from biastui.cli.job import perform, shown_by
+from biastui.cli.job import perform
 from engine.runtime.parallel import Progress
 
 
@@ -36,9 +36,11 @@ def inspect(
             progress=progress, everything=everything, box=box, redshift=redshift, **stated
         )
 
+    from biastui.present.tools.inspection import inspection_tables
+
     perform(
         work,
-        shown_by("tools.inspection", "inspection_tables"),
+        inspection_tables,
         as_json=json,
         threads=threads,
     )

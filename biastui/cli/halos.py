@@ -11,7 +11,7 @@ from typer import Argument, Option, Typer
 from biastui.cli import options
 from biastui.cli.file_keys import MATTER_KEYS, TABLE_KEYS, FileKeys
 from biastui.cli.groups import grouped
-from biastui.cli.job import perform, shown_by
+from biastui.cli.job import perform
 from engine.errors import InputError
 from engine.runtime.parallel import Progress
 
@@ -97,7 +97,9 @@ def predict(
         cells = {"masses": mass or (), "deltas": delta or (), "linear_deltas": linear_delta or ()}
         return predict_halos(model.recipe(universe, mass_unit), cell_size, redshift, **cells)
 
-    perform(work, shown_by("halos.tables", "prediction_tables"), as_json=json, threads=threads)
+    from biastui.present.halos.tables import prediction_tables
+
+    perform(work, prediction_tables, as_json=json, threads=threads)
 
 
 @app.command()
@@ -187,9 +189,11 @@ def measure(
             result.calibration.save(save)
         return result
 
+    from biastui.present.halos.tables import measurement_tables
+
     perform(
         work,
-        shown_by("halos.tables", "measurement_tables"),
+        measurement_tables,
         as_json=json,
         overwrite=overwrite,
         threads=threads,
@@ -261,9 +265,11 @@ def populate(
         request = Request(densities, recipe, output, seed, independent)
         return populate_files(request, out, n_box, progress)
 
+    from biastui.present.halos.tables import population_tables
+
     perform(
         work,
-        shown_by("halos.tables", "population_tables"),
+        population_tables,
         as_json=json,
         overwrite=overwrite,
         threads=threads,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.job import perform, shown_by
+from biastui.cli.job import perform
 from engine.errors import InputError
 from engine.runtime.parallel import Progress
 
@@ -79,8 +79,10 @@ def compare(
 ) -> None:
     """Name what moved between two results. Exits with 1 if anything did."""
 
+    from biastui.present.tools.harness import comparison_tables
+
     perform(
         lambda _: biastui.compare(a, b, sigma=sigma, rtol=rtol),
-        shown_by("tools.harness", "comparison_tables"),
+        comparison_tables,
         as_json=json,
     )

@@ -5,18 +5,20 @@ import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
-from importlib import import_module
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import typer
 
 from biastui.cli.advice import fitted
 from biastui.cli.groups import invocation
-from biastui.present.printable import escaped, without_controls
+from biastui.present.printable import escaped
 from engine.errors import InputError
 from engine.runtime.parallel import Progress, use_threads
+
+if TYPE_CHECKING:
+    from biastui.present.parts import Part
 
 Result = TypeVar("Result")
 
@@ -25,7 +27,7 @@ _LOG_INTERVAL = 15.0  # seconds between lines of progress in a log
 
 def perform(
     work: Callable[[Progress], Result],
-    show: Callable[[Result], Iterable[Any]],
+    show: Callable[[Result], Iterable["Part"]],
     *,
     as_json: bool,
     threads: int | None = None,
@@ -37,10 +39,6 @@ def perform(
     A result that says it has not `passed` ends the command with status 1. Work on a `study` keeps
     a journal, by which the terminal interface can watch and cancel it.
     """
-    from rich.console import Console
-    from rich.segment import Segments
-    from rich.text import Text
-
     from engine.runtime.json_values import plain
     from engine.runtime.outputs import protecting
     from engine.study.journal import journalled
@@ -67,17 +65,11 @@ def perform(
     if as_json:
         typer.echo(json.dumps(plain(result), allow_nan=False))
     else:
-        console = Console(markup=False, highlight=False, emoji=False)
-        for part in show(result):
-            whole = Text(part, no_wrap=True, overflow="ignore") if isinstance(part, str) else part
-            console.print(Segments(without_controls(console.render(whole))), crop=False)
+        from biastui.present.render.terminal import print_parts
+
+        print_parts(show(result))
     if not getattr(result, "passed", True):
         raise typer.Exit(1)
-
-
-def shown_by(module: str, function: str) -> Callable[[Any], Iterable[Any]]:
-    """A function of `biastui.present`, which is imported only if there is a result to show."""
-    return lambda result: getattr(import_module(f"biastui.present.{module}"), function)(result)
 
 
 def stop(message: str, status: int, as_json: bool) -> NoReturn:
@@ -88,29 +80,10 @@ def stop(message: str, status: int, as_json: bool) -> NoReturn:
     raise typer.Exit(status)
 
 
-@contextmanager
-def _bars() -> Iterator[Progress]:
-    from rich import progress as rich
-    from rich.console import Console
+def _bars() -> AbstractContextManager[Progress]:
+    from biastui.present.render.progress import progress_bars
 
-    columns = (
-        rich.TextColumn("{task.description:<10}"),
-        rich.BarColumn(),
-        rich.MofNCompleteColumn(),
-        rich.TimeRemainingColumn(),
-        rich.TextColumn("left"),
-    )
-    tasks: dict[str, rich.TaskID] = {}
-    with rich.Progress(
-        *columns, console=Console(stderr=True), transient=True, speed_estimate_period=600
-    ) as bars:
-
-        def update(stage: str, done: float, total: int) -> None:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage)
-            bars.update(tasks[stage], completed=done, total=total)
-
-        yield update
+    return progress_bars()
 
 
 @contextmanager

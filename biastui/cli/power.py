@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from biastui.cli import options
 from biastui.cli.file_keys import FileKeys
-from biastui.cli.job import perform, shown_by
+from biastui.cli.job import perform
 from engine.errors import InputError
 from engine.runtime.parallel import Progress
 
@@ -81,4 +81,6 @@ def power(
         )
         return power_of_files([*paths.values()], hints, choices, progress)
 
-    perform(work, shown_by("tools.power", "power_table"), as_json=json, threads=threads)
+    from biastui.present.tools.power import power_table
+
+    perform(work, power_table, as_json=json, threads=threads)

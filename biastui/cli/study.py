@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.job import perform, shown_by, stop
+from biastui.cli.job import perform, stop
+from biastui.present.results import result_tables
 
 
 def _command(name: str, summary: str, show: Callable[[Any], Iterable[Any]]) -> Callable[..., None]:
@@ -72,12 +73,8 @@ def _show_report(report: Any) -> Iterator[str]:
     )
 
 
-run = _command(
-    "run", "Measure what a study still lacks, then fit it.", shown_by("results", "result_tables")
-)
+run = _command("run", "Measure what a study still lacks, then fit it.", result_tables)
 measure = _command(
     "measure", "Measure and store the spectra of each realisation. Resumes.", _show_report
 )
-fit = _command(
-    "fit", "Fit the bias to a study's stored spectra.", shown_by("results", "result_tables")
-)
+fit = _command("fit", "Fit the bias to a study's stored spectra.", result_tables)

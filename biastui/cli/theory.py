@@ -7,7 +7,7 @@ from typer import Option, Typer
 
 from biastui.cli import options
 from biastui.cli.groups import grouped
-from biastui.cli.job import perform, shown_by
+from biastui.cli.job import perform
 from engine.errors import InputError
 
 app = Typer(
@@ -70,7 +70,9 @@ def loops(
             bias=_bias(bias) if bias else None,
         )
 
-    perform(work, shown_by("theory.tables", "loop_tables"), as_json=json, threads=threads)
+    from biastui.present.theory.tables import loop_tables
+
+    perform(work, loop_tables, as_json=json, threads=threads)
 
 
 @app.command()
@@ -97,4 +99,6 @@ def bias(
             theory, masses=mass or (), peak_heights=nu or (), b1=b1 or (), redshift=redshift
         )
 
-    perform(work, shown_by("theory.tables", "bias_tables"), as_json=json, threads=threads)
+    from biastui.present.theory.tables import bias_tables
+
+    perform(work, bias_tables, as_json=json, threads=threads)

@@ -3,15 +3,16 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 
 from biastui.present.plots import Plot, Scale
 from biastui.present.sections import SECTION_OF, SECTIONS
 from biastui.present.view import Chooser, View
+from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
 from engine.workflows.job import Opened
+from engine.workflows.suite.opened import OpenedSuite
 
 _SCALES: dict[str, Scale | None] = {
     "auto": None,
@@ -19,10 +20,6 @@ _SCALES: dict[str, Scale | None] = {
     "log": "log",
     "symlog": "symlog",
 }
-
-
-class NothingToShowError(InputError):
-    """A view that this result has no data for. A report leaves it out."""
 
 
 def names_for(kind: str | None) -> list[str]:
@@ -33,20 +30,40 @@ def names_for(kind: str | None) -> list[str]:
     ]
 
 
+def _made(name: str, opened: Opened | None, choose: Chooser) -> View:
+    """Call a view's function. Only the figures of its own job are imported."""
+    match SECTIONS[SECTION_OF[name]].kind:
+        case None:
+            from biastui.present.theory import figures as theory
+
+            return theory.VIEWS[name](opened.result.cosmology if opened else Cosmology(), choose)
+        case "suite" if isinstance(opened, OpenedSuite):
+            from biastui.present.suite import figures as suite
+
+            return suite.VIEWS[name](opened, choose)
+        case "survey" if opened and opened.kind == "survey":
+            from biastui.present.survey import figures as survey
+
+            return survey.VIEWS[name](opened.result, choose)
+        case "halos" if opened and opened.kind == "halos":
+            from biastui.present.halos import figures as halos
+
+            return halos.VIEWS[name](opened.result, choose)
+        case kind:
+            raise InputError(f"the view {name} needs a study of kind {kind}")
+
+
 def build(name: str, opened: Opened | None, wanted: Mapping[str, str], *, strict: bool) -> View:
     """A view with the wanted choices. If `strict`, one that it does not offer is refused."""
     if name not in SECTION_OF:
         raise InputError(f"no view is called {name!r}; choose from {', '.join(SECTION_OF)}")
-    kind = SECTIONS[SECTION_OF[name]].kind
-    if kind and (opened is None or opened.kind != kind):
-        raise InputError(f"the view {name} needs a study of kind {kind}")
     choose = Chooser(wanted, strict=strict)
-    module = f"suite.{SECTION_OF[name]}" if kind == "suite" else f"{kind or 'theory'}.figures"
     with np.errstate(all="ignore"):  # what is not finite is not drawn
-        view = getattr(import_module(f"biastui.present.{module}"), name)(opened, choose)
-    scalable = not view.chain and all(isinstance(p, Plot) and not p.y.names for p in view.panels)
+        view = _made(name, opened, choose)
+    plots = [each for each in view.panels if isinstance(each, Plot) and not each.y.names]
+    scalable = len(plots) == len(view.panels) and not view.chain
     if scalable and (scale := choose.one("scale", "l", _SCALES, label="y axis")):
-        view = replace(view, panels=[replace(p, y=replace(p.y, scale=scale)) for p in view.panels])
+        view = replace(view, panels=[replace(p, y=replace(p.y, scale=scale)) for p in plots])
     offered = [choice.name for choice in choose.choices]
     if strict and (unknown := set(wanted) - set(offered)):
         raise InputError(f"the view {name} has no {unknown.pop()!r}; it has {', '.join(offered)}")
@@ -54,7 +71,8 @@ def build(name: str, opened: Opened | None, wanted: Mapping[str, str], *, strict
     for choice in choose.choices:
         if choice.value != choice.default:
             words += ["--set", f"{choice.name}={choice.value}"]
-    convention = getattr(opened and opened.result, "convention", "") * bool(kind)
+    states_convention = SECTIONS[SECTION_OF[name]].kind in ("suite", "survey")
+    convention = opened.result.convention if opened and states_convention else ""
     return replace(
         view, name=name, choices=choose.choices, command=shlex.join(words), convention=convention
     )
@@ -66,5 +84,6 @@ def sweep(name: str, opened: Opened | None, fixed: Mapping[str, str]) -> Iterato
     free = [choice for choice in view.choices if choice.sweeps and choice.name not in fixed]
     if not free:
         yield view
-    for option in free[0].options if free else ():
+        return
+    for option in free[0].options:
         yield from sweep(name, opened, {**fixed, free[0].name: option})

@@ -48,18 +48,19 @@ PAPERS = {
 def facts_of(opened: Opened) -> dict[str, str]:
     """The conventions, cosmology, seed, versions and study."""
     result = opened.result
-    seed = getattr(result, "seed", None)
+    if opened.kind == "halos":
+        convention = "[N] is the mean count in cubic cells of overdensity delta."
+        seed = "nothing here is random"
+    else:
+        convention, seed = result.convention, str(result.seed)
+    cosmology = [f"{name} = {value:g}" for name, value in result.cosmology.parameters.items()]
+    flat = "; flat, with no radiation" if result.cosmology.is_flat_lcdm else ""
+    libraries = [f"{name} {version(name)}" for name in _LIBRARIES]
     return {
         "Units": "Comoving Mpc/h, Msun/h and peculiar km/s. Errors are 68% intervals.",
-        "Conventions": getattr(
-            result, "convention", "[N] is the mean count in cubic cells of overdensity delta."
-        ),
-        "Cosmology": ", ".join(
-            f"{name} = {value:g}" for name, value in result.cosmology.parameters.items()
-        )
-        + ("; flat, with no radiation" if result.cosmology.is_flat_lcdm else ""),
-        "Seed": "nothing here is random" if seed is None else str(seed),
-        "Versions": ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
-        + f", Python {platform.python_version()}",
+        "Conventions": convention,
+        "Cosmology": ", ".join(cosmology) + flat,
+        "Seed": seed,
+        "Versions": ", ".join([*libraries, f"Python {platform.python_version()}"]),
         "Settings": json.dumps(opened.study.settings.changed(), ensure_ascii=False),
     }

@@ -1,6 +1,7 @@
 """The views of a result, which the terminal interface shows and `report` writes.
 
-Each section is a module here, in which each view is a function of the opened study and a `Chooser`.
+Only their names and titles are here, so that the interface can list them without the engine. The
+function that makes each one is in `VIEWS`, in the figures.py of its job.
 """
 
 from dataclasses import dataclass

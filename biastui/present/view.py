@@ -1,16 +1,20 @@
 """A view, and the choices that it offers."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from rich.table import Table
-
+from biastui.present.parts import Table
 from biastui.present.plots import Chain, Picture, Plot
 from engine.errors import InputError
 
 Value = TypeVar("Value")
+Subject = TypeVar("Subject")
+
+
+class NothingToShowError(InputError):
+    """A view that this result has no data for. A report leaves it out."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,10 @@ class Chooser:
     def switch(self, name: str, key: str, label: str, *, default: bool) -> bool:
         """On or off."""
         return self.one(name, key, {"off": False, "on": True}, default, label=label)
+
+
+Views = Mapping[str, Callable[[Subject, Chooser], View]]
+"""The function that makes each view of a subject, by the name that sections.py gives it."""
 
 
 def _number(text: str) -> float:

@@ -18,7 +18,7 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.theme import Theme
 
-from biastui.present.printable import without_controls
+from biastui.present.render.terminal import without_controls
 from biastui.present.sections import SECTIONS
 from biastui.tui.frame import ACCENT, BAD, GOOD, WARNING, Framed
 from biastui.tui.helper import Helper

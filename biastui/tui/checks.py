@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import DataTable
 
+from biastui.present.render.terminal import cell_text
 from biastui.present.tools.harness import outcome_cells
 from biastui.tui.frame import ACCENT, BAD, GOOD, Framed, Line, tabs
 from engine.checks.outcome import Outcome
@@ -81,7 +82,7 @@ class ChecksScreen(Framed):
             await helper.call("start_checks", self.study)
             while outcome := await helper.call("next_check"):
                 self.outcomes.append(outcome)
-                name, *numbers, verdict = outcome_cells(Outcome(**outcome))
+                name, *numbers, verdict = map(cell_text, outcome_cells(Outcome(**outcome)))
                 for number in numbers:
                     number.justify = "right"
                 name.truncate(max(self.size.width - 50, 20), overflow="ellipsis")

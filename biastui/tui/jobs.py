@@ -6,8 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from rich.text import Text
-
 import biastui
 from biastui.present.build import build
 from biastui.present.view import View
@@ -39,10 +37,6 @@ def _opened(study: Path | None) -> Opened | None:
     return _cached(study, (study.absolute(), *times, store.is_superseded))
 
 
-def _texts(parts: Any) -> list[Any]:
-    return [Text(part) if isinstance(part, str) else part for part in parts]
-
-
 def summary(study: Path) -> Summary:
     """A study's kind, and its result as the command prints it."""
     from biastui.present.results import result_tables
@@ -56,7 +50,7 @@ def summary(study: Path) -> Summary:
     if opened is None:
         return Summary(kind, None)
     return Summary(
-        kind, Shown(_texts(result_tables(opened.result)), opened.result.warnings), opened.stale
+        kind, Shown(list(result_tables(opened.result)), opened.result.warnings), opened.stale
     )
 
 
@@ -90,7 +84,7 @@ def inspect(path: Path) -> Shown:
     from engine.workflows.tools.inspection.any_file import inspect_file
 
     found = inspect_file(path, Hints(), silent, most_read=_MOST_INSPECTED)
-    return Shown(_texts(inspection_tables(found)), list(found.warnings))
+    return Shown(list(inspection_tables(found)), list(found.warnings))
 
 
 def init(keys: Mapping[str, Any]) -> Path:

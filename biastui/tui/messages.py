@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from rich import table as rich
 from rich.console import Group
-from rich.table import Table
 from rich.text import Text
 
+from biastui.present.parts import Facts, Part, Table
+from biastui.present.render.terminal import renderable
 
-def tidy(parts: Sequence[Any]) -> Group:
-    """Renderables one under another, with one blank line after a table instead of one around it."""
-    spaced: list[Any] = []
+
+def tidy(parts: Sequence[Part]) -> Group:
+    """Parts one under another, with one blank line after a table instead of one around it."""
+    spaced = []
     for part in parts:
-        if isinstance(part, Table):
-            part.show_edge = False
-        spaced += [part, Text()] if isinstance(part, Table) else [part]
+        spaced.append(renderable(part, edges=False))
+        if isinstance(part, Table | Facts):
+            spaced.append(Text())
     return Group(*spaced)
 
 
@@ -23,14 +25,14 @@ def tidy(parts: Sequence[Any]) -> Group:
 class Shown:
     """What a command would print, and its notes."""
 
-    parts: Sequence[Any]
+    parts: Sequence[Part]
     notes: Sequence[str]
 
     def __rich__(self) -> Group:
-        notes = Table.grid(padding=(0, 1))
+        notes = rich.Table.grid(padding=(0, 1))
         for note in self.notes:
             notes.add_row(Text("Note:", "bold #e69f00"), Text(note))
-        return tidy([*[notes] * bool(self.notes), *self.parts])
+        return Group(notes, Text(), tidy(self.parts)) if self.notes else tidy(self.parts)
 
 
 @dataclass(frozen=True)

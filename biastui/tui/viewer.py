@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rich.table import Column
 from rich.text import Text
 from textual import events, work
 from textual.app import ComposeResult
@@ -13,6 +12,7 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from biastui.present.parts import Cell, Paragraph
 from biastui.present.plots import plain_label
 from biastui.present.sections import SECTIONS
 from biastui.present.view import Choice, View
@@ -32,10 +32,8 @@ def _choice_text(choice: Choice) -> Text:
     return Text.assemble(key, (f" {label} ", "dim"), (choice.value, "bold"))
 
 
-def _named_cell(column: Column) -> Text:
-    return Text.assemble(
-        (f"{column.header} ", "dim"), (str(next(iter(column.cells))), f"bold {ACCENT}")
-    )
+def _named_cell(heading: str, cell: Cell | str) -> Text:
+    return Text.assemble((f"{heading} ", "dim"), (str(cell), f"bold {ACCENT}"))
 
 
 class Viewer(Framed):
@@ -138,12 +136,11 @@ class Viewer(Framed):
         view = self.view
         tables = view.tables if view else ()
         # A fit's few numbers go first, so that they are in sight while its model is changed.
-        above, below = (
-            [t for t in tables if (t.row_count == 1) is first] for first in (True, False)
-        )
-        caption = [Text(view.caption, "dim")] if view else []
+        above = [each for each in tables if len(each.rows) == 1]
+        below = [each for each in tables if len(each.rows) != 1]
+        caption = [Paragraph(view.caption, "dim")] if view else []
         self.query_one("#above", Static).update(
-            self._wrapped(map(_named_cell, above[0].columns)) if above else ""
+            self._wrapped(map(_named_cell, above[0].headings, above[0].rows[0])) if above else ""
         )
         self.query_one("#above").display = bool(above)
         self.query_one("#below", Static).update(tidy([*below[:1], *caption, *below[1:]]))

@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 import biastui
+from biastui.present.parts import Table
+from biastui.present.render.latex import table_latex
 from tests.support import FIXTURES
 
 NAME = "=<b>[/x]$50%_&\\"
@@ -107,10 +109,7 @@ def test_latex_sets_every_table(reported, tmp_path):
 
 
 def test_latex_signs_in_a_name_are_escaped():
-    from biastui.present.render.tables import table_latex
-    from biastui.present.style import table
-
-    assert r"$<$b$>${[}/x]\$50\%\_\&\textbackslash{}" in table_latex(table("", NAME), "")
+    assert r"$<$b$>${[}/x]\$50\%\_\&\textbackslash{}" in table_latex(Table([NAME], []), "")
 
 
 @pytest.mark.parametrize(("kind", "view"), [("survey", "function"), ("halos", "correlation")])

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from biastui.present.build import NothingToShowError, build
-from biastui.present.render.tables import view_csv
+from biastui.present.build import build
+from biastui.present.render.csv import view_csv
+from biastui.present.render.terminal import renderable
 from biastui.present.survey.tables import survey_tables
+from biastui.present.view import NothingToShowError
 from engine.counts_in_cells.biasing.results import Moments
 from engine.counts_in_cells.sample import Cut
 from engine.estimates import Estimate
@@ -62,7 +64,7 @@ def grid(opened, magnitudes, colours=("",), *, medians=True):
 def printed(opened):
     console = Console(file=io.StringIO(), width=80)
     for part in survey_tables(opened.result):
-        console.print(part)
+        console.print(renderable(part))
     return console.file.getvalue()
 
 

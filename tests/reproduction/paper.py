@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 import biastui
-from biastui.present.style import with_error
+from biastui.present.numbers import with_error
 from engine.checks.outcome import Reading, relative
 from engine.fitting.waic import FOUR_OPERATORS
 from tests.reproduction.suites import PAPER, paper_suite, print_table, simulated

@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from biastui.present.build import NothingToShowError
 from biastui.present.halos.tables import MODEL_NAMES, counts_table, scatter_table, scores_table
 from biastui.present.plots import Axis, Guide, Plot, Series, model, points
-from biastui.present.view import Chooser, View
+from biastui.present.view import Chooser, NothingToShowError, View, Views
 from engine.estimates import Curve
 from engine.excursion_set.scatter import probability
 from engine.excursion_set.statistics import CountStatistics, scored_groups
-from engine.workflows.job import Opened
+from engine.workflows.halos.results import HaloResult
 
 _DENSITY = Axis(r"$1 + \delta$", "log")
 
 
-def _chosen(opened: Opened, choose: Chooser) -> CountStatistics:
-    rows = opened.result.counts
+def _chosen(result: HaloResult, choose: Chooser) -> CountStatistics:
+    rows = result.counts
     name = choose.one("bin", "m", {row.name: row.name for row in rows}, sweeps=True)
     sizes = {f"{row.cell_size:.4g}": row for row in rows if row.name == name}
     return choose.one("cell", "c", sizes, -1, sweeps=True)
@@ -28,9 +27,9 @@ def _group(row: CountStatistics, choose: Chooser) -> int:
     return choose.one("delta", "d", options, [*options].index(fullest), label=r"$\delta$")
 
 
-def abundance(opened: Opened, choose: Chooser) -> View:
+def abundance(result: HaloResult, choose: Chooser) -> View:
     """[N] against the density, beside each model."""
-    row = _chosen(opened, choose)
+    row = _chosen(result, choose)
     x, mean, kept = 1 + row.delta, row.mean, scored_groups(row.mean.value, row.cells)
     counts = [points("measured", x, mean)]
     ratios = [
@@ -50,13 +49,13 @@ def abundance(opened: Opened, choose: Chooser) -> View:
         ],
         "The mean number of halos in cells of each density. Models are scored on the groups of "
         "cells that hold 50 halos.",
-        [scores_table(opened.result), counts_table(row)],
+        [scores_table(result), counts_table(row)],
     )
 
 
-def distribution(opened: Opened, choose: Chooser) -> View:
+def distribution(result: HaloResult, choose: Chooser) -> View:
     """P(N | delta) beside Poisson's, and the distribution of the measured variance."""
-    row = _chosen(opened, choose)
+    row = _chosen(result, choose)
     group = _group(row, choose)
     edges = row.count_edges
     cells = row.cells[group]
@@ -83,9 +82,9 @@ def distribution(opened: Opened, choose: Chooser) -> View:
     )
 
 
-def scatter(opened: Opened, choose: Chooser) -> View:
+def scatter(result: HaloResult, choose: Chooser) -> View:
     """variance/mean against the density."""
-    row = _chosen(opened, choose)
+    row = _chosen(result, choose)
     x, kept = 1 + row.delta, scored_groups(row.mean.value, row.cells)
     series = [
         points("measured", x[kept], Curve(row.ratio.value[kept], row.ratio.error[kept])),
@@ -96,13 +95,13 @@ def scatter(opened: Opened, choose: Chooser) -> View:
     return View(
         [Plot(_DENSITY, Axis("variance/mean"), series, [Guide(1, "Poisson")])],
         "The scatter of the counts about [N] at fixed density.",
-        [scatter_table(opened.result)],
+        [scatter_table(result)],
     )
 
 
-def correlation(opened: Opened, choose: Chooser) -> View:
+def correlation(result: HaloResult, choose: Chooser) -> View:
     """The halos' correlation within a cell."""
-    row = _chosen(opened, choose)
+    row = _chosen(result, choose)
     if (found := row.correlation) is None:
         raise NothingToShowError("these cells are not split, so they have no correlation within")
     group = _group(row, choose)
@@ -116,3 +115,11 @@ def correlation(opened: Opened, choose: Chooser) -> View:
         "Pairs of halos within one cell, about the mean count of all cells or of these. In these, "
         f"they add {found.integral[group]:.3g} to the variance of N beyond Poisson's.",
     )
+
+
+VIEWS: Views[HaloResult] = {
+    "abundance": abundance,
+    "distribution": distribution,
+    "scatter": scatter,
+    "correlation": correlation,
+}

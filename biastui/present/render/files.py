@@ -1,19 +1,15 @@
 """A folder of exported files, whose names come from what they hold."""
 
 import hashlib
-import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-from rich.table import Table
-
+from biastui.present.parts import Table
+from biastui.present.render.csv import table_csv, view_csv
 from biastui.present.render.figures import rendered
-from biastui.present.render.tables import as_csv, table_csv, table_latex, view_csv
-from biastui.present.suite.choices import PARAMETERS
+from biastui.present.render.latex import table_latex
 from biastui.present.view import View
-from engine.renormalisation.results import Fit
 from engine.runtime.atomic import replacing
 from engine.runtime.outputs import require_writable
 
@@ -30,16 +26,19 @@ def slug(name: str, others: Iterable[str]) -> str:
     """A name as part of a file's, with a digest if it could be taken for another of its kind."""
     alike = [each for each in others if _spelled(each).lower() == _spelled(name).lower()]
     digest = hashlib.sha256(name.encode()).hexdigest()[:6]
-    return _spelled(name) + f"-{digest}" * (len(alike) > 1 or not _spelled(name))
+    is_clear = len(alike) <= 1 and _spelled(name)
+    return _spelled(name) if is_clear else f"{_spelled(name)}-{digest}"
 
 
 def stem_of(view: View) -> str:
     """The name of a view's files: its own, what a report sweeps, and what is not the default."""
-    parts = [
-        f"{choice.name}-" * (not choice.sweeps) + slug(choice.value, choice.options)
-        for choice in view.choices
-        if choice.sweeps or choice.value != choice.default
-    ]
+    parts = []
+    for choice in view.choices:
+        value = slug(choice.value, choice.options)
+        if choice.sweeps:
+            parts.append(value)
+        elif choice.value != choice.default:
+            parts.append(f"{choice.name}-{value}")
     return "_".join([view.name, *parts])
 
 
@@ -58,19 +57,6 @@ def view_files(view: View) -> Files:
     files[f"data/{stem}.csv"] = view_csv(view).encode()
     for number, table in enumerate(view.tables, 1):
         files |= table_files(stem if number == 1 else f"{stem}_{number}", table, view.convention)
-    return files
-
-
-def fit_files(fit: Fit, tracers: Iterable[str]) -> Files:
-    """Its chain as GetDist reads it, and its covariance. The likelihood's column is left zero."""
-    stem = "_".join([slug(fit.tracer, tracers), _spelled(f"{fit.cutoff:g}"), fit.scheme])
-    names = list(fit.parameters)
-    files = {f"covariances/{stem}.csv": as_csv([names, *fit.covariance.tolist()]).encode()}
-    if len(fit.samples):
-        np.savetxt(chain := io.BytesIO(), np.insert(fit.samples, [0, 0], [1, 0], axis=1), "%.7g")
-        labels = "".join(f"{name}\t{PARAMETERS[name].strip('$')}\n" for name in names)
-        files[f"chains/{stem}.txt"] = chain.getvalue()
-        files[f"chains/{stem}.paramnames"] = labels.encode()
     return files
 
 

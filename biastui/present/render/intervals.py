@@ -1,30 +1,32 @@
 """A terminal plot of values with error bars, one to a line."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-import numpy as np
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from engine.estimates import Estimate
+from biastui.present.parts import Intervals
 
 
-@dataclass(frozen=True)
 class IntervalPlot:
-    """Rows of (label, estimate, style) on one axis, with an optional labelled reference line.
+    """Draws intervals to the width of the terminal, or of 80 columns if that is less."""
 
-    A row with no estimate is a heading.
-    """
-
-    rows: Sequence[tuple[str, Estimate | None, str]]
-    reference: tuple[str, float] | None = None
+    def __init__(self, intervals: Intervals) -> None:
+        self.groups, self.reference = intervals.groups, intervals.reference
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        margin = max(len(label) for label, _, _ in self.rows) + 2
+        lines: list[tuple[str, tuple[float, ...], str]] = []
+        for title, colour, members in self.groups:
+            lines += [(title, (), f"bold {colour}")]
+            lines += [
+                (f"  {label}", (e.value - e.error, e.value, e.value + e.error), colour)
+                for label, e in members
+            ]
+        margin = max(len(label) for label, _, _ in lines) + 2
         width = max(20, min(options.max_width, 80) - margin - 3)
-        ends = [e.value + side * e.error for _, e, _ in self.rows if e for side in (-1, 1)]
-        ticks = _ticks([*ends, *([self.reference[1]] if self.reference else [])])
+        ends = [value for _, interval, _ in lines for value in interval]
+        ticks = _ticks([*ends, self.reference[1]] if self.reference else ends)
         dot, left, bar, right, rule, tick = "o|-|:+" if options.ascii_only else "●├─┤┊┬"
 
         def place(value: float) -> int:
@@ -35,16 +37,14 @@ class IntervalPlot:
             label, at = self.reference[0], place(self.reference[1])
             blank[at] = rule
             yield Text(" " * (margin + min(at - len(label) // 2, width - len(label))) + label)
-        for label, estimate, style in self.rows:
+        for label, interval, style in lines:
             cells = blank.copy()
-            line = Text(label.ljust(margin), style)
-            if estimate:
-                low, high = (place(estimate.value + side * estimate.error) for side in (-1, 1))
+            if interval:
+                low, middle, high = map(place, interval)
                 cells[low : high + 1] = bar * (high + 1 - low)
-                cells[low], cells[high], cells[place(estimate.value)] = left, right, dot
-            yield line + Text.assemble(
-                *((cell, "dim" if cell == rule else style) for cell in cells)
-            )
+                cells[low], cells[high], cells[middle] = left, right, dot
+            drawn = Text.assemble(*((cell, "dim" if cell == rule else style) for cell in cells))
+            yield Text(label.ljust(margin), style) + drawn
         axis, numbers = [bar] * width, ""
         for value in ticks:
             axis[place(value)] = tick
@@ -53,9 +53,10 @@ class IntervalPlot:
         yield Text(numbers)
 
 
-def _ticks(values: Sequence[float]) -> np.ndarray:
+def _ticks(values: Sequence[float]) -> list[float]:
     """A few round numbers that enclose the values."""
     low, high = min(values), max(values)
     rough = max(high - low, 1e-3) / 6
-    step = min(s for s in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10]) if s >= rough)
-    return np.round(step * np.arange(np.floor(low / step), np.floor(high / step) + 2), 10)
+    decade = 10.0 ** math.floor(math.log10(rough))
+    step = min(digit * decade for digit in (1, 2, 5, 10) if digit * decade >= rough)
+    return [round(step * n, 10) for n in range(math.floor(low / step), math.floor(high / step) + 2)]

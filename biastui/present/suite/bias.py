@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from biastui.present.build import NothingToShowError
 from biastui.present.plots import GREY, Axis, Chain, Guide, Plot, Series, literal, model, points
 from biastui.present.suite.choices import (
     OPERATORS,
@@ -17,7 +16,7 @@ from biastui.present.suite.tables import (
     parameters_table,
     recommended_table,
 )
-from biastui.present.view import Chooser, View
+from biastui.present.view import Chooser, NothingToShowError, View
 from engine.cosmology import published
 from engine.estimates import Curve
 from engine.fitting.waic import FOUR_OPERATORS, MODELS

@@ -1,8 +1,7 @@
 """What the views of a suite share: their choices, and the names of things."""
 
-from biastui.present.build import NothingToShowError
 from biastui.present.plots import Axis
-from biastui.present.view import Chooser
+from biastui.present.view import Chooser, NothingToShowError
 from engine.renormalisation.results import CutoffSpectra, SuiteResult, TracerSummary
 
 WAVENUMBER = Axis("$k$ [$h$/Mpc]")

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from biastui.present.build import NothingToShowError
 from biastui.present.plots import Picture, literal
 from biastui.present.suite.choices import OPERATORS
-from biastui.present.view import Chooser, View
+from biastui.present.view import Chooser, NothingToShowError, View
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.slices import PLANES, planes_of
 from engine.workflows.suite.opened import OpenedSuite

@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from biastui.present.build import NothingToShowError
 from biastui.present.plots import GREY, Axis, Guide, Plot, Scale, Series, literal, model, points
 from biastui.present.suite.choices import OPERATORS, WAVENUMBER, choose_cutoff, require_tracers
 from biastui.present.suite.tables import alphas_table
-from biastui.present.view import Chooser, View
+from biastui.present.view import Chooser, NothingToShowError, View
 from engine.estimates import Curve
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import CutoffSpectra
-from engine.workflows.job import Opened
+from engine.workflows.suite.opened import OpenedSuite
 
 _POWER = Axis(r"$P_{Om}$ [(Mpc/$h$)$^3$]", "symlog")
 
@@ -22,7 +21,7 @@ def _wavenumber(choose: Chooser) -> Axis:
     return replace(WAVENUMBER, scale=choose.one("k_scale", "x", scales, label="k axis"))
 
 
-def tracers(opened: Opened, choose: Chooser) -> View:
+def tracers(opened: OpenedSuite, choose: Chooser) -> View:
     """P_hm/P_mm of every tracer."""
     result = opened.result
     require_tracers(result)
@@ -40,7 +39,7 @@ def tracers(opened: Opened, choose: Chooser) -> View:
     )
 
 
-def matter(opened: Opened, choose: Chooser) -> View:
+def matter(opened: OpenedSuite, choose: Chooser) -> View:
     """P_mm/P_11 and D_eff(k)."""
     spectra, growth = choose_cutoff(opened.result, choose), opened.result.growth
     if not (spectra.effective_growth and growth):
@@ -77,7 +76,7 @@ def _operator(
     return Plot(axis, _POWER, series, [Guide(0, colour=GREY)], OPERATORS[name])
 
 
-def operators(opened: Opened, choose: Chooser) -> View:
+def operators(opened: OpenedSuite, choose: Chooser) -> View:
     """The bare, UV-sensitive and renormalised spectra of each operator."""
     spectra = choose_cutoff(opened.result, choose)
     schemes = {"RNL": spectra.renormalised, "RL": spectra.renormalised_linear}

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
-
-from biastui.present.style import cell, table, with_error
+from biastui.present.numbers import cell, with_error
+from biastui.present.parts import Paragraph, Part, Row, Table
 from engine.fitting.waic import MODELS
 from engine.renormalisation.results import Fit, SuiteResult, TracerSummary
 
@@ -17,7 +14,7 @@ _ALPHA_SOURCES = {
 }
 
 
-def suite_tables(result: SuiteResult) -> Iterator[RenderableType]:
+def suite_tables(result: SuiteResult) -> Iterator[Part]:
     """The growth and counterterms, then each tracer's fits and comparison of models."""
     yield f"{result.realisations} box(es) of {result.box:g} Mpc/h at z = {result.redshift:.3g}"
     if result.mass_definition:
@@ -28,27 +25,28 @@ def suite_tables(result: SuiteResult) -> Iterator[RenderableType]:
     yield ""
     yield alphas_table(result)
     for tracer in result.tracers:
-        yield Text(_describe(tracer), "bold")
+        yield Paragraph(_describe(tracer), "bold")
         yield fits_table(result, tracer.name)
         yield models_table(result, tracer.name)
     if result.recommended:
         yield recommended_table(result)
-    yield Text(result.convention, "dim")
+    yield Paragraph(result.convention, "dim")
 
 
 def alphas_table(result: SuiteResult) -> Table:
     """The variance and the counterterms at each cutoff, beside theory."""
+    rows = [
+        [
+            cell(alpha.cutoff),
+            *(cell(alpha.variance), cell(alpha.theory["variance"], "#.3g")),
+            *(cell(alpha.delta2), cell(alpha.theory["delta2"], "#.3g")),
+            *(cell(alpha.s2), cell(alpha.theory["s2"], "#.3g")),
+        ]
+        for alpha in result.alpha
+    ]
+    headings = "cutoff", "variance", "linear", "alpha_delta2", "theory", "alpha_s2", "theory"
     title = f"Counterterms ({_ALPHA_SOURCES[result.alpha[0].method]})"
-    rows = table(
-        title, "cutoff", "variance", "linear", "alpha_delta2", "theory", "alpha_s2", "theory"
-    )
-    rows.padding = 0  # so that no number is folded at 80 columns
-    for alpha in result.alpha:
-        cells = [cell(alpha.cutoff)]
-        for name in ("variance", "delta2", "s2"):
-            cells += [cell(getattr(alpha, name)), cell(alpha.theory[name], "#.3g")]
-        rows.add_row(*cells)
-    return rows
+    return Table(headings, rows, title=title, tight=True)
 
 
 def _describe(tracer: TracerSummary) -> str:
@@ -63,39 +61,38 @@ def _describe(tracer: TracerSummary) -> str:
 def fits_table(result: SuiteResult, tracer: str) -> Table:
     """One tracer's four-operator model at each cutoff, in each scheme. In scheme tree, the
     second order is renormalised."""
-    rows = table("", "cutoff", "scheme", "b1 or b1R", "bk2", "b2", "bs2", "chi2", "dof", labels=2)
-    rows.padding = 0  # so that no number is folded at 80 columns
-    for fit in result.fits:
-        if fit.tracer == tracer:
-            linear, *others = fit.parameters.values()
-            goodness = (fit.goodness.chi2, fit.goodness.dof) if fit.goodness else (None, None)
-            rows.add_row(
-                cell(fit.cutoff, style="" if fit.scheme == "NR" else "dim"),
-                fit.scheme,
-                cell(linear, style="bold" if fit.scheme == "RNL" else ""),
-                *map(cell, others),
-                *(cell(each, ".1f") for each in goodness),
-            )
-    return rows
+    headings = "cutoff", "scheme", "b1 or b1R", "bk2", "b2", "bs2", "chi2", "dof"
+    rows = [_fit_row(fit) for fit in result.fits if fit.tracer == tracer]
+    return Table(headings, rows, labels=2, tight=True)
+
+
+def _fit_row(fit: Fit) -> Row:
+    linear, *others = fit.parameters.values()
+    goodness = (fit.goodness.chi2, fit.goodness.dof) if fit.goodness else (None, None)
+    return [
+        cell(fit.cutoff, style="plain" if fit.scheme == "NR" else "dim"),
+        fit.scheme,
+        cell(linear, style="bold" if fit.scheme == "RNL" else "plain"),
+        *map(cell, others),
+        *(cell(each, ".1f") for each in goodness),
+    ]
 
 
 def recommended_table(result: SuiteResult) -> Table:
     """What to quote for each tracer."""
     names = list(result.recommended[0].parameters)
     title = "Recommended (errors include the drift across cutoffs)"
-    rows = table(title, "tracer", "scheme", "cutoff", *names, labels=2)
+    rows: list[Row] = []
     for each in result.recommended:
         values = (cell(each.parameters[name], style="bold") for name in names)
-        rows.add_row(Text(each.tracer), each.scheme, cell(each.cutoff), *values)
-    return rows
+        rows.append([each.tracer, each.scheme, cell(each.cutoff), *values])
+    return Table(["tracer", "scheme", "cutoff", *names], rows, title=title, labels=2)
 
 
 def parameters_table(fit: Fit) -> Table:
     """One fit of any model."""
-    rows = table("", *fit.parameters, labels=0)
     linear, *others = fit.parameters.values()
-    rows.add_row(cell(linear, style="bold"), *map(cell, others))
-    return rows
+    return Table(list(fit.parameters), [[cell(linear, style="bold"), *map(cell, others)]], labels=0)
 
 
 def models_table(result: SuiteResult, tracer: str, scheme: str = "RNL") -> Table:
@@ -105,11 +102,13 @@ def models_table(result: SuiteResult, tracer: str, scheme: str = "RNL") -> Table
         for score in result.models
         if score.tracer == tracer and score.scheme == scheme
     }
-    cutoffs, schemes = [alpha.cutoff for alpha in result.alpha], "NR, " * (scheme == "RNL") + scheme
-    heading = f"WAIC above the best ({schemes}; 10 is strong)"
-    rows = table("", heading, *(f"{cutoff:g}" for cutoff in cutoffs))
+    cutoffs = [alpha.cutoff for alpha in result.alpha]
+    rows: list[Row] = []
     for model in MODELS:
         excesses = [scores.get((model, cutoff)) for cutoff in cutoffs]
         if any(excess is not None for excess in excesses):
-            rows.add_row(" + ".join(model), *(cell(e, ".1f", "bold" * (e == 0)) for e in excesses))
-    return rows
+            cells = (cell(each, ".1f", "bold" if each == 0 else "plain") for each in excesses)
+            rows.append([" + ".join(model), *cells])
+    schemes = f"NR, {scheme}" if scheme == "RNL" else scheme
+    heading = f"WAIC above the best ({schemes}; 10 is strong)"
+    return Table([heading, *(f"{cutoff:g}" for cutoff in cutoffs)], rows)

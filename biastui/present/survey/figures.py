@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 import numpy as np
-from rich.text import Text
 
-from biastui.present.build import NothingToShowError
+from biastui.present.numbers import cell
+from biastui.present.parts import Row, Table
 from biastui.present.plots import (
     GREY,
     Axis,
@@ -17,28 +17,27 @@ from biastui.present.plots import (
     plain_label,
     points,
 )
-from biastui.present.style import cell, table
 from biastui.present.survey.samples import keys_of, name_of, varying
-from biastui.present.survey.tables import estimators_table, moments_tables
-from biastui.present.view import Chooser, View
+from biastui.present.survey.tables import estimators_table, moments_tables, nonlinearity_cell
+from biastui.present.view import Chooser, NothingToShowError, View, Views
 from engine.counts_in_cells.biasing.results import CellBias
 from engine.estimates import Curve
-from engine.workflows.job import Opened
+from engine.workflows.survey.result import SurveyResult
 
 _STARRED = "* marks a nonlinearity of over three sigma."
 _DELTA = Axis(r"$\delta$")
 _B_HAT, _NONLINEARITY = Axis(r"$\hat{b}$"), Axis(r"$\tilde{b}/\hat{b}$")
 
 
-def _samples(opened: Opened) -> dict[str, list[CellBias]]:
+def _samples(result: SurveyResult) -> dict[str, list[CellBias]]:
     samples: dict[str, list[CellBias]] = {}
-    for row in opened.result.results:
+    for row in result.results:
         samples.setdefault(name_of(keys_of(row)) or "all", []).append(row)
     return samples
 
 
-def _chosen(opened: Opened, choose: Chooser) -> CellBias:
-    rows = choose.one("sample", "s", _samples(opened), sweeps=True)
+def _chosen(result: SurveyResult, choose: Chooser) -> CellBias:
+    rows = choose.one("sample", "s", _samples(result), sweeps=True)
     return choose.one("radius", "c", {f"{row.radius:g}": row for row in rows}, -1, sweeps=True)
 
 
@@ -59,46 +58,45 @@ def _moment_plots(x: Axis, groups: dict[str, list[tuple[float, CellBias]]]) -> l
     ]
 
 
-def moments(opened: Opened, choose: Chooser) -> View:
+def moments(result: SurveyResult, choose: Chooser) -> View:
     """b_hat and the nonlinearity of every sample, against the radius."""
-    samples, groups = _samples(opened), {}
-    radii = sorted({row.radius for row in opened.result.results})
+    samples, groups = _samples(result), {}
+    radii = sorted({row.radius for row in result.results})
     for place, (label, rows) in enumerate(samples.items()):
         shift = 0.5 * (place - (len(samples) - 1) / 2) / max(len(samples), 4)
         groups[label] = [(radii.index(row.radius) + shift, row) for row in rows]
     return View(
         _moment_plots(Axis("$R$ [Mpc/$h$]", names=[f"{r:g}" for r in radii]), groups),
-        f"{opened.result.convention} {_STARRED}",
-        moments_tables(opened.result),
+        f"{result.convention} {_STARRED}",
+        moments_tables(result),
     )
 
 
-def luminosity(opened: Opened, choose: Chooser) -> View:
+def luminosity(result: SurveyResult, choose: Chooser) -> View:
     """The moments at one radius against magnitude: the median or, in older results, the cut."""
-    samples = opened.result.samples
+    samples = result.samples
     if "M0" not in varying(samples):
         raise NothingToShowError("the study needs several `magnitude_cuts` or `magnitude_bins`")
     if all(each.magnitude is not None for each in samples):
         places, axis = [each.magnitude for each in samples], Axis("median $M$")
     else:
         places, axis = [each.magnitude_cut for each in samples], Axis("cut $M_0$")
-    return _trend(opened, choose, "M0", axis, places, "Brighter samples are to the left.")
+    return _trend(result, choose, "M0", axis, places, "Brighter samples are to the left.")
 
 
-def redshift(opened: Opened, choose: Chooser) -> View:
+def redshift(result: SurveyResult, choose: Chooser) -> View:
     """The moments at one radius against the samples' mean redshifts."""
-    samples = opened.result.samples
+    samples = result.samples
     if "z" not in varying(samples):
         raise NothingToShowError("the study needs several bins in `redshift_edges`")
     places = [each.redshift for each in samples]
-    return _trend(opened, choose, "z", Axis("mean $z$"), places, "")
+    return _trend(result, choose, "z", Axis("mean $z$"), places, "")
 
 
 def _trend(
-    opened: Opened, choose: Chooser, key: str, axis: Axis, places: list[float], hint: str
+    result: SurveyResult, choose: Chooser, key: str, axis: Axis, places: list[float], hint: str
 ) -> View:
     """The moments at each sample's place. Samples that differ only in one `key` are joined."""
-    result = opened.result
     radii = sorted({row.radius for row in result.results})
     radius = choose.among("radius", "c", radii, -1, sweeps=True)
     place_of = {name_of(keys_of(each)): at for each, at in zip(result.samples, places, strict=True)}
@@ -106,22 +104,23 @@ def _trend(
     rows = [row for row in result.results if row.radius == radius]
     mixed = len({row.bright_limit is None for row in rows}) > 1
     headings = *names, plain_label(axis.label), "b_hat", "nonlinearity"
-    shown = table(f"R = {radius:g}", *headings, labels=len(names))
+    lines: list[Row] = []
     for row in rows:
         keys = keys_of(row)
         label, place = name_of({n: keys[n] for n in names if n != key}), place_of[name_of(keys)]
         if mixed and key == "M0":
             label += " thresholds" if row.bright_limit is None else " bins"
         groups[label.strip()].append((place, row))
-        estimates = cell(row.b_hat, style="bold"), cell(row.nonlinearity, mark=" *"[row.nonlinear])
-        shown.add_row(*(Text(keys[name]) for name in names), cell(place, ".4g"), *estimates)
+        estimates = cell(row.b_hat, style="bold"), nonlinearity_cell(row)
+        lines.append([*(keys[name] for name in names), cell(place, ".4g"), *estimates])
+    shown = Table(headings, lines, title=f"R = {radius:g}", labels=len(names))
     caption = f"The moments in spheres of {radius:g} Mpc/h, with 68% intervals.", hint, _STARRED
     return View(_moment_plots(axis, groups), " ".join(filter(None, caption)), [shown])
 
 
-def function(opened: Opened, choose: Chooser) -> View:
+def function(result: SurveyResult, choose: Chooser) -> View:
     """delta_g against delta, and the moments if they stop there."""
-    row = _chosen(opened, choose)
+    row = _chosen(result, choose)
     curve = row.function
     finite = bool(np.isfinite(row.delta_max))
     kept = curve.delta <= (1.3 * row.delta_max if finite else np.inf)
@@ -149,13 +148,13 @@ def function(opened: Opened, choose: Chooser) -> View:
         ],
         "The galaxies' overdensity at each of the matter's, with its 68% band, and how the moments "
         "depend on where their averages stop.",
-        moments_tables(opened.result, [row]),
+        moments_tables(result, [row]),
     )
 
 
-def counts(opened: Opened, choose: Chooser) -> View:
+def counts(result: SurveyResult, choose: Chooser) -> View:
     """The observed P(N) beside what each estimator's PDF implies."""
-    row = _chosen(opened, choose)
+    row = _chosen(result, choose)
     pdfs = row.pdfs
     widths = np.diff(pdfs.counts, append=2 * pdfs.counts[-1] - pdfs.counts[-2])
     n, seen = pdfs.counts + (widths - 1) / 2, pdfs.observed.value > 0.1 / row.independent
@@ -171,15 +170,15 @@ def counts(opened: Opened, choose: Chooser) -> View:
     )
 
 
-def pdfs(opened: Opened, choose: Chooser) -> View:
+def pdfs(result: SurveyResult, choose: Chooser) -> View:
     """The galaxies' density PDF by each estimator, and the matter's."""
-    row = _chosen(opened, choose)
-    edges, used = row.pdfs.edges, row.pdfs.estimators[opened.result.estimator].density
+    row = _chosen(result, choose)
+    edges, used = row.pdfs.edges, row.pdfs.estimators[result.estimator].density
     kept = (edges[:-1] > 0.02) & (np.maximum(used, row.pdfs.matter) > 1e-3 * used.max())
     density, widths = np.sqrt(edges[1:] * edges[:-1])[kept], np.diff(np.log(edges))[kept]
     series = [Series("matter", density, row.pdfs.matter[kept] / widths, None, "dashed", GREY)]
     for colour, (name, each) in enumerate(row.pdfs.estimators.items(), 1):
-        follows = name != opened.result.estimator
+        follows = name != result.estimator
         if name == "direct" and follows:  # a comb, one tooth for each N
             continue
         series += [
@@ -187,7 +186,16 @@ def pdfs(opened: Opened, choose: Chooser) -> View:
         ]
     return View(
         [Plot(Axis(r"$1 + \delta$", "log"), Axis(r"probability per ln$(1 + \delta)$"), series)],
-        "The galaxies' density with shot noise removed. The result uses "
-        f"{opened.result.estimator}.",
+        f"The galaxies' density with shot noise removed. The result uses {result.estimator}.",
         [estimators_table(row)],
     )
+
+
+VIEWS: Views[SurveyResult] = {
+    "moments": moments,
+    "function": function,
+    "counts": counts,
+    "pdfs": pdfs,
+    "luminosity": luminosity,
+    "redshift": redshift,
+}

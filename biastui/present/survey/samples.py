@@ -1,11 +1,12 @@
 """What tells a survey's samples apart, and what each was made from."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from rich.text import Text
+from biastui.present.parts import Paragraph
 
-from engine.counts_in_cells.sample import Cut, Selection
+if TYPE_CHECKING:
+    from engine.counts_in_cells.sample import Cut, Selection
 
 
 class Keyed(Protocol):
@@ -55,24 +56,24 @@ def has_long_labels(rows: Sequence[Keyed]) -> bool:
     return len(rows) > 1 and any(row.ranges or row.bright_limit is not None for row in rows)
 
 
-def _removed(cuts: Sequence[Cut]) -> str:
+def _removed(cuts: Sequence["Cut"]) -> str:
     return "; ".join(f"{cut.removed} {cut.name}" for cut in cuts if cut.removed)
 
 
-def selection_lines(samples: Sequence[Selection]) -> Iterator[Text]:
+def selection_lines(samples: Sequence["Selection"]) -> Iterator[Paragraph]:
     """What was used and what was removed: first for all the samples, and then for each."""
     first = samples[0]
     shared = [said for said in first.used if all(said in each.used for each in samples)]
     if shared:
         area = f"The footprint covers {first.area:.5g} square degrees. " if first.area else ""
-        yield Text.assemble(("Selection function: ", "bold"), area, " ".join(shared))
+        yield Paragraph(area + " ".join(shared), lead="Selection function: ")
     alike = len(samples) > 1
     common = [cut for cut in first.cuts if alike and all(cut in each.cuts for each in samples)]
     if removed := _removed(common):
-        yield Text(f"Removed from every sample: {removed}.")
+        yield Paragraph(f"Removed from every sample: {removed}.")
     for each in samples:
         sentences = [f"{each.galaxies} points, {each.number_density:.3g} (h/Mpc)^3."]
         if removed := _removed([cut for cut in each.cuts if cut not in common]):
             sentences.append(f"Removed: {removed}.")
         sentences += [said for said in each.used if said not in shared]
-        yield Text(": ".join(filter(None, [each.label, " ".join(sentences)])))
+        yield Paragraph(": ".join(filter(None, [each.label, " ".join(sentences)])))

@@ -5,11 +5,9 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
 
-from biastui.present.style import cell, table, with_error
+from biastui.present.numbers import cell, with_error
+from biastui.present.parts import Cell, Paragraph, Part, Row, Table
 from biastui.present.survey.samples import (
     has_long_labels,
     keys_of,
@@ -17,6 +15,7 @@ from biastui.present.survey.samples import (
     selection_lines,
     varying,
 )
+from engine.estimates import Estimate
 
 if TYPE_CHECKING:
     from engine.counts_in_cells.biasing.results import CellBias, Moments
@@ -28,55 +27,48 @@ _SHORT = {
     "skewed-lognormal": "skewed LN",
     "direct": "direct",
 }
-_MOCK_ERRORS = (
-    ("random", "random", ""),
-    ("cosmic", "cosmic_variance", ""),
-    ("system.", "systematic", "+"),
-)
 _TRENDS = {"M0": "luminosity", "z": "redshift"}
 _MOST_COUNT_ROWS = 12
 _MOST_COLUMNS = 3  # of estimates, beside their labels in 80 characters
 
 
-def _keyed(
-    title: str, rows: Sequence["CellBias | CellCounts"], *headings: str
-) -> tuple[Table, list[list[Text]]]:
-    """A table that starts with R and the keys that tell its rows apart, and those cells."""
-    names = varying(rows)
-    cells = [[*(keys_of(row)[name] for name in names), f"{row.radius:g}"] for row in rows]
-    shown = table(title, *names, "R", *headings, labels=len(names) + 1)
-    return shown, [[*map(Text, each)] for each in cells]
+def _by_sample(
+    title: str, rows: Sequence["CellBias | CellCounts"], *columns: tuple[str, Row]
+) -> Table:
+    """Columns of a heading and a cell for each row, after the keys that tell the rows apart."""
+    keys = [(name, [keys_of(row)[name] for row in rows]) for name in varying(rows)]
+    keys.append(("R", [f"{row.radius:g}" for row in rows]))
+    headings, cells = zip(*keys, *columns, strict=True)
+    return Table(headings, list(zip(*cells, strict=True)), title=title, labels=len(keys))
 
 
-def _filled(title: str, rows: Sequence["CellBias"], columns: dict[str, list[Text]]) -> Table:
-    shown, keys = _keyed(title, rows, *columns)
-    for key, *cells in zip(keys, *columns.values(), strict=True):
-        shown.add_row(*key, *cells)
-    return shown
+def nonlinearity_cell(row: "CellBias") -> Cell:
+    """The nonlinearity, with a star if it is over three sigma from 1."""
+    return cell(row.nonlinearity, mark="*" if row.nonlinear else " ")
 
 
-def counts_tables(result: "CountsResult") -> Iterator[RenderableType]:
+def counts_tables(result: "CountsResult") -> Iterator[Part]:
     """The selection, then the counts' summary at each radius."""
+    rows = result.cells
+    variances = [
+        np.average((np.arange(len(row.histogram)) - row.mean) ** 2, weights=row.histogram)
+        for row in rows
+    ]
     yield from selection_lines(result.samples)
-    shown, keys = _keyed(
-        "", result.cells, "spheres", "independent", "mean", "variance", "empty", "largest"
+    yield _by_sample(
+        "",
+        rows,
+        ("spheres", [cell(row.spheres, "d") for row in rows]),
+        ("independent", [cell(row.independent, ".0f") for row in rows]),
+        ("mean", [cell(row.mean, ".5g") for row in rows]),
+        ("variance", [cell(variance, ".5g") for variance in variances]),
+        ("empty", [cell(row.histogram[0] / row.spheres, ".2%") for row in rows]),
+        ("largest", [cell(len(row.histogram) - 1, "d") for row in rows]),
     )
-    for key, row in zip(keys, result.cells, strict=True):
-        variance = np.average(
-            (np.arange(len(row.histogram)) - row.mean) ** 2, weights=row.histogram
-        )
-        numbers = (
-            f"{row.independent:.0f}",
-            f"{row.mean:.5g}",
-            f"{variance:.5g}",
-            f"{row.histogram[0] / row.spheres:.2%}",
-        )
-        shown.add_row(*key, str(row.spheres), *numbers, str(len(row.histogram) - 1))
-    yield shown
-    yield Text("R is in Mpc/h. --json gives the whole histogram.", "dim")
+    yield Paragraph("R is in Mpc/h. --json gives the whole histogram.", "dim")
 
 
-def survey_tables(result: "SurveyResult") -> Iterator[RenderableType]:
+def survey_tables(result: "SurveyResult") -> Iterator[Part]:
     """The selections, the tables of moments and, for a single sample, its details."""
     yield from selection_lines(result.samples)
     yield ""
@@ -84,18 +76,21 @@ def survey_tables(result: "SurveyResult") -> Iterator[RenderableType]:
     yield from trend_tables(result.results)
     if any(row.mocks for row in result.results):
         yield from _mock_errors(result.results)
-    for name, title in (
-        ("at_largest", "At the largest delta_max"),
-        ("real_space", "In real space"),
-        ("rescaled", "At the other sigma8"),
+    for title, others in (
+        ("At the largest delta_max", [row.at_largest for row in result.results]),
+        ("In real space", [row.real_space for row in result.results]),
+        ("At the other sigma8", [row.rescaled for row in result.results]),
     ):
-        if pairs := [(row, other) for row in result.results if (other := getattr(row, name))]:
-            yield from _other_moments(title, pairs)
+        pairs = zip(result.results, others, strict=True)
+        if found := [(row, other) for row, other in pairs if other]:
+            yield from _other_moments(title, found)
     if len(result.samples) == 1:
         for row in result.results:
             yield from _details(row)
     facts = f"R is in Mpc/h, in {result.space} space; the matter's PDF: {result.matter}."
-    yield Text(f"{facts} {result.convention} * marks a nonlinearity of over three sigma.", "dim")
+    yield Paragraph(
+        f"{facts} {result.convention} * marks a nonlinearity of over three sigma.", "dim"
+    )
 
 
 def moments_tables(result: "SurveyResult", rows: Sequence["CellBias"] = ()) -> list[Table]:
@@ -105,18 +100,18 @@ def moments_tables(result: "SurveyResult", rows: Sequence["CellBias"] = ()) -> l
     """
     title = "" if rows else f"Moments of the biasing function ({result.estimator})"
     rows = rows or result.results
-    counts = {
-        "mean N": [cell(row.mean, ".3g") for row in rows],
-        "variance": [cell(row.variance) for row in rows],
-        "delta_max": [cell(row.delta_max, ".3g") for row in rows],
-    }
-    moments = {
-        "b_hat": [cell(row.b_hat, style="bold") for row in rows],
-        "nonlinearity": [cell(row.nonlinearity, mark=" *"[row.nonlinear]) for row in rows],
-    }
-    if has_long_labels(rows):
-        return [_filled(title, rows, moments), _filled("Counts in the spheres", rows, counts)]
-    return [_filled(title, rows, counts | moments)]
+    counts = [
+        ("mean N", [cell(row.mean, ".3g") for row in rows]),
+        ("variance", [cell(row.variance) for row in rows]),
+        ("delta_max", [cell(row.delta_max, ".3g") for row in rows]),
+    ]
+    moments = [
+        ("b_hat", [cell(row.b_hat, style="bold") for row in rows]),
+        ("nonlinearity", [nonlinearity_cell(row) for row in rows]),
+    ]
+    if not has_long_labels(rows):
+        return [_by_sample(title, rows, *counts, *moments)]
+    return [_by_sample(title, rows, *moments), _by_sample("Counts in the spheres", rows, *counts)]
 
 
 def trend_tables(rows: Sequence["CellBias"]) -> Iterator[Table]:
@@ -134,60 +129,66 @@ def trend_tables(rows: Sequence["CellBias"]) -> Iterator[Table]:
     trends = " and ".join(word for name, word in _TRENDS.items() if name in names) or "radius"
     for start in range(0, len(places[across]), _MOST_COLUMNS):
         columns = places[across][start : start + _MOST_COLUMNS]
-        headings = (name_of({across: text}) for text in columns)
-        shown = table(f"b_hat against {trends}", *down, *headings, labels=len(down))
+        headings = [*down, *(name_of({across: text}) for text in columns)]
+        shown: list[Row] = []
         for labels in product(*(places[name] for name in down)):
-            found = [cells.get((*labels, text), Text()) for text in columns]
-            if any(found):
-                shown.add_row(*map(Text, labels), *found)
-        yield shown
+            found = [cells.get((*labels, text), Cell("")) for text in columns]
+            if any(each.text for each in found):
+                shown.append([*labels, *found])
+        yield Table(headings, shown, title=f"b_hat against {trends}", labels=len(down))
+
+
+def _estimator_rows(row: "CellBias", second: str, *gap: str) -> list[Row]:
+    """b_hat by each estimator, and under the label `second`, the nonlinearity by each."""
+    estimators = row.pdfs.estimators.values()
+    return [
+        ["b_hat", *gap, *(cell(each.b_hat, ".3f") for each in estimators)],
+        [second, *gap, *(cell(each.nonlinearity, ".4f") for each in estimators)],
+    ]
 
 
 def estimators_table(row: "CellBias") -> Table:
     """The moments by each estimator of the galaxies' PDF."""
-    shown = table("", "", *row.pdfs.estimators)
-    for name, form in (("b_hat", ".3f"), ("nonlinearity", ".4f")):
-        shown.add_row(name, *(cell(getattr(e, name), form) for e in row.pdfs.estimators.values()))
-    return shown
+    return Table(["", *row.pdfs.estimators], _estimator_rows(row, "nonlinearity"))
 
 
 def _mock_errors(rows: Sequence["CellBias"]) -> Iterator[Table]:
-    def columns(moment: str, name: str, digits: int) -> dict[str, list[Text]]:
-        errors = [row.mocks and row.mocks[moment] for row in rows]
-        return {
-            f"{name}\n{kind}": [
-                cell(getattr(each, field) if each else None, f"{sign}.{digits}f") for each in errors
-            ]
-            for kind, field, sign in _MOCK_ERRORS
-        }
+    def columns(moment: str, name: str, form: str) -> list[tuple[str, Row]]:
+        errors = [row.mocks[moment] if row.mocks else None for row in rows]
+        return [
+            (f"{name}\nrandom", [cell(e.random, form) if e else "" for e in errors]),
+            (f"{name}\ncosmic", [cell(e.cosmic_variance, form) if e else "" for e in errors]),
+            (f"{name}\nsystem.", [cell(e.systematic, f"+{form}") if e else "" for e in errors]),
+        ]
 
-    b_hat, ratio = columns("b_hat", "b_hat", 3), columns("nonlinearity", "ratio", 4)
-    for each in (b_hat, ratio) if has_long_labels(rows) else (b_hat | ratio,):
-        yield _filled("Errors from the mocks", rows, each)
+    b_hat, ratio = columns("b_hat", "b_hat", ".3f"), columns("nonlinearity", "ratio", ".4f")
+    for each in [b_hat, ratio] if has_long_labels(rows) else [b_hat + ratio]:
+        yield _by_sample("Errors from the mocks", rows, *each)
 
 
 def _other_moments(title: str, pairs: Sequence[tuple["CellBias", "Moments"]]) -> Iterator[Table]:
     """Moments found in another way, and how far they are from each row's own."""
-    rows, names = [row for row, _ in pairs], ("b_hat", "nonlinearity")
-    for part in [(name,) for name in names] if has_long_labels(rows) else [names]:
-        headings = [heading for name in part for heading in (name, "shift")]
-        shown, keys = _keyed(title, rows, "delta_max", *headings)
-        for key, (row, other) in zip(keys, pairs, strict=True):
-            cells = [cell(other.delta_max, ".3g")]
-            for name in part:
-                new, old = getattr(other, name), getattr(row, name)
-                cells += [cell(new), cell(new.value - old.value, "+.4f")]
-            shown.add_row(*key, *cells)
-        yield shown
+
+    def columns(name: str, estimates: list[tuple[Estimate, Estimate]]) -> list[tuple[str, Row]]:
+        shifts = [cell(other.value - own.value, "+.4f") for own, other in estimates]
+        return [(name, [cell(other) for _, other in estimates]), ("shift", shifts)]
+
+    rows = [row for row, _ in pairs]
+    limits = "delta_max", [cell(other.delta_max, ".3g") for _, other in pairs]
+    b_hat = columns("b_hat", [(row.b_hat, other.b_hat) for row, other in pairs])
+    ratio = columns("nonlinearity", [(row.nonlinearity, o.nonlinearity) for row, o in pairs])
+    for each in [b_hat, ratio] if has_long_labels(rows) else [b_hat + ratio]:
+        yield _by_sample(title, rows, limits, *each)
 
 
-def _details(row: "CellBias") -> Iterator[RenderableType]:
-    yield Text(
+def _details(row: "CellBias") -> Iterator[Part]:
+    yield Paragraph(
         f"R = {row.radius:g}: {row.spheres} spheres, worth {row.independent:.0f} independent ones",
         "bold",
     )
-    facts = [f"{name} = {with_error(getattr(row, name))}" for name in ("b_tilde", "b_var", "b_inv")]
-    yield ", ".join(facts + ([] if row.delta_th is None else [f"delta_th = {row.delta_th:.2f}"]))
+    estimates = {"b_tilde": row.b_tilde, "b_var": row.b_var, "b_inv": row.b_inv}
+    facts = ", ".join(f"{name} = {with_error(each)}" for name, each in estimates.items())
+    yield facts if row.delta_th is None else f"{facts}, delta_th = {row.delta_th:.2f}"
     if row.conditional:
         yield f"Sphere by sphere against the matter, b_hat = {row.conditional.b_hat:.3f}"
     pdfs = row.pdfs
@@ -195,17 +196,13 @@ def _details(row: "CellBias") -> Iterator[RenderableType]:
         _SHORT[name] + (f" {each.order}" if each.order else "")
         for name, each in pdfs.estimators.items()
     ]
-    shown = table("", "N", "observed P(N)", *names)
     seen = np.flatnonzero(pdfs.observed.value > 0.3 / row.independent)
-    for index in np.unique(
-        seen[np.linspace(0, len(seen) - 1, _MOST_COUNT_ROWS).round().astype(int)]
-    ):
+    evenly = np.linspace(0, len(seen) - 1, _MOST_COUNT_ROWS).round().astype(int)
+    rows = []
+    for index in np.unique(seen[evenly]):
         low, high = pdfs.counts[index], pdfs.counts[min(index + 1, len(pdfs.counts) - 1)] - 1
         value, error = pdfs.observed.value[index], pdfs.observed.error[index]
         observed = f"{value:.2e}±{error / value:.0%}"
         models = (f"{each.counts[index]:.2e}" for each in pdfs.estimators.values())
-        shown.add_row(f"{low}-{high}" if high > low else str(low), observed, *models)
-    shown.add_section()
-    shown.add_row("b_hat", "", *(f"{each.b_hat:.3f}" for each in pdfs.estimators.values()))
-    shown.add_row("ratio", "", *(f"{each.nonlinearity:.4f}" for each in pdfs.estimators.values()))
-    yield shown
+        rows.append([f"{low}-{high}" if high > low else str(low), observed, *models])
+    yield Table(["N", "observed P(N)", *names], rows, footer=_estimator_rows(row, "ratio", ""))

@@ -7,13 +7,12 @@ import numpy as np
 from biastui.present.plots import Axis, Guide, Plot, Series
 from biastui.present.suite.choices import OPERATORS
 from biastui.present.theory.tables import UNWINDOWED, limits_table
-from biastui.present.view import Chooser, View
+from biastui.present.view import Chooser, View, Views
 from engine.cosmology.parameters import Cosmology
 from engine.cosmology.theory import Theory
 from engine.errors import InputError
 from engine.perturbation.loop_table import LoopTable, loop_table
 from engine.perturbation.windows import Shape
-from engine.workflows.job import Opened
 
 _CUTOFFS = (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
 _WINDOWS: dict[str, Shape] = {"sharp": "sharp", "gaussian": "gaussian", "tophat": "tophat"}
@@ -24,15 +23,14 @@ _PARAMETERS = {
 }
 
 
-def _chosen(opened: Opened | None, choose: Chooser) -> tuple[Theory, float, Shape, float]:
-    """The theory, cutoff, window and redshift. The cosmology starts as the study's."""
-    start = opened.result.cosmology if opened else Cosmology()
+def _chosen(start: Cosmology, choose: Chooser) -> tuple[Theory, float, Shape, float]:
+    """The theory, cutoff, window and redshift. By default the cosmology is `start`."""
     cutoff = choose.number("cutoff", "c", _CUTOFFS, 0.2)
     window = choose.one("window", "w", _WINDOWS)
     if not 0.005 <= cutoff <= 100:
         raise InputError("the cutoff must lie between 0.005 and 100 h/Mpc")
     stated = {
-        name: choose.number(name, key, steps, getattr(start, name))
+        name: choose.number(name, key, steps, start.parameters[name])
         for name, (key, steps) in _PARAMETERS.items()
     }
     redshift = choose.number("redshift", "z", (0.5, 1, 2, 5), 0)
@@ -49,9 +47,9 @@ def _plot(
     return Plot(axis, Axis(label), series, [*guides, *more])
 
 
-def loops(opened: Opened | None, choose: Chooser) -> View:
+def loops(start: Cosmology, choose: Chooser) -> View:
     """P31/P against k, at one cutoff."""
-    theory, cutoff, window, redshift = _chosen(opened, choose)
+    theory, cutoff, window, redshift = _chosen(start, choose)
     k = np.geomspace(min(0.002, cutoff / 10), min(0.2, 0.98 * cutoff), 28)
     table = loop_table(theory, k.tolist(), cutoff=cutoff, window=window, redshift=redshift)
     ratios = {
@@ -65,9 +63,9 @@ def loops(opened: Opened | None, choose: Chooser) -> View:
     )
 
 
-def limits(opened: Opened | None, choose: Chooser) -> View:
+def limits(start: Cosmology, choose: Chooser) -> View:
     """The counterterms against the cutoff."""
-    theory, cutoff, window, redshift = _chosen(opened, choose)
+    theory, cutoff, window, redshift = _chosen(start, choose)
 
     def at(each: float) -> LoopTable:
         return loop_table(theory, [each / 10], cutoff=each, window=window, redshift=redshift)
@@ -82,3 +80,6 @@ def limits(opened: Opened | None, choose: Chooser) -> View:
         "wave moves across the filter's edge, whose share shrinks as the spectrum steepens.",
         [limits_table(at(cutoff))],
     )
+
+
+VIEWS: Views[Cosmology] = {"loops": loops, "limits": limits}

@@ -4,11 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
-
-from biastui.present.style import cell, table
+from biastui.present.numbers import cell
+from biastui.present.parts import Cell, Part, Table
 
 if TYPE_CHECKING:
     from engine.checks.compare import Comparison
@@ -17,30 +14,28 @@ if TYPE_CHECKING:
 _MOST_ROWS = 60
 
 
-def _number(value: float | None, form: str = ".7g") -> str:
-    return "-" if value is None else format(value, form)
+def _number(value: float | None, form: str, absent: str = "-") -> str:
+    return absent if value is None else format(value, form)
 
 
-def outcome_cells(outcome: "Outcome") -> list[Text]:
+def outcome_cells(outcome: "Outcome") -> list[Cell]:
     """A check's name, its three numbers and its verdict."""
-    numbers = (
+    return [
+        Cell(outcome.name),
         cell(outcome.measured, ".6g"),
         cell(outcome.expected, ".6g"),
         cell(outcome.tolerance, ".2g"),
-    )
-    verdict = Text("pass", "green") if outcome.passed else Text("FAIL", "bold red")
-    return [Text(outcome.name), *numbers, verdict]
+        Cell("pass", "good") if outcome.passed else Cell("FAIL", "bad"),
+    ]
 
 
 def outcomes_table(outcomes: Sequence["Outcome"]) -> Table:
     """Each check's numbers and verdict."""
-    rows = table("", "check", "measured", "expected", "tolerance", "verdict")
-    for each in outcomes:
-        rows.add_row(*outcome_cells(each))
-    return rows
+    headings = "check", "measured", "expected", "tolerance", "verdict"
+    return Table(headings, [outcome_cells(each) for each in outcomes])
 
 
-def verification_tables(result: "Verification") -> Iterator[RenderableType]:
+def verification_tables(result: "Verification") -> Iterator[Part]:
     """The outcomes, then what the failed ones assert."""
     yield outcomes_table(result.checks)
     failed = [each for each in result.checks if not each.passed]
@@ -49,17 +44,15 @@ def verification_tables(result: "Verification") -> Iterator[RenderableType]:
     yield f"{len(result.checks) - len(failed)} passed, {len(failed)} failed"
 
 
-def check_list_tables(listed: "CheckList") -> Iterator[RenderableType]:
+def check_list_tables(listed: "CheckList") -> Iterator[Part]:
     """Every check's name and what it asserts."""
     for title, checks in (
         ("biastui verify", listed.product),
         ("biastui verify STUDY", listed.study),
     ):
-        rows = table(title, "check", "asserts", labels=2)
-        rows.columns[0].no_wrap = True
-        for name, description in checks.items():
-            rows.add_row(name, description)
-        yield rows
+        yield Table(
+            ["check", "asserts"], [*checks.items()], title=title, labels=2, whole_names=True
+        )
 
 
 def junit_report(result: "Verification") -> str:
@@ -84,19 +77,15 @@ def junit_report(result: "Verification") -> str:
     return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
 
 
-def comparison_tables(result: "Comparison") -> Iterator[RenderableType]:
+def comparison_tables(result: "Comparison") -> Iterator[Part]:
     """What moved, then a count."""
     if result.moved:
-        rows = table("", "quantity", "A", "B", "sigmas", "relative")
+        rows = []
         for each in result.moved[:_MOST_ROWS]:
-            values = ("missing" if value is None else f"{value:.6g}" for value in (each.a, each.b))
-            rows.add_row(
-                Text(each.name),
-                *values,
-                _number(each.sigmas, "+.1f"),
-                _number(each.relative, "+.2g"),
-            )
-        yield rows
+            values = (_number(value, ".6g", "missing") for value in (each.a, each.b))
+            moves = _number(each.sigmas, "+.1f"), _number(each.relative, "+.2g")
+            rows.append([each.name, *values, *moves])
+        yield Table(["quantity", "A", "B", "sigmas", "relative"], rows)
     if len(result.moved) > _MOST_ROWS:
         yield f"Only the first {_MOST_ROWS} are shown; --json lists them all."
     limits = f"{result.sigma:g} sigma and " if result.sigma is not None else ""

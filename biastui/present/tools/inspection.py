@@ -1,20 +1,19 @@
 """What a file holds, as tables."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
-
-from biastui.present.style import table
+from biastui.present.parts import Facts, Paragraph, Part, Table
 from biastui.present.units import size
-from engine.workflows.tools.inspection.result import Inspection
+
+if TYPE_CHECKING:
+    from engine.workflows.tools.inspection.result import Inspection
 
 _COUNTED = {"snapshot": "particles", "mesh": "cells", "mask": "shapes", "modes": "modes"}
 _MOST_HEADINGS = 100
 
 
-def _facts(found: Inspection) -> Iterator[tuple[str, str, str]]:
+def _facts(found: "Inspection") -> Iterator[tuple[str, str, str]]:
     """Each fact's name and value, and where it came from."""
     yield "format", found.format, ""
     yield "size", f"{size(found.bytes)} in {found.files} file(s)", ""
@@ -39,28 +38,20 @@ def _facts(found: Inspection) -> Iterator[tuple[str, str, str]]:
         yield "columns used", ", ".join(f"{k}={v}" for k, v in found.columns.items()), ""
     if found.headings:
         more = len(found.headings) - _MOST_HEADINGS
-        yield (
-            "all columns",
-            " ".join(found.headings[:_MOST_HEADINGS]) + f" and {more} more" * (more > 0),
-            "",
-        )
+        listed = " ".join(found.headings[:_MOST_HEADINGS])
+        yield "all columns", f"{listed} and {more} more" if more > 0 else listed, ""
     if memory := found.memory:
         setting = f"cutoff {max(memory.cutoffs):g} h/Mpc, mesh {memory.mesh}^3"
         yield "memory to measure", f"about {size(memory.bytes)}", setting
 
 
-def inspection_tables(found: Inspection) -> Iterator[RenderableType]:
+def inspection_tables(found: "Inspection") -> Iterator[Part]:
     """The facts, then the range of each quantity. Problems are among the warnings."""
-    yield Text(str(found.path), "bold")
-    facts = Table.grid(padding=(0, 2))
-    facts.add_column(style="bold", no_wrap=True)
-    facts.add_column(overflow="fold", max_width=100)
-    for name, value, origin in _facts(found):
-        facts.add_row(Text(name), Text.assemble(value, (f"  ({origin})" * bool(origin), "dim")))
-    yield facts
+    yield Paragraph(str(found.path), "bold")
+    yield Facts(list(_facts(found)))
     if found.ranges:
-        ranges = table("", "", "", "min", "max", "mean", labels=2)
-        for each in found.ranges:
-            numbers = (f"{value:.6g}" for value in (each.min, each.max, each.mean))
-            ranges.add_row(Text(each.name), Text(each.unit), *numbers)
-        yield ranges
+        rows = [
+            [each.name, each.unit, *(f"{value:.6g}" for value in (each.min, each.max, each.mean))]
+            for each in found.ranges
+        ]
+        yield Table(["", "", "min", "max", "mean"], rows, labels=2)

@@ -1,26 +1,27 @@
 """A power spectrum as a table."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from rich.console import RenderableType
+from biastui.present.numbers import cell
+from biastui.present.parts import Part, Row, Table
 
-from biastui.present.style import table
-from engine.tracers.power import PowerResult
+if TYPE_CHECKING:
+    from engine.tracers.power import PowerResult
 
 
-def power_table(result: PowerResult) -> Iterator[RenderableType]:
+def power_table(result: "PowerResult") -> Iterator[Part]:
     """The spectrum, then its shot noise."""
     spectra = {"P": result.power}
     if result.quadrupole is not None and result.hexadecapole is not None:
         spectra = {"P0": result.power, "P2": result.quadrupole, "P4": result.hexadecapole}
-    rows = table("", "k from", "k to", "mean k", "modes", *spectra, labels=0)
-    for (low, high), k, modes, *powers in zip(
-        result.edges, result.k, result.modes, *spectra.values(), strict=True
-    ):
-        rows.add_row(
-            f"{low:.5f}", f"{high:.5f}", f"{k:.5f}", str(modes), *(f"{p:.6g}" for p in powers)
+    rows: list[Row] = [
+        [*(cell(k, ".5f") for k in (*edges, mean)), str(modes), *(f"{p:.6g}" for p in powers)]
+        for edges, mean, modes, *powers in zip(
+            result.edges, result.k, result.modes, *spectra.values(), strict=True
         )
-    yield rows
+    ]
+    yield Table(["k from", "k to", "mean k", "modes", *spectra], rows, labels=0)
     noise = (
         "not known for this mesh"
         if result.shot_noise is None

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
-from rich.table import Table
-
+from biastui.present.parts import Paragraph, Part, Row, Table
 from biastui.present.plots import plain_label
-from biastui.present.render.tables import table_html
 from biastui.present.sections import SECTION_OF, SECTIONS
 from biastui.present.view import View
 
@@ -22,6 +20,30 @@ font-weight: 600 } table { border-collapse: collapse; margin: 1rem 0; font-varia
 tabular-nums } caption { text-align: left; font-weight: 600; white-space: nowrap } th {
 border-bottom: 1px solid #57606a } th, td { padding: 0.15rem 0.7rem } .left { text-align: left }
 .right { text-align: right } dt { font-weight: 600 } dd { margin: 0 0 0.5rem } """
+
+
+def _row(tag: str, cells: Row, labels: int) -> str:
+    sides = ("left" if place < labels else "right" for place in range(len(cells)))
+    entries = (
+        f'<{tag} class="{side}">{escape(str(cell))}</{tag}>'
+        for cell, side in zip(cells, sides, strict=True)
+    )
+    return f"<tr>{''.join(entries)}</tr>"
+
+
+def part_html(part: Part) -> str:
+    """A table or a paragraph. Lists of facts and of intervals are drawn only in a terminal."""
+    match part:
+        case str():
+            return f"<p>{escape(part)}</p>"
+        case Paragraph():
+            return part_html(part.lead + part.text)
+        case Table():
+            title = f"<caption>{escape(part.title)}</caption>" if part.title else ""
+            head = _row("th", [" ".join(each.split()) for each in part.headings], part.labels)
+            body = "".join(_row("td", row, part.labels) for row in (*part.rows, *part.footer))
+            return f"<table>{title}{head}{body}</table>"
+    raise TypeError(f"a page cannot show {type(part).__name__}")
 
 
 @dataclass(frozen=True)
@@ -44,7 +66,7 @@ def entry_of(view: View, picture: bytes) -> Entry:
         label,
         all(choice.value == choice.default for choice in swept),
         f'<figure><img alt="{caption}" src="data:image/png;base64,{data}">'
-        f"<figcaption>{caption}</figcaption></figure>{''.join(map(table_html, view.tables))}"
+        f"<figcaption>{caption}</figcaption></figure>{''.join(map(part_html, view.tables))}"
         f"<p><code>{escape(view.command)}</code></p>",
     )
 
@@ -60,20 +82,19 @@ def _sections(entries: Sequence[Entry]) -> Iterator[str]:
             yield f"<h3>{escape(SECTIONS[section].views[name])}</h3>"
             for entry in alike:
                 summary = f"<summary>{escape(entry.label)}</summary>"
-                folded = f"<details{' open' * entry.is_default}>{summary}{entry.html}</details>"
-                yield folded if entry.label else entry.html
+                opening = "<details open>" if entry.is_default else "<details>"
+                yield f"{opening}{summary}{entry.html}</details>" if entry.label else entry.html
 
 
 def page(
     title: str,
-    summary: Iterable[object],
+    summary: Iterable[Part],
     notes: Sequence[str],
     entries: Sequence[Entry],
     facts: Mapping[str, str],
     papers: Sequence[str],
 ) -> str:
     """The result's tables and notes, every view, how it was made, and what to cite."""
-    shown = (table_html(p) if isinstance(p, Table) else f"<p>{escape(str(p))}</p>" for p in summary)
     links = ["result", *dict.fromkeys(SECTION_OF[entry.name] for entry in entries), "provenance"]
     return "\n".join(
         [
@@ -82,7 +103,7 @@ def page(
             f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1><nav>",
             *(f'<a href="#{link}">{link.capitalize()}</a>' for link in links),
             '</nav><h2 id="result">Result</h2>',
-            *shown,
+            *map(part_html, summary),
             *(["<h3>Notes</h3>", _list(notes)] if notes else []),
             *_sections(entries),
             '<h2 id="provenance">Provenance</h2><dl>',
