@@ -32,17 +32,24 @@ def _hints(keys: Mapping[str, Any]) -> Hints:
     return replace(hints_of(stated), **common)  # type: ignore[arg-type]
 
 
-def read(path: str | Path, role: Role = "other", **keys: Any) -> Field | Halos:
+def read(
+    path: str | Path, role: Role = "other", *, properties: Sequence[str] = (), **keys: Any
+) -> Field | Halos:
     """A file and its other parts, in our units, to pass to `measure` or `power`.
 
     The "halos" role gives a catalogue's hosts, and "tracer" all its rows; "matter" weights
     them by mass. A snapshot is not held in memory, but streamed whenever it is used. `box`,
     `redshift`, `omega_m` and `h` may be given too. What the file states of those is kept as
     `stated`, and the functions that are given the field use it.
+
+    `properties` names further columns of a halo catalogue, which `Halos.properties` then holds as
+    the file stores them, with no change of unit.
     """
     if role not in get_args(Role):
         raise InputError(f"the role must be one of {', '.join(get_args(Role))}")
-    hints = replace(_hints(keys), role=role, velocities=role != "halos")
+    if not isinstance(properties, list | tuple) or not all(isinstance(n, str) for n in properties):
+        raise InputError('`properties` must be a list of names of columns, such as ["Spin"]')
+    hints = replace(_hints(keys), role=role, velocities=role != "halos", properties=properties)
     source = open_source(Path(path), hints)
     stated = Stated(source.box, source.redshift, dict(source.cosmology), str(path))
     return replace(source.load(), stated=stated)

@@ -5,17 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.errors import InputError
+from engine.formats import abacus
 from engine.formats.catalogues import gadget_groups, velociraptor
-from engine.formats.catalogues.catalogue import catalogue_source
+from engine.formats.catalogues.catalogue import Catalogue
+from engine.formats.catalogues.loading import catalogue_source
 from engine.formats.catalogues.text_finders import open_finder_table
 from engine.formats.hdf5 import is_hdf5, open_hdf5
 from engine.formats.meshes import mesh, raw
 from engine.formats.numbered_files import output_stem
-from engine.formats.snapshots import abacus, gadget_binary, gadget_hdf5, tipsy
+from engine.formats.snapshots import gadget_binary, gadget_hdf5, tipsy
 from engine.formats.snapshots.snapshot import open_snapshot
 from engine.formats.source import Hints, Role, Source, box_conflict, first_bytes, reading
-from engine.formats.tables.table import Catalogue
-from engine.formats.tables.table_files import NPY_START, mapped_array, open_table
+from engine.formats.tables.numpy_files import NPY_START, mapped_array
+from engine.formats.tables.table_files import open_table
 from engine.runtime.outputs import note_inputs
 
 _SUBSET = "prevmostboundonly"  # Gadget-4 keeps such particles beside each snapshot
@@ -23,7 +25,10 @@ _GROUP_STEMS = ("group_tab", "fof_subhalo_tab", "fof_tab")  # they share a folde
 
 
 def locate(path: Path, role: Role = "other") -> Path | None:
-    """The file itself, or a part of the output that a path is the stem or the directory of."""
+    """The file to open for a path, or None if there is none.
+
+    The path may be a file, the stem of an output's numbered files, or a directory of one output.
+    """
     if path.is_file():
         return path
     if path.is_dir():
@@ -40,13 +45,13 @@ def _only_output(directory: Path, role: Role) -> Path:
     if role != "matter":  # VELOCIraptor writes several kinds of file for each output
         stems = {stem: each for stem, each in stems.items() if ".properties" in stem} or stems
     if len(stems) != 1:
-        held = f"{', '.join(sorted(stems)[:6])}" or "no snapshot or catalogue"
+        held = ", ".join(sorted(stems)[:6]) or "no snapshot or catalogue"
         raise InputError(f"{directory}: is a directory that holds {held}; name one file")
     return next(iter(stems.values()))
 
 
 def existing(path: Path, role: Role = "other") -> Path:
-    """As `locate`, for a file that must be there."""
+    """The file that `locate` finds. A missing one is refused."""
     if found := locate(path, role):
         return found
     has_pattern = any(mark in str(path) for mark in "*?{")
@@ -63,10 +68,12 @@ def open_source(path: Path, hints: Hints) -> Source:
 
 
 def examine(path: Path, hints: Hints) -> Source:
-    """As `open_source`, but a source that can be described and not used comes with its faults."""
+    """Open a file to describe it. Unlike `open_source`, this returns one that has `faults`."""
     found = existing(path, hints.role)
     with reading(found):
         opened = _open(found, hints, whole_output=path.is_dir() and found.parent != path)
+        if hints.properties and not (hints.role == "halos" and isinstance(opened, Catalogue)):
+            raise InputError('`properties` are read only from a table, with the role "halos"')
         source = catalogue_source(opened, hints) if isinstance(opened, Catalogue) else opened
     note_inputs(*source.files)
     if mismatch := box_conflict(hints.box, source.box):
@@ -75,10 +82,11 @@ def examine(path: Path, hints: Hints) -> Source:
 
 
 def _open(path: Path, hints: Hints, *, whole_output: bool) -> Source | Catalogue:
+    """Hand a file to the reader of its format. One that no reader claims is tried as a table."""
     start = first_bytes(path)
     npy_cube = start.startswith(NPY_START) and mapped_array(path).ndim > 2
     if hints.raw or npy_cube or raw.sized_header(path) is not None:
-        return mesh.open_cube(path, hints)[0]
+        return mesh.open_cube(path, hints).source
     if is_hdf5(path, start):
         return _open_hdf5(path, hints)
     if start.startswith(abacus.ASDF_START):
@@ -105,5 +113,5 @@ def _open_hdf5(path: Path, hints: Hints) -> Source | Catalogue:
         if gadget_hdf5.is_snapshot(file) and not hints.dataset:
             return open_snapshot(path, hints, lambda part: gadget_hdf5.open_part(part, hints))
         if hints.role != "halos" and mesh.holds_mesh(file, hints.dataset):
-            return mesh.open_cube(path, hints)[0]
+            return mesh.open_cube(path, hints).source
         return Catalogue(open_table(path, 3, hints.dataset), (path,))

@@ -1,16 +1,22 @@
 """Opening HDF5 files, and what their attributes state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.errors import InputError
-from engine.formats.metadata.key_values import KeyValues, key_values_of
 from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.source import reading
+
+if TYPE_CHECKING:  # h5py is slow to import, and a text file does not need it
+    import h5py
+
+Group: TypeAlias = "h5py.Group"  # an open file is one too
+Dataset: TypeAlias = "h5py.Dataset"
 
 _HEADERS = ("header", "units", "unitinfo", "simulationinfo", "cosmology", "parameters", "metadata")
 
@@ -21,7 +27,7 @@ def is_hdf5(path: Path, start: bytes) -> bool:
 
 
 @contextmanager
-def open_hdf5(path: Path) -> Iterator[Any]:
+def open_hdf5(path: Path) -> Iterator[Group]:
     """Open for reading without a lock, which Lustre and read-only mounts may not grant."""
     import h5py
     import hdf5plugin  # noqa: F401  (registers Blosc, which Quijote's snapshots use)
@@ -39,12 +45,25 @@ def open_hdf5(path: Path) -> Iterator[Any]:
         raise InputError(f"is damaged, or lacks what its format promises: {error}") from None
 
 
-def attributes(file: Any, *groups: str) -> dict[str, Any]:
+def is_dataset(node: object) -> bool:
+    """Whether a member of a file is a dataset, and not a group or a broken link."""
+    import h5py
+
+    return isinstance(node, h5py.Dataset)
+
+
+def read_all(path: Path, group: str, names: Sequence[str]) -> list[np.ndarray]:
+    """Open a file, and read these datasets of a group whole."""
+    with open_hdf5(path) as file:
+        return [file[group][name][()] for name in names]
+
+
+def attributes(file: Group, *groups: str) -> dict[str, Any]:
     """The attributes of those groups that a file has. A later group's take precedence."""
     return {name: value for g in groups if g in file for name, value in file[g].attrs.items()}
 
 
-def number(value: Any) -> float:
+def number(value: ArrayLike) -> float:
     """An attribute that writers store as a scalar or as an array of equal values."""
     values = np.ravel(value)
     if values.dtype.kind not in "fiub":
@@ -54,7 +73,12 @@ def number(value: Any) -> float:
     return float(values[0])
 
 
-def whole_numbers(value: Any) -> tuple[int, ...]:
+def number_in(stated: Mapping[str, ArrayLike], name: str, default: float = 0.0) -> float:
+    """The attribute of this name as a `number`, or the default if there is none."""
+    return number(stated.get(name, default))
+
+
+def whole_numbers(value: ArrayLike) -> tuple[int, ...]:
     """An attribute that holds counts."""
     values = np.ravel(value)
     if values.dtype.kind not in "fiu" or not ((values >= 0) & (values < 2.0**62)).all():
@@ -62,7 +86,7 @@ def whole_numbers(value: Any) -> tuple[int, ...]:
     return tuple(map(int, values))
 
 
-def datasets(group: Any) -> dict[str, Any]:
+def datasets(group: Group) -> dict[str, Dataset]:
     """Every dataset of numbers or records below a group, by its path from there."""
     names: list[str] = []
     group.visit(names.append)
@@ -76,7 +100,7 @@ def datasets(group: Any) -> dict[str, Any]:
     return found
 
 
-def virtual_sources(path: Path, dataset: Any) -> set[Path]:
+def virtual_sources(path: Path, dataset: Dataset) -> set[Path]:
     """The other files that a dataset is made of. HDF5 would read a lost one as zeros."""
     sources = dataset.virtual_sources() if dataset.is_virtual else ()
     wanted = {(path.parent / s.file_name, s.dset_name) for s in sources if s.file_name != "."}
@@ -88,7 +112,7 @@ def virtual_sources(path: Path, dataset: Any) -> set[Path]:
     return {sibling for sibling, _ in wanted}
 
 
-def readable_attributes(node: Any) -> dict[str, Any]:
+def readable_attributes(node: "Group | Dataset") -> dict[str, Any]:
     """A node's attributes, less any of a type that NumPy lacks."""
     found = {}
     for name in node.attrs:
@@ -97,12 +121,11 @@ def readable_attributes(node: Any) -> dict[str, Any]:
     return found
 
 
-def _layers(group: Any) -> Iterator[KeyValues]:
+def _group_metadata(group: Group) -> Metadata:
     """What a group's headers state, then its own attributes and its datasets of one value."""
-    for name in sorted(filter(is_header, group), key=lambda name: _HEADERS.index(name.lower())):
-        if hasattr(header := group.get(name), "keys"):
-            yield key_values_of({name: _stated_in(header)})
-    yield key_values_of(_stated_in(group))
+    names = sorted(filter(is_header, group), key=lambda name: _HEADERS.index(name.lower()))
+    headers = {name: group[name] for name in names if isinstance(group.get(name), Mapping)}
+    return Metadata.of(*({n: _stated_in(each)} for n, each in headers.items()), _stated_in(group))
 
 
 def is_header(name: str) -> bool:
@@ -110,18 +133,20 @@ def is_header(name: str) -> bool:
     return name.rpartition("/")[2].lower() in _HEADERS
 
 
-def _stated_in(group: Any) -> dict[str, Any]:
+def _stated_in(group: Group) -> dict[str, object]:
     shapes = [(), (1,), (3,)] if is_header(group.name) else [(), (1,)]
     members = ((name, group.get(name)) for name in group if name.lower() != "z")  # a coordinate
-    scalars = {name: each[()] for name, each in members if getattr(each, "shape", None) in shapes}
+    scalars = {
+        name: each[()] for name, each in members if is_dataset(each) and each.shape in shapes
+    }
     return scalars | readable_attributes(group)
 
 
-def metadata_of(file: Any, node: Any) -> Metadata:
+def metadata_of(file: Group, node: "Group | Dataset") -> Metadata:
     """What a dataset or group states, then each group above it, with their /Header and the like."""
-    layers = []
-    if hasattr(node, "shape"):
-        layers, node = [key_values_of(readable_attributes(node))], node.parent
+    found = Metadata()
+    if is_dataset(node):
+        found, node = Metadata.of(readable_attributes(node)), node.parent
     while node.name != "/":
-        layers, node = [*layers, *_layers(node)], node.parent
-    return Metadata([*layers, *_layers(file)])
+        found, node = found + _group_metadata(node), node.parent
+    return found + _group_metadata(file)

@@ -22,14 +22,14 @@ _SINGLE_NAME = re.compile(r"(?P<stem>.*(?=\.hdf5|\.h5)|snap\w*)(?:\.hdf5|\.h5)?"
 
 
 def output_stem(name: str) -> str | None:
-    """What all the files of an output are called, if a file's name is that of one."""
+    """The stem that an output's files share, such as snap_004, or None for any other name."""
     forms = (PART_NAME, *FINDER_PART_NAMES, _SINGLE_NAME)
     match = next(filter(None, (form.fullmatch(name) for form in forms)), None)
     return match["stem"] if match and not name.startswith(".") else None
 
 
 def output_number(path: Path) -> int | None:
-    """Which of a run's outputs a name such as snap_004.2.hdf5 or out_4.list says that it is."""
+    """The output's number in a name: 4 for snap_004.2.hdf5 or out_4.list."""
     match = re.fullmatch(r"[^.]*_(\d+)(?:\.\d+)?(?:\.[a-z]\w*)*", path.name)
     return int(match[1]) if match else None
 
@@ -50,22 +50,26 @@ def numbered_like(path: Path, form: re.Pattern[str]) -> dict[int, Path]:
 
 
 def missing_parts(found: dict[int, Path], form: re.Pattern[str], total: int = 0) -> tuple[str, ...]:
-    """The fault of numbered files that skip one, or are fewer than their stated `total`."""
+    """A fault, if the numbers of the files `found` skip one or fall short of a stated `total`."""
     lacking = (total or max(found) + 1) - len(found)
     if not lacking:
         return ()
     name = next(iter(found.values())).name
     start, end = form.fullmatch(name).span("index")  # type: ignore[union-attr]
     first = str(next(index for index in count() if index not in found))
-    absent = name[:start] + first.zfill((end - start) * (form is not PART_NAME)) + name[end:]
-    others = f", as are {lacking - 1} more" * (lacking > 1)
+    # Gadget's parts are numbered without leading zeros, and the others' at a fixed width.
+    absent = name[:start] + (first if form is PART_NAME else first.zfill(end - start)) + name[end:]
+    others = f", as are {lacking - 1} more" if lacking > 1 else ""
     return (f"its part {absent} is missing{others}, of {len(found) + lacking}; copy them all",)
 
 
 def open_parts(
     path: Path, open_part: Callable[[Path], Opened], total_of: Callable[[Opened], int]
 ) -> tuple[list[Opened], tuple[str, ...]]:
-    """Open every file of the output that `path` belongs to, and say if any is missing."""
+    """Open every file of the output that `path` belongs to, and give a fault if any is missing.
+
+    `total_of` reads from an opened file how many there should be.
+    """
 
     def opened(part: Path) -> Opened:
         with reading(part):

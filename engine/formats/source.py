@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from types import ModuleType
+from typing import Literal
 
 from engine.cosmology.background import epochs_differ
 from engine.cosmology.parameters import SPECTRUM_ONLY, conflicting
@@ -27,8 +28,9 @@ BYTE_ORDERS: tuple[ByteOrder, ...] = ("<", ">")
 class Hints(SourceKeys):
     """All that a reader is told of a file: the `SourceKeys`, and what the job knows and wants.
 
-    `box` is in Mpc/h. The last four say what a file is wanted for, which column weights a table
-    (perhaps "none"), whether to read its velocities, and which of its masses, in Msun/h, to keep.
+    `box` is in Mpc/h. `role` is what the file is wanted for. `weights` names the column that
+    weights a table, or is "none". `velocities` says whether to read them, `mass_range` which masses
+    to keep, in Msun/h, and `properties` which further columns halos should carry.
     """
 
     box: float | None = None
@@ -39,6 +41,7 @@ class Hints(SourceKeys):
     weights: str | None = None
     velocities: bool = False
     mass_range: tuple[float, float] | None = None
+    properties: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,8 @@ class Source:
     `cosmology` holds whichever parameters of a `Cosmology` the file states. `species` counts a
     snapshot's particles by type, `side` is a mesh's, and `radius` the reach of stored modes.
     `units` are those of length, mass and velocity, and `origins` says where other facts came from.
-    A table has `headings`, of which `columns` are used. `faults` are why it cannot be used as it
-    is.
+    A table has `headings`, of which `columns` are used. `notes` are what the user should be told,
+    and `faults` are reasons why the file can be described but not used.
     """
 
     format: str
@@ -162,7 +165,7 @@ def first_bytes(path: Path, count: int = 32) -> bytes:
         return file.read(count)
 
 
-def optional_module(module: str, kind: str, extra: str) -> Any:
+def optional_module(module: str, kind: str, extra: str) -> ModuleType:
     """A module that only an extra installs, which reading this `kind` of file needs."""
     try:
         return import_module(module)

@@ -3,9 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from engine.errors import InputError
+from engine.formats.catalogues.catalogue import Catalogue
 from engine.formats.source import Hints
-from engine.formats.tables.columns import Choice, Column, comparable, find_columns, names_of
-from engine.formats.tables.table import Catalogue
+from engine.formats.tables.columns import (
+    Choice,
+    Column,
+    comparable,
+    find_columns,
+    names_of,
+    naming_lines,
+    place_of,
+)
+from engine.formats.tables.table import Table
 
 VECTORS = {"position": ("x", "y", "z"), "velocity": ("vx", "vy", "vz")}
 MASS_DEFINITIONS = {  # Rockstar's bound masses come before its totals
@@ -27,7 +36,7 @@ MASS_DEFINITIONS = {  # Rockstar's bound masses come before its totals
 HOST_FLAGS = ("ishost", "iscentral", "iscen", "central")
 SUBHALO_FLAGS = ("issubhalo", "issub", "issatellite", "issat")
 
-_FORMS = {
+_FORMS = {  # how the components of a vector are named, with {} for the axis
     "position": (
         "{}",
         "{}c",
@@ -64,12 +73,16 @@ def _by_component(names: Mapping[str, str | int]) -> dict[str, str | int]:
 
 
 def _mass_names(names: Sequence[str]) -> tuple[str, ...]:
-    """The names, then as Halotools prefixes them, then those of their logarithms."""
+    """Each name bare, then with Halotools' prefix, and then as the name of a logarithm."""
     return tuple(prefix + name for prefix in ("", "halo", "log", "loghalo") for name in names)
 
 
 def _aliases(catalogue: Catalogue, hints: Hints) -> dict[str, Sequence[str]]:
-    """The usual names of each role. A vector's three share a form, so a redshift z is not pos_z."""
+    """The names that each role's column may have, best first.
+
+    A form that the table has for all three axes comes first. So beside pos_x, pos_y and pos_z, a
+    column of redshifts called z is not taken for a coordinate.
+    """
     lines = [hints.columns] if isinstance(hints.columns, Sequence) else catalogue.table.headings
     present = [{*map(comparable, line)} for line in lines if len(line) <= catalogue.table.width]
     aliases: dict[str, Sequence[str]] = {}
@@ -117,6 +130,22 @@ def find_roles(catalogue: Catalogue, hints: Hints) -> dict[str, Column]:
     if hints.role == "matter" and "mass" in columns:  # as a snapshot's particles are
         columns.setdefault("weight", columns["mass"])
     return columns
+
+
+def own_headings(table: Table, columns: Mapping[str, Column]) -> list[str]:
+    """The header line in which these `columns` were found, or else the likeliest, if any."""
+    found = names_of(table.headings, table.width, columns)
+    return found or next(iter(naming_lines(table.headings, table.width)), [])
+
+
+def property_places(table: Table, columns: Mapping[str, Column], hints: Hints) -> dict[str, int]:
+    """The place of each further column that is asked for, by the name that it is asked for by."""
+    if not hints.properties:
+        return {}
+    headings = own_headings(table, columns)
+    if isinstance(hints.columns, Sequence):  # the columns after those named keep their headings
+        headings = [*hints.columns, *headings[len(hints.columns) :]]
+    return {name: place_of(name, headings) for name in hints.properties}
 
 
 def is_chosen(role: str, hints: Hints) -> bool:

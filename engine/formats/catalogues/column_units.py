@@ -1,16 +1,16 @@
 """The unit of each column of a table of points."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 from engine.formats.catalogues.column_roles import VECTORS
 from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.metadata.units import (
     BY_USER,
-    LENGTH_UNITS,
     MASS_UNITS,
+    QUANTITIES,
     UNKNOWN,
-    VELOCITY_UNITS,
     Unit,
     Units,
     require_agreement,
@@ -19,11 +19,7 @@ from engine.formats.metadata.units import (
 from engine.formats.source import Hints
 from engine.formats.tables.columns import Column
 
-ROLES = {
-    LENGTH_UNITS.quantity: VECTORS["position"],
-    "mass": ("mass",),
-    "velocity": VECTORS["velocity"],
-}
+ROLES = {"length": VECTORS["position"], "mass": ("mass",), "velocity": VECTORS["velocity"]}
 
 _FRAMES = ("comoving", "physical", "proper", "peculiar")
 
@@ -57,7 +53,7 @@ def _only_adds_h(by_user: str, by_file: str, units: Units) -> bool:
     return bool(ours and theirs and ours != theirs and replace(ours, h_power=0) == theirs)
 
 
-def column_unit(
+def _column_unit(
     role: str,
     units: Units,
     columns: dict[str, Column],
@@ -67,8 +63,8 @@ def column_unit(
 ) -> tuple[Unit, tuple[str, ...]]:
     """A column's unit, and any note on it.
 
-    It is the one that the user or the file names, and they must agree. Failing both it is the
-    format's `usual` one, the simulation's own, or ours.
+    It is the one that the user or the file names; if both do, they must agree. If neither does,
+    it is the format's `usual` one, then the simulation's own, and lastly ours.
     """
     by_user = {"length": hints.length_unit, "mass": hints.mass_unit}.get(units.quantity)
     by_file, origin = stated_unit(role, units, columns, stated)
@@ -101,13 +97,15 @@ def column_unit(
 
 
 def column_units(
-    columns: dict[str, Column], stated: Metadata, usual: dict[str, Unit], hints: Hints
+    columns: dict[str, Column], stated: Metadata, usual: Mapping[str, Unit], hints: Hints
 ) -> tuple[dict[str, Unit], tuple[str, ...]]:
     """The unit of each role that has one, and any notes on them."""
     found, notes, stated = {}, list[str](), _with_own_frame(stated, columns)
-    for units in (LENGTH_UNITS, MASS_UNITS, VELOCITY_UNITS):
+    for units in QUANTITIES:
         for role in (role for role in ROLES[units.quantity] if role in columns):
-            unit, said = column_unit(role, units, columns, stated, usual.get(units.quantity), hints)
+            unit, said = _column_unit(
+                role, units, columns, stated, usual.get(units.quantity), hints
+            )
             if units is MASS_UNITS and columns[role].logarithmic and not unit.logarithmic:
                 unit = replace(unit, name=f"log10 {unit.name}", logarithmic=True)
             found[role] = unit

@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from engine.errors import InputError
+from engine.formats.catalogues.catalogue import Catalogue
+from engine.formats.catalogues.column_roles import own_headings
 from engine.formats.catalogues.column_units import stated_unit
 from engine.formats.metadata import stated_facts
-from engine.formats.metadata.key_values import key_values_of, plain
+from engine.formats.metadata.key_values import plain
 from engine.formats.metadata.stated_facts import REDSHIFT_NAMES, SCALE_FACTOR_NAMES, Metadata
 from engine.formats.metadata.units import LENGTH_UNITS
 from engine.formats.source import Hints
-from engine.formats.tables.columns import Column, comparable, names_of, naming_lines
-from engine.formats.tables.table import Catalogue, Table
+from engine.formats.tables.columns import Column, comparable
+from engine.formats.tables.table import Table
 
 _OPENING_ROWS = 100
 _MOST_OUTPUTS = 5  # a column with more values than this among its first rows is each row's own
@@ -26,7 +28,7 @@ _FACTS = {  # the columns that may state a fact of the whole table, and the fact
 
 
 def _first_values(table: Table, index: int) -> np.ndarray:
-    """The numbers in a column's first rows; none if it holds text."""
+    """The numbers in a column's first rows. There are none if it holds text."""
     try:
         rows = table.opening([index], _OPENING_ROWS) if table.opening else table.read([index], True)
     except InputError:
@@ -35,7 +37,10 @@ def _first_values(table: Table, index: int) -> np.ndarray:
 
 
 def _constant_columns(table: Table, headings: Mapping[int, str]) -> tuple[Metadata, dict[int, str]]:
-    """What columns such as a constant `redshift` state, judged by their first rows; and which."""
+    """What columns such as a constant `redshift` state, and those columns' headings by place.
+
+    Only the first rows are read here. Loading checks that the rest agree.
+    """
     stated, constants = [], {}
     for index, heading in headings.items():
         if (name := _FACTS.get(comparable(heading))) is None:
@@ -58,20 +63,21 @@ def _comments(table: Table, headings: Sequence[str]) -> Metadata:
     return stated_facts.from_text("\n".join(others))
 
 
-def as_stated(
+def with_stated_facts(
     catalogue: Catalogue, columns: dict[str, Column], hints: Hints
 ) -> tuple[Catalogue, Metadata]:
-    """A catalogue with the box, time and cosmology that its table states; and all it states."""
+    """Fill in a catalogue's box, time and cosmology from its table. Also returns all that the table
+    states, from which the units are then taken.
+    """
     table = catalogue.table
-    own = names_of(table.headings, table.width, columns)
-    own = own or next(iter(naming_lines(table.headings, table.width)), [])
+    own = own_headings(table, columns)
     headings = hints.columns if isinstance(hints.columns, Sequence) else own
     taken = {column.index for column in columns.values()}
     others = {index: heading for index, heading in enumerate(headings) if index not in taken}
     in_columns, constants = _constant_columns(table, others)
     in_header = table.metadata + _comments(table, own)
     by_format = {"redshift": catalogue.redshift, "h": catalogue.cosmology.get("h")}
-    stated = in_header + in_columns + Metadata([key_values_of(by_format)])
+    stated = in_header + in_columns + Metadata.of(by_format)
     times = (in_header.redshift, in_columns.redshift, catalogue.redshift)
     origins = dict(catalogue.origins)
     if in_header.redshift is None and in_columns.redshift is not None:

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from engine.errors import InputError
+from engine.formats.catalogues.catalogue import Catalogue
 from engine.formats.metadata.stated_facts import from_text
 from engine.formats.metadata.units import Unit
 from engine.formats.numbered_files import FINDER_PART_NAMES, missing_parts, numbered_like
 from engine.formats.source import Hints, reading
 from engine.formats.tables.columns import comparable
-from engine.formats.tables.table import Catalogue, Table, joined
+from engine.formats.tables.table import joined
 from engine.formats.tables.table_files import open_table
 from engine.formats.tables.text import NoRowsError, opening_text
 
@@ -27,26 +29,20 @@ _USUAL_UNITS = {
 }
 
 
-def _whole_table(
-    path: Path, dataset: str | None
-) -> tuple[Table, tuple[Path, ...], tuple[str, ...]]:
-    """The rows of a file and of any other parts, the files, and any fault."""
+def _all_parts(path: Path, dataset: str | None) -> Catalogue:
+    """The rows of a file and, if it is named as one of a finder's parts, of the others too."""
     form = next((each for each in FINDER_PART_NAMES if each.fullmatch(path.name)), None)
     found = numbered_like(path, form) if form else {}
     if form is None or (len(found) == 1 and "AHF" in path.name):  # a serial run's step number
-        with reading(path):
-            return open_table(path, 3, dataset), (path,), ()
+        return Catalogue(open_table(path, 3, dataset), (path,))
     tables = []
     for part in found.values():
-        with reading(part):
-            try:
-                tables.append((part, open_table(part, 3)))
-            except NoRowsError:  # that process found no halos
-                continue
+        with reading(part), suppress(NoRowsError):  # a process may find no halos
+            tables.append((part, open_table(part, 3)))
     if not tables:
-        raise InputError(f"{path}: holds no halos")
+        raise InputError("holds no halos")
     files = tuple(found.values())
-    return joined(tables), files, missing_parts(found, form) or _mismatch(files)
+    return Catalogue(joined(tables), files, faults=missing_parts(found, form) or _mismatch(files))
 
 
 def _mismatch(files: Sequence[Path]) -> tuple[str, ...]:
@@ -55,10 +51,9 @@ def _mismatch(files: Sequence[Path]) -> tuple[str, ...]:
     stated = [
         (each.box_size(Hints()), each.redshift, each.cosmology) for each in map(from_text, headers)
     ]
-    if odd := [
-        file for file, each in zip(files, stated, strict=True) if any(each) and each != stated[0]
-    ]:
-        return (f"its header differs from that of {odd[0].name}, so they are not of one output",)
+    for file, each in zip(files, stated, strict=True):
+        if any(each) and each != stated[0]:
+            return (f"its header differs from that of {file.name}, so they are not of one output",)
     bounds = [match.groups() for match in map(_BOUNDS.search, headers) if match]
     if len(bounds) < len(files) or not (box := stated[0][0]):
         return ()
@@ -104,9 +99,10 @@ def _ahf(catalogue: Catalogue) -> Catalogue:
 
 def open_finder_table(path: Path, dataset: str | None) -> Catalogue:
     """Any table that is not HDF5, with the conventions of the finder that wrote it, if one did."""
-    table, files, faults = _whole_table(path, dataset)
-    rows = _ROWS.search(table.header)
-    catalogue = Catalogue(table, files, rows=int(rows[1]) if rows else None, faults=faults)
+    catalogue = _all_parts(path, dataset)
+    table = catalogue.table
+    if promised := _ROWS.search(table.header):
+        catalogue = replace(catalogue, rows=int(promised[1]))
 
     def written_by(name: str) -> Catalogue:
         return replace(catalogue, table=replace(table, format=name), units=_USUAL_UNITS)

@@ -24,7 +24,7 @@ _SOLAR_MASS = re.compile(
 def read_mass_function(path: Path, h: float) -> tuple[np.ndarray, np.ndarray, float | None]:
     """M in Msun/h, dn/dlnM in (h/Mpc)^3, and any stated redshift. `h` serves if none is stated.
 
-    Where only one column has a unit, the other is taken to have h in it or not alike.
+    If only one column has a unit, the other's is taken to contain h just when that one does.
     """
     with reading(path):
         mass, density = read_two_columns(path, "a mass function")
@@ -47,7 +47,7 @@ def read_mass_function(path: Path, h: float) -> tuple[np.ndarray, np.ndarray, fl
 
 
 def _plain(text: str) -> str:
-    """Without the power of h that, in the unit of dn/dM, belongs to the mass."""
+    """Plain text, with h^4 as h^3: in the unit of dn/dM, one power of h belongs to the mass."""
     return says.plain_text(text).replace("h^4", "h^3")
 
 

@@ -56,7 +56,7 @@ def read_two_columns(path: Path, what: str) -> np.ndarray:
 
 
 def _rank(heading: str) -> tuple[bool, int, bool]:
-    """Which of several spectra to take: a linear one, of the cold matter or else of all of it."""
+    """A key that sorts linear spectra first: the cold matter's, and then that of all matter."""
     kind = says.kind_of_heading(heading)
     name = re.sub(r"^(pk|power|p|delta\^?2)|[\[(].*|[\W_]", "", heading)
     places = (at for at, best in enumerate(_BEST_FIRST) if re.search(best, name))
@@ -152,7 +152,10 @@ def shape_fault(table: LinearPower, *, called_linear: bool = False) -> str | Non
 def _in_one_unit(
     k: np.ndarray, power: np.ndarray, of_k: Length, of_power: Length, h: float | None
 ) -> tuple[LinearPower, bool]:
-    """The table in our units; or, lacking the h for that, in 1/Mpc and Mpc^3. And which it is."""
+    """The table in h/Mpc and (Mpc/h)^3, and True.
+
+    If that needs an h which is not known, it is the table in 1/Mpc and Mpc^3, and False.
+    """
     if not h and of_k.has_h != of_power.has_h:
         raise InputError(
             f"its k is per {of_k.name} but its P is in ({of_power.name})^3, so converting it needs "
@@ -203,7 +206,15 @@ def read_spectrum(path: Path, h: float | None = None) -> SpectrumFile:
         origins["unit of P"] = "the header" if own_power else "assumed"
     if time:
         origins["redshift"] = time[1]
-    return SpectrumFile(found, time[0] if time else None, has_h, notes, facts, origins, cosmology)
+    return SpectrumFile(
+        power=found,
+        redshift=time[0] if time else None,
+        has_h=has_h,
+        notes=notes,
+        facts=facts,
+        origins=origins,
+        cosmology=cosmology,
+    )
 
 
 def write_linear_power(path: Path, power: LinearPower) -> None:

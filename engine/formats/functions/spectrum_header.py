@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 from engine.cosmology.background import epochs_differ
 from engine.errors import InputError
+from engine.formats.metadata.units import DECIMAL
 
 Kind = Literal["P", "Delta^2", "transfer function", "nonlinear"]
 
 _LONGEST_LINE = 300  # characters that are read; a statement is shorter
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _POWER = r"(?:\^?\(?-?[13](?!\.?\d)\)?)"
 _H = rf"(?:h(?![a-z0]|\s*[=:]){_POWER}?)"
 _UNIT = re.compile(
@@ -19,8 +19,9 @@ _UNIT = re.compile(
 )
 _INVERSE = re.compile(r"(?:/|per|inv(?:erse)?)[\s(]*(?:h\S*\s?)?c?.pc|pc.*\)\^?-1|pc\^?\(?-1")
 _AFTER_VALUE = re.compile(  # what precedes the unit of one value, or the Mpc of H0
-    rf"(?:(?:[=:<>~]|\b(?:to|of|at))\s*{_NUMBER}|\d\.\d+)[\s\[(]*$|km\W*s\S*\s?$"
+    rf"(?:(?:[=:<>~]|\b(?:to|of|at))\s*{DECIMAL}|\d\.\d+)[\s\[(]*$|km\W*s\S*\s?$"
 )
+_SPELLINGS = {"⁻¹": "^-1", "⁻³": "^-3", "³": "^3", "²": "^2", "**": "^", "\N{MINUS SIGN}": "-"}
 _MPC = {"k": 1e-3, "m": 1.0, "g": 1e3}
 _OFF = r"\s*[=:]\s*(?:none|no|false|f|off|0|nonlinear_none)\b"
 _LINEAR = re.compile(
@@ -48,21 +49,16 @@ class Length(NamedTuple):
 
     @property
     def name(self) -> str:
-        """As in "Mpc/h"."""
+        """Its name, such as "Mpc/h"."""
         base = {1e-3: "kpc", 1.0: "Mpc", 1e3: "Gpc"}[self.size]
         return f"{base}/h" if self.has_h else base
 
 
 def plain_text(text: str) -> str:
-    """In lower case, without LaTeX, and with one way of writing a power."""
-    text = (
-        text[:_LONGEST_LINE]
-        .replace("⁻¹", "^-1")
-        .replace("⁻³", "^-3")
-        .replace("³", "^3")
-        .replace("²", "^2")
-    )
-    text = text.lower().replace("**", "^").replace("\N{MINUS SIGN}", "-")
+    """The text in lower case, without LaTeX, and with one way of writing a power."""
+    text = text[:_LONGEST_LINE].lower()
+    for written, usual in _SPELLINGS.items():
+        text = text.replace(written, usual)
     return re.sub(r"\\(?:math)?rm\s*|[${}\\]", "", text.replace("\\,", " "))
 
 
@@ -110,12 +106,15 @@ def stated_kind(heading: str, header: str, name: str) -> tuple[Kind, str]:
 
 
 def _lengths(text: str, power: int | None) -> set[Length]:
-    """The units in some text that are a length to this `power`, or to any, and not of one value."""
+    """The lengths that some text gives as units, raised to this `power` or, if it is None, to any.
+
+    The unit of a single value, as in "k_pivot = 0.05 /Mpc", is passed over.
+    """
     text = text.replace("_", " ")
     found = set()
     for match in _UNIT.finditer(text):
         before, after = text[: match.start()], text[match.end() :]
-        if _AFTER_VALUE.search(before) or re.match(rf"[\])\s]*[=:]\s*{_NUMBER}", after):
+        if _AFTER_VALUE.search(before) or re.match(rf"[\])\s]*[=:]\s*{DECIMAL}", after):
             continue
         inverse = _INVERSE.search(match[0])
         if power in (None, 3 if "3" in match[0] else -1 if inverse else 1):
@@ -147,13 +146,13 @@ def stated_length(heading: str, lines: Sequence[str], power: int) -> Length | No
 
 
 def _redshifts(text: str) -> list[float]:
-    """Those that some text gives, less those of something else, such as sigma8."""
+    """The redshifts in some text, but for those of something else, such as "sigma8 at z = 0"."""
     found: list[float] = []
     pattern = (
         r"(?<![\w/])(?:(?:z(?:_?(?:pk|out|eff))?(?:\s*[=:~]| )"
         r"|redshift(?:\s*[=:,;]|\s+(?:is|of))?)[\s,;]*"
-        rf"(?P<z>{_NUMBER}(?:\s*,\s*{_NUMBER}(?=\s*(?:[,\]\n]|$)))*)"
-        rf"|(?:a\s*=|(?:scale|expansion)[ _]factor\s*[=:]?)\s*(?P<a>{_NUMBER}))"
+        rf"(?P<z>{DECIMAL}(?:\s*,\s*{DECIMAL}(?=\s*(?:[,\]\n]|$)))*)"
+        rf"|(?:a\s*=|(?:scale|expansion)[ _]factor\s*[=:]?)\s*(?P<a>{DECIMAL}))"
     )
     for match in re.finditer(pattern, text):
         clause = re.split(

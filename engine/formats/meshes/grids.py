@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.meshes.mesh import NO_WINDOW, mesh_hints, open_cube
+from engine.formats.meshes.mesh import NO_WINDOW, open_cube
 from engine.formats.source import Hints, Source, reading
 from engine.runtime.atomic import replacing, replacing_hdf5
 
@@ -20,8 +20,8 @@ _SLAB_CELLS = 1 << 21
 class Grid:
     """side^3 values, of which `read` gives some planes along the first stored axis.
 
-    That axis is z if the order in `keys` is Fortran's, and x otherwise. They are the user's keys
-    and any file's own. `source` is what else the file states.
+    That axis is z if the order in `keys` is Fortran's, and x otherwise. `keys` are the user's
+    together with the file's own. `source` is the opened file, unless the grid is in memory.
     """
 
     side: int
@@ -50,8 +50,11 @@ class Grid:
             yield part, values.ravel()
 
     def _transposed(self) -> Iterator[np.ndarray]:
-        """Slabs of x from planes of z. Each takes values from the whole file, so that is sorted
-        into slabs in a temporary file, and need not be read once for each."""
+        """Slabs of x, from a file that stores planes of z.
+
+        Each slab takes values from the whole file. So the file is read once, and sorted into slabs
+        in a temporary file.
+        """
         parts, plane = self._parts, 4 * self.side**2  # bytes
         with tempfile.TemporaryFile() as file:
             for stored, values in zip(parts, self.stored_slabs(), strict=True):
@@ -68,10 +71,10 @@ class Grid:
 def open_grid(path: Path, hints: Hints) -> Grid:
     """A grid in .npy, HDF5 or raw binary."""
     with reading(path):
-        source, read = open_cube(path, hints)
+        source, read, keys = open_cube(path, hints)
         if faults := [fault for fault in source.faults if fault != NO_WINDOW]:
             raise InputError(faults[0])
-        return Grid(source.side or 0, read, mesh_hints(path, hints), source)
+        return Grid(source.side or 0, read, keys, source)
 
 
 GridWriter = Callable[[int, slice, np.ndarray], None]

@@ -3,19 +3,27 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from engine.cosmology.parameters import FLAT_LCDM, Cosmology
 from engine.data import Mesh, Modes
 from engine.errors import InputError
-from engine.formats.hdf5 import datasets, is_hdf5, metadata_of, open_hdf5
+from engine.formats.hdf5 import (
+    Dataset,
+    Group,
+    datasets,
+    is_dataset,
+    is_hdf5,
+    metadata_of,
+    open_hdf5,
+)
 from engine.formats.meshes.mesh_keys import stated_keys, with_keys
-from engine.formats.meshes.raw import RawMesh, open_raw, stored_order
+from engine.formats.meshes.raw import StoredCube, open_raw, sized_header
 from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.source import Hints, Source, first_bytes, reading
-from engine.formats.tables.table_files import NPY_START, mapped_array
+from engine.formats.tables.numpy_files import NPY_START, mapped_array
 from engine.runtime.checksums import checked_hdf5, put_array, put_attributes
 
 NO_WINDOW = (
@@ -27,115 +35,115 @@ _MODES_FORMAT, _MODES_VERSION = "biastui modes", 1
 _BACKGROUND = ("omega_m", "h", *FLAT_LCDM)
 
 
-def require_cubic(array: Any) -> int:
+def require_cubic(array: "np.ndarray | Dataset") -> int:
     """The side of an array or dataset that is a cube of numbers."""
-    if (
-        len(array.shape) != 3
-        or len(set(array.shape)) != 1
-        or array.dtype.kind not in "fiu"
-        or not array.size
-    ):
+    is_cube = len(array.shape) == 3 and len(set(array.shape)) == 1 and array.size > 0
+    if not is_cube or array.dtype.kind not in "fiu":
         raise InputError(f"holds {array.dtype} of shape {array.shape}, not a cubic mesh of numbers")
     return array.shape[0]
 
 
-def cubes_in(file: Any) -> list[str]:
+def cubes_in(file: Group) -> list[str]:
     """Names of an open HDF5 file's datasets that could be meshes."""
     held = datasets(file).items()
     return [name for name, each in held if each.ndim == 3 and len(set(each.shape)) == 1]
 
 
-def holds_mesh(file: Any, dataset: str | None) -> bool:
+def holds_mesh(file: Group, dataset: str | None) -> bool:
     """Whether an open HDF5 file, or the dataset that the user named, is a mesh and not a table."""
     if dataset and dataset in file:
-        return getattr(file[dataset], "ndim", 0) > 2
+        return is_dataset(file[dataset]) and file[dataset].ndim > 2
     return bool(cubes_in(file))
 
 
-def _mesh_name(file: Any, dataset: str | None) -> str:
+def _mesh_name(file: Group, dataset: str | None) -> str:
     cubes = cubes_in(file)
     name = dataset or (cubes[0] if len(cubes) == 1 else None)
     if not cubes and not dataset:
         raise InputError("holds no cubic mesh")
-    if name is None or not hasattr(file.get(name), "shape"):
+    if name is None or not is_dataset(file.get(name)):
         lead = f"has no dataset {name!r}" if name else "holds several meshes"
         raise InputError(f"{lead}; set `dataset` (--dataset) to one of {', '.join(cubes[:24])}")
     return name
 
 
-def _statements(path: Path, hints: Hints) -> Metadata:
-    if not is_hdf5(path, first_bytes(path)):
-        return Metadata()
+class Cube(NamedTuple):
+    """An opened mesh. `read` gives some planes along its first stored axis, and `keys` are the
+    user's together with the file's own."""
+
+    source: Source
+    read: Callable[[slice], np.ndarray]
+    keys: Hints
+
+
+def _stored_cube(path: Path, hints: Hints) -> tuple[StoredCube, Metadata]:
+    """The cube in an HDF5, .npy or raw file, and what the file states of it."""
+    start = first_bytes(path)
+    if start.startswith(NPY_START):
+        side = require_cubic(mapped_array(path))
+        return StoredCube(".npy mesh", side, lambda planes: mapped_array(path)[planes]), Metadata()
+    if not is_hdf5(path, start):
+        return open_raw(path, hints), Metadata()
+
+    def read(planes: slice) -> np.ndarray:
+        with open_hdf5(path) as again:
+            return again[name][planes]
+
     with open_hdf5(path) as file:
-        return metadata_of(file, file[_mesh_name(file, hints.dataset)])
+        name = _mesh_name(file, hints.dataset)
+        side, stated = require_cubic(file[name]), metadata_of(file, file[name])
+    return StoredCube("HDF5 mesh", side, read, stated.redshift), stated
 
 
-def mesh_hints(path: Path, hints: Hints) -> Hints:
-    """The user's keys, with those that any mesh states of itself, and with its order."""
-    hints = with_keys(hints, stated_keys(_statements(path, hints)))
-    return replace(hints, order=stored_order(path, hints))
+def open_cube(path: Path, hints: Hints) -> Cube:
+    """A mesh in an HDF5, .npy or raw file.
 
-
-def open_cube(path: Path, given: Hints) -> tuple[Source, Callable[[slice], np.ndarray]]:
-    """A mesh, and a function that reads some of the planes along its first stored axis."""
-    start, stated, hints = first_bytes(path), _statements(path, given), mesh_hints(path, given)
-    notes: tuple[str, ...] = ()
-    if is_hdf5(path, start):
-        with open_hdf5(path) as file:
-            name = _mesh_name(file, hints.dataset)
-            form, side, redshift = "HDF5 mesh", require_cubic(file[name]), stated.redshift
-
-        def stored(planes: slice) -> np.ndarray:
-            with open_hdf5(path) as again:
-                return again[name][planes]
-    else:
-        npy = start.startswith(NPY_START)
-        raw = RawMesh(lambda: mapped_array(path), None, ()) if npy else open_raw(path, given)
-        mapped, redshift, notes = raw.mapped, raw.redshift, raw.notes
-        form, side = ".npy mesh" if npy else "raw mesh", require_cubic(mapped())
-
-        def stored(planes: slice) -> np.ndarray:
-            return mapped()[planes]  # mapped afresh, so that pages already read are let go
+    Unless its order is stated, it is Fortran's after a header of three sides, and otherwise C's.
+    """
+    stored, stated = _stored_cube(path, hints)
+    own_keys = stated_keys(stated)
+    keys = with_keys(hints, own_keys)
+    keys = replace(keys, order=keys.order or ("fortran" if sized_header(path) else "c"))
 
     def read(planes: slice) -> np.ndarray:
         with reading(path):
-            return stored(planes)
+            return stored.read(planes)
 
     def load() -> Mesh:
         values = read(slice(None))
-        values = values.T if hints.order == "fortran" else values
-        return Mesh(values, hints.window or "none", hints.holds, hints.centred)
+        values = values.T if keys.order == "fortran" else values
+        return Mesh(values, keys.window or "none", keys.holds, keys.centred)
 
-    faults = [] if hints.window else [NO_WINDOW]
-    if stated.in_redshift_space and hints.role != "other":
+    faults = [] if keys.window else [NO_WINDOW]
+    if stated.in_redshift_space and keys.role != "other":
         faults.append("is in redshift space, and bias is measured in real space; use another mesh")
-    keys = {key: f"{value}".lower() for key, value in stated_keys(stated).items()}
+    listed = ", ".join(f"{key} = {value}".lower() for key, value in own_keys.items())
     source = Source(
-        form,
-        "mesh",
-        (path,),
-        load,
-        stated.box_size(hints),
-        redshift,
-        stated.cosmology,
-        side=side,
-        origins={"attributes": ", ".join(map(" = ".join, keys.items()))} if keys else {},
-        notes=notes,
+        format=stored.format,
+        kind="mesh",
+        files=(path,),
+        load=load,
+        box=stated.box_size(keys),
+        redshift=stored.redshift,
+        cosmology=stated.cosmology,
+        side=stored.side,
+        origins={"attributes": listed} if listed else {},
+        notes=stored.notes,
         faults=tuple(faults),
     )
-    return source, read
+    return Cube(source, read, keys)
 
 
 def _text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def is_modes(file: Any) -> bool:
+def is_modes(file: Group) -> bool:
     """Whether an open HDF5 file was written by `write_modes`."""
     return _text(file.attrs.get("format")) == _MODES_FORMAT
 
 
-def open_modes(path: Path, file: Any) -> Source:
+def open_modes(path: Path, file: Group) -> Source:
     """The modes in an open file."""
     stated = dict(file.attrs)
     if stated["version"] > _MODES_VERSION:
@@ -144,12 +152,12 @@ def open_modes(path: Path, file: Any) -> Source:
     def load() -> Modes:
         with reading(path), open_hdf5(path) as again:
             return Modes(
-                float(stated["radius"]),
-                again["delta"][()],
-                again["theta"][()] if "theta" in again else None,
-                stated.get("shot_noise"),
-                bool(stated["gaussian"]),
-                _text(stated["no_theta"]),
+                radius=radius,
+                delta=again["delta"][()],
+                theta=again["theta"][()] if "theta" in again else None,
+                shot_noise=stated.get("shot_noise"),
+                gaussian=bool(stated["gaussian"]),
+                no_theta=_text(stated["no_theta"]),
             )
 
     box, redshift, radius = (float(stated[key]) for key in ("box", "redshift", "radius"))

@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -19,12 +18,14 @@ _HEADER = 12  # bytes
 
 
 @dataclass(frozen=True)
-class RawMesh:
-    """`mapped` gives the cube with its axes as they are stored."""
+class StoredCube:
+    """A cube of side^3 values, of which `read` gives some planes along the first stored axis."""
 
-    mapped: Callable[[], np.ndarray]
-    redshift: float | None
-    notes: tuple[str, ...]
+    format: str
+    side: int
+    read: Callable[[slice], np.ndarray]
+    redshift: float | None = None
+    notes: tuple[str, ...] = ()
 
 
 def sized_header(path: Path) -> np.dtype | None:
@@ -38,12 +39,7 @@ def sized_header(path: Path) -> np.dtype | None:
     return None
 
 
-def stored_order(path: Path, hints: Hints) -> Literal["c", "fortran"]:
-    """The order of any mesh's axes: as stated, or else Fortran's after a header of three sides."""
-    return hints.order or ("fortran" if sized_header(path) else "c")
-
-
-def open_raw(path: Path, hints: Hints) -> RawMesh:
+def open_raw(path: Path, hints: Hints) -> StoredCube:
     """A cube of the type `hints.raw` after `hints.skip` bytes, or as its own header says."""
     own = sized_header(path)
     if not (hints.raw or own):
@@ -66,15 +62,18 @@ def open_raw(path: Path, hints: Hints) -> RawMesh:
         "A mesh starts with its three sides, as C2-Ray's grids do, so x is taken to run "
         "fastest; if z does, give `order` (--order) as c."
     )
-    return RawMesh(
-        lambda: np.memmap(path, kind, "r", skip, (side,) * 3),
-        float(named[1]) if named else None,
-        (note,) if own and not (hints.order or named) else (),
+    return StoredCube(
+        format="raw mesh",
+        side=side,
+        # The file is mapped afresh each time, so that pages already read are let go.
+        read=lambda planes: np.memmap(path, kind, "r", skip, (side,) * 3)[planes],
+        redshift=float(named[1]) if named else None,
+        notes=(note,) if own and not (hints.order or named) else (),
     )
 
 
 def _side(path: Path, kind: np.dtype, skip: int) -> int:
-    """Of the cube after `skip` bytes. Fortran may have put its record's length at both ends."""
+    """The side of the cube after `skip` bytes. Fortran may have put its length at both ends."""
     size = path.stat().st_size - skip
     side = round(np.cbrt(max(size, 0) / max(kind.itemsize, 1)))
     length = side**3 * kind.itemsize

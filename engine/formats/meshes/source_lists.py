@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import numpy as np
 
 from engine.data import Halos
+from engine.formats.hdf5 import Dataset, Group
 from engine.runtime.atomic import replacing, replacing_hdf5
-
-if TYPE_CHECKING:
-    import h5py
 
 _ROWS_AT_ONCE = 10_000
 
@@ -66,13 +64,13 @@ def write_catalogue(
                 _append(totals, sums)
 
 
-def _column(file: "h5py.File", name: str, kind: type, unit: str, *row: int) -> "h5py.Dataset":
+def _column(file: Group, name: str, kind: type, unit: str, *row: int) -> Dataset:
     dataset = file.create_dataset(name, (0, *row), kind, maxshape=(None, *row), chunks=(8192, *row))
     dataset.attrs["unit"] = unit
     return dataset
 
 
-def _append(dataset: "h5py.Dataset", rows: np.ndarray) -> None:
+def _append(dataset: Dataset, rows: np.ndarray) -> None:
     start = len(dataset)
     dataset.resize(start + len(rows), axis=0)
     dataset[start:] = rows.astype(dataset.dtype)

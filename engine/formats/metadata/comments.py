@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from engine.formats.metadata.units import LENGTH_UNITS, quantity_of
+from engine.formats.metadata.units import DECIMAL, LENGTH_UNITS, quantity_of
 
-_NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
+_NUMBER = rf"[-+]?{DECIMAL}(?<!\.)"  # in a sentence, a final point is a full stop
 _FRAME = r"(?:comoving|physical|proper|peculiar)"
 _PER_H = r"(?:\$?h\s*(?:\^|\*\*)?[{(]?(?:-[12]|⁻¹)[})]?\$?)"
 _BASE = (

@@ -47,7 +47,12 @@ def curvature(header: Mapping[str, float]) -> float | None:
 def require_expansion(header: Mapping[str, float], redshift: float, rates: Iterable[float]) -> None:
     """Refuse a header whose H/H0 is not that of its own parameters.
 
-    `rates` has a value for each unit that the header's H may be in, and is empty if it has none.
+    With a = 1/(1 + z) and Omega_DE = 1 - Omega_m - Omega_k, these give
+
+        (H/H0)^2 = Omega_m/a^3 + Omega_k/a^2 + Omega_DE a^(-3 (1 + w0 + wa)) exp(-3 wa (1 - a)).
+
+    The header's must be within 0.4% of that, with room above for radiation. A header need not say
+    what unit its H is in, so `rates` holds H/H0 for each possible one. It is empty if H is absent.
     """
     if not (rates := list(rates)) or not header.get("omega_m"):
         return

@@ -8,13 +8,17 @@ import numpy as np
 
 from engine.formats.metadata import comments
 from engine.formats.metadata.units import QUANTITIES, quantity_of
-from engine.formats.tables.text_cells import FLAGS
+
+Entries = Mapping[str, object] | Iterable[tuple[str, object]]
+"""Attributes or keywords, as a file holds them."""
 
 Value = float | str
 KeyValues = Sequence[tuple[str, Value]]
 """The names, as `plain` spells them, and the values that one place in a file states."""
 
-_REMARKS = (
+FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+
+_REMARKS = (  # the names whose text is searched as comments are
     "description",
     "comment",
     "comments",
@@ -51,9 +55,11 @@ def _scalar(value: object) -> object:
 
 
 def _pairs(name: str, value: object, depth: int) -> Iterator[tuple[str, Value]]:
+    """Flatten one value, which lies `depth` dictionaries or lists deep, into names and values."""
     value = _scalar(value)
     if depth > _DEEPEST:
         return
+    # Astropy's objects are known by their attributes, since importing it for every file is slow.
     if hasattr(value, "unit"):  # one of astropy's quantities
         yield from ((name, f"{each} {value.unit}") for each in np.asarray(value).flat[:3])
     elif hasattr(value, "Om0"):  # one of its cosmologies, which prints its parameters
@@ -78,7 +84,10 @@ def _pairs(name: str, value: object, depth: int) -> Iterator[tuple[str, Value]]:
 
 
 def _text_pairs(name: str, text: str) -> Iterator[tuple[str, Value]]:
-    """A name with "unit" in it becomes its subject and "unit", as "Units of x" does "xunit"."""
+    """The pairs in one value that is text.
+
+    A unit is filed under its subject followed by "unit": "Units of x" becomes "xunit".
+    """
     subject = re.sub("units?(of)?", "", name)
     if name in _REMARKS or not subject:
         yield from key_values_in_text(text)
@@ -91,7 +100,7 @@ def _text_pairs(name: str, text: str) -> Iterator[tuple[str, Value]]:
     yield name, text
 
 
-def key_values_of(stated: Mapping[str, object] | Iterable[tuple[str, object]]) -> KeyValues:
+def key_values_of(stated: Entries) -> KeyValues:
     """Attributes or keywords, with lists, dictionaries and JSON spread out."""
     items = stated.items() if isinstance(stated, Mapping) else stated
     return [pair for name, value in items for pair in _pairs(plain(name), value, 0)]

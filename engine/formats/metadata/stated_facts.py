@@ -11,6 +11,7 @@ from engine.cosmology.background import epochs_differ
 from engine.errors import InputError
 from engine.formats.metadata.header_cosmology import stated_parameters
 from engine.formats.metadata.key_values import (
+    Entries,
     KeyValues,
     Value,
     key_values_in_text,
@@ -82,21 +83,30 @@ def one_redshift(stated: Sequence[float]) -> float | None:
 
 @dataclass(frozen=True)
 class Metadata:
-    """What the places in a file state, in order from the data. The nearest to speak counts."""
+    """Everything that a file states about some data, by name.
+
+    Each of the `layers` is one place in the file: a dataset's attributes, its group's, the file's
+    header, and so on. They are ordered from the data outwards, and the first that has a name wins.
+    """
 
     layers: Sequence[KeyValues] = ()
+
+    @classmethod
+    def of(cls, *places: Entries) -> "Metadata":
+        """What these sets of attributes or keywords state, given nearest to the data first."""
+        return cls([key_values_of(place) for place in places])
 
     def __add__(self, other: "Metadata") -> "Metadata":
         return Metadata([*self.layers, *other.layers])
 
     def without_units(self) -> "Metadata":
-        """Only the box, time and cosmology, which are a whole file's whichever column has them."""
+        """Only the box, time and cosmology. Unlike a unit, one column's holds for the others."""
         parameters = [name for names, _, _ in PARAMETERS.values() for name in names]
         kept = {*REDSHIFT_NAMES, *SCALE_FACTOR_NAMES, *BOX_NAMES, *parameters}
         return Metadata([[pair for pair in layer if pair[0] in kept] for layer in self.layers])
 
     def values(self, *names: str) -> list[Value]:
-        """The distinct values that the nearest place gives to the first of `names` that it has."""
+        """The distinct values of a name, in the first layer that has any of these `names`."""
         for layer in self.layers:
             for name in map(plain, names):
                 if found := [value for key, value in layer if key == name]:
@@ -114,7 +124,7 @@ class Metadata:
 
     @property
     def redshift(self) -> float | None:
-        """From a redshift or a scale factor, which must agree where one place gives both."""
+        """The redshift, as stated or from a scale factor. A layer that has both must agree."""
         if self.number("cosmologicalsim", "cosmologicalrun", "comovingintegrationon") == 0:
             return None
         for layer in self.layers:
@@ -188,12 +198,16 @@ class Metadata:
         return named_unit(name, units, h, origin, redshift=redshift, box=hints.box)
 
     def framed(self, length: str) -> str:
-        """A length's name, made physical if it does not say which it is and the file does."""
+        """Put "physical" before a unit of length that names no frame, if the file says so."""
         spelt = spelling(f"physical {length}", LENGTH_UNITS)
         return f"physical {length}" if self.physical and spelt else length
 
     def box_size(self, hints: Hints, length: str = "") -> float | None:
-        """The box in Mpc/h, if its unit is known: its own, the user's, the file's or `length`."""
+        """The box in Mpc/h, or None if it is not stated or its unit is not known.
+
+        The unit is the first known of: the box's own, the file's unit of length, the user's,
+        `length` (that of the positions), and the simulation's.
+        """
         names = (*BOX_NAMES, "period") if self.values("comovingorphysical") else BOX_NAMES
         sides = [_split(value) for value in self.values("boxsizehmpc", *names)]
         sides += [side for side in map(_split, self.values("l")) if quantity_of(side[1])]
@@ -225,6 +239,9 @@ class Metadata:
         return None
 
 
+NO_METADATA = Metadata()
+
+
 def from_text(header: str) -> Metadata:
     """What the comments above a table state."""
     return Metadata([key_values_in_text(header)])
@@ -250,8 +267,11 @@ def contrary_comment(header: str, later: Iterable[str]) -> str | None:
 
 
 def unit_of(attributes: Mapping[str, object]) -> str:
-    """The unit that a column's or dataset's own attributes state; perhaps only "physical"."""
-    stated = Metadata([key_values_of(attributes)])
+    """The unit that a column's or dataset's own attributes state, or "" if they state none.
+
+    It is just "physical" if they give the frame and not the size.
+    """
+    stated = Metadata.of(attributes)
     named = [str(each) for each in stated.values("unit", "units") if each not in ("", "None", 1)]
     if not named and (size := stated.number(*_TO_CGS)):
         h = stated.number("hscaling", "hscaleexponent") or 0

@@ -9,6 +9,7 @@ from engine.cosmology.background import scale_factor
 from engine.errors import InputError
 
 MPC_IN_CM, MSUN_IN_G = 3.085678e24, 1.989e33
+DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"  # a regular expression for an unsigned number
 BY_USER = "you stated it"
 
 
@@ -68,7 +69,7 @@ _SYNONYMS = {  # applied in turn, once spaces and markup are gone
     r"(?<=pc)cm|^c(?=[mkg]?pc)|(?<=[\dh;])c(?=[mkg]pc)": "comoving",
     r"^p(?=[mkg]pc)|(?<=[\dh;])p(?=[mkg]pc)|proper": "physical",
 }
-_FACTOR = r"^(?:10\^?\+?(?P<power>(?<=[\^+])-?\d+|1\d(?![\d.e]))|\d+\.?\d*(?:e[-+]?\d+)?)"
+_FACTOR = rf"^(?:10\^?\+?(?P<power>(?<=[\^+])-?\d+|1\d(?![\d.e]))|{DECIMAL})"
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,8 @@ def _rounded(size: float) -> float:
 def _name(size: float, base: str, h_power: float) -> str:
     name = f"{size:g} {base}"
     usual = {"0.001 Mpc": "kpc", "1000 Mpc": "Gpc", "1e+10 Msun": "1e10 Msun"}
-    return usual.get(name, name).removeprefix("1 ") + {0: "", -1: "/h"}.get(
-        int(h_power), f" h^{h_power:g}"
-    )
+    over_h = {0: "", -1: "/h"}.get(int(h_power), f" h^{h_power:g}")
+    return usual.get(name, name).removeprefix("1 ") + over_h
 
 
 def named_unit(
@@ -197,13 +197,26 @@ def require_agreement(stated: Unit, own: Unit, units: Units) -> None:
 
 
 def measured_unit(size: float, base: str, origin: str, h: float | None = None) -> Unit | None:
-    """A unit of `size` times `base`, Mpc or Msun: over h, unless `h` is given. Zero gives None."""
+    """A header's unit of `size` times `base`, which is Mpc or Msun. A size of zero gives None.
+
+    The unit is taken to be over h. Giving `h` says that it is not, and converts it.
+    """
     if not size:
         return None
     if not 0 < size < math.inf:
         raise InputError(f"{origin} is not a positive number; the header is damaged")
     size = _rounded(size)
     return Unit(size * (h or 1), _name(size, base, 0 if h else -1), origin)
+
+
+def speed_unit(size: float, origin: str, scaling: str = "") -> Unit:
+    """A unit of `size` km/s. `scaling`, such as " times a", only ends its name."""
+    return Unit(size, f"{size:g} km/s{scaling}".removeprefix("1 "), origin)
+
+
+def length_of_box(stored: float, box: float) -> Unit | None:
+    """Whichever of Mpc/h and kpc/h makes a header's `stored` box equal to `box`, in Mpc/h."""
+    return matching_length(lambda unit: abs(stored * unit / box - 1) < 1e-4, "the box")
 
 
 def matching_length(fits: Callable[[float], bool], evidence: str) -> Unit | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from engine.errors import InputError
 from engine.formats.metadata.stated_facts import unit_of
@@ -13,6 +12,7 @@ from engine.formats.metadata.units import (
     Unit,
     Units,
     named_unit,
+    speed_unit,
     spelling,
 )
 from engine.formats.snapshots.snapshot import GADGET_MASS, Block, Part, with_length
@@ -23,7 +23,7 @@ _ORIGIN = "the datasets' attributes"
 
 def in_dataset_units(
     part: Part,
-    attributes: Mapping[Block, Sequence[Mapping[str, Any]]],
+    attributes: Mapping[Block, Sequence[Mapping[str, object]]],
     hints: Hints,
     *,
     h_is_one: bool,
@@ -66,12 +66,15 @@ def in_dataset_units(
         if spelt and (spelt.a_power or spelt.base == "cgs" or "peculiar" in name.lower()):
             part = replace(part, a_power=spelt.a_power)
         size = named_unit(name, VELOCITY_UNITS, None, redshift=0).size
-        part = replace(part, speed=Unit(size, f"{size:g} km/s".removeprefix("1 "), _ORIGIN))
+        part = replace(part, speed=speed_unit(size, _ORIGIN))
     return part
 
 
 def _require_near(header: Unit, dataset: Unit, a: float, quantity: str) -> None:
-    """A header does not say whether its unit has h or a in it, so only those may differ."""
+    """Refuse a dataset's unit that differs from the header's by over a factor of four.
+
+    A header does not say whether its unit has h or a in it, so those factors are allowed for.
+    """
     if not 0.25 < a * dataset.size / header.size < 4:
         raise InputError(
             f"its {quantity} unit is {header.name} by {header.origin}, but {dataset.name} by "

@@ -12,7 +12,7 @@ from engine.formats.snapshots.chunks import read_rows
 from engine.formats.snapshots.snapshot import Block, NotStoredError, Part, stated_redshift
 from engine.formats.source import BYTE_ORDERS, ByteOrder
 
-_GADGET_2: Any = {
+_GADGET_2: Any = {  # each field of the header: its type, and its offset in bytes
     "counts": ("6u4", 0),
     "masses": ("6f8", 24),
     "time": ("f8", 72),
@@ -118,17 +118,17 @@ def open_part(path: Path) -> Part:
         return read_rows(path, blocks[_LABELS[block]][0] + skipped, real, row, wanted)
 
     return Part(
-        path,
-        f"{'Gadget' if length == 256 else 'Gadget-4'} binary, format {version}",
-        tuple(counts.tolist()),
-        tuple(header["totals"].tolist()),
-        tuple(header["masses"].tolist()),
-        int(header["files"]),
-        float(header["box"]),
-        stated_redshift(float(header["time"]), float(header["redshift"])),
-        {name: float(header[name]) for name in ("omega_m", "omega_l", "h") if length == 256},
-        "VEL" in blocks,
-        read,
+        path=path,
+        format=f"{'Gadget' if length == 256 else 'Gadget-4'} binary, format {version}",
+        counts=tuple(counts.tolist()),
+        totals=tuple(header["totals"].tolist()),
+        masses=tuple(header["masses"].tolist()),
+        files=int(header["files"]),
+        box=float(header["box"]),
+        redshift=stated_redshift(float(header["time"]), float(header["redshift"])),
+        cosmology={key: float(header[key]) for key in ("omega_m", "omega_l", "h") if length == 256},
+        has_velocities="VEL" in blocks,
+        read=read,
     )
 
 

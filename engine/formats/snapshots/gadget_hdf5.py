@@ -1,8 +1,9 @@
 """The HDF5 snapshots of Gadget, Arepo, GIZMO and SWIFT: reading, and writing as Gadget-4 does."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,16 +11,10 @@ from engine.cosmology.background import scale_factor
 from engine.cosmology.parameters import Cosmology
 from engine.data import Particles
 from engine.errors import InputError
-from engine.formats.hdf5 import (
-    attributes,
-    number,
-    open_hdf5,
-    readable_attributes,
-    virtual_sources,
-    whole_numbers,
-)
+from engine.formats import hdf5
+from engine.formats.hdf5 import Group, attributes, number_in, open_hdf5, whole_numbers
 from engine.formats.metadata.header_cosmology import require_expansion
-from engine.formats.metadata.units import MPC_IN_CM, MSUN_IN_G, Unit, measured_unit
+from engine.formats.metadata.units import MPC_IN_CM, MSUN_IN_G, Unit, measured_unit, speed_unit
 from engine.formats.snapshots.chunks import CHUNK, read_rows
 from engine.formats.snapshots.dataset_units import in_dataset_units
 from engine.formats.snapshots.snapshot import (
@@ -64,13 +59,10 @@ class Header:
     speed: float
 
 
-def read_header(file: Any) -> Header:
+def read_header(file: Group) -> Header:
     """Gadget-4 keeps its cosmology and units in /Parameters, and older writers in /Header."""
     stated = attributes(file, "Units", "Parameters", "Header")
-
-    def value(name: str, default: float = 0.0) -> float:
-        return number(stated.get(name, default))
-
+    value = partial(number_in, stated)
     cosmology = {"h": 0.0} | {
         ours: value(name) for ours, names in _COSMOLOGY.items() for name in names if name in stated
     }
@@ -95,7 +87,14 @@ def read_header(file: Any) -> Header:
         today = 100 * (cosmology["h"] or 1)
         rates = (today, 100, today * 1e5 / MPC_IN_CM, 100 * (length or 1e-3) / (speed or 1))
         require_expansion(cosmology, found, [value("H(z)") / r for r in rates if value("H(z)")])
-    return Header(value("BoxSize"), found, cosmology, units[0], units[1] or GADGET_MASS, speed)
+    return Header(
+        box=value("BoxSize"),
+        redshift=found,
+        cosmology=cosmology,
+        length=units[0],
+        mass=units[1] or GADGET_MASS,
+        speed=speed,
+    )
 
 
 def _gizmo_units(cm: float, grams: float, h: float) -> tuple[Unit | None, Unit | None]:
@@ -111,7 +110,7 @@ def _gizmo_units(cm: float, grams: float, h: float) -> tuple[Unit | None, Unit |
     )
 
 
-def is_snapshot(file: Any) -> bool:
+def is_snapshot(file: Group) -> bool:
     """Whether an open HDF5 file has a snapshot's header."""
     return "Header" in file and "NumPart_ThisFile" in file["Header"].attrs
 
@@ -124,27 +123,25 @@ class _Stored(NamedTuple):
     offset: int
 
 
-def _datasets(file: Any, counts: tuple[int, ...]) -> dict[tuple[Block, int], _Stored]:
+def _datasets(file: Group, counts: tuple[int, ...]) -> dict[tuple[Block, int], _Stored]:
     """Each block that each type has, checked against the header."""
     present = {}
     for kind, count in enumerate(counts):
         for block, usual in _DATASETS.items() if count else ():
-            names = [name for each in usual if (name := f"PartType{kind}/{each}") in file]
-            shape = (count,) if block == "masses" else (count, 3)
-            if names and file[names[0]].shape != shape:
+            name = next((n for each in usual if (n := f"PartType{kind}/{each}") in file), None)
+            if name is None:
+                continue
+            dataset = file[name]
+            if dataset.shape != ((count,) if block == "masses" else (count, 3)):
                 raise InputError(
-                    f"{names[0]} has shape {file[names[0]].shape}, but the header counts {count} "
-                    "particles; the file is damaged"
+                    f"{name} has shape {dataset.shape}, but the header counts {count} particles; "
+                    "the file is damaged"
                 )
-            if names:
-                dataset = file[names[0]]
-                present[block, kind] = _Stored(
-                    names[0], dataset.dtype, dataset.id.get_offset() or 0
-                )
+            present[block, kind] = _Stored(name, dataset.dtype, dataset.id.get_offset() or 0)
     return present
 
 
-def _code(file: Any) -> str:
+def _code(file: Group) -> str:
     if "GIZMO_version" in file["Header"].attrs:
         return "GIZMO"
     if "Git_commit" in file["Header"].attrs and "Hubble" in attributes(file, "Parameters"):
@@ -176,52 +173,44 @@ def open_part(path: Path, hints: Hints) -> Part:
         stated, header = attributes(file, "Header"), read_header(file)
         counts = whole_numbers(stated["NumPart_ThisFile"])
         totals = whole_numbers(stated.get("NumPart_Total", counts))
-        totals = (
-            totals if any(totals) or number(stated.get("NumFilesPerSnapshot", 1)) > 1 else counts
-        )
+        files = whole_numbers(stated.get("NumFilesPerSnapshot", 1))[0]
+        totals = totals if any(totals) or files > 1 else counts
         masses = [*np.ravel(stated.get("MassTable", [])).tolist(), *[0.0] * len(counts)]
         present = _datasets(file, counts)
         # Uncompressed arrays are read directly, since h5py lets only one thread in at a time.
         plain = all(each.offset and each.real.itemsize in (4, 8) for each in present.values())
         placed = [kind for block, kind in present if block == "positions"]
         tracers = len(counts) > 3 and "PartType3/TracerID" in file and 3 not in placed
+        own: dict[Block, list[dict[str, object]]] = {block: [] for block in _DATASETS}
+        companions: set[Path] = set()
+        for (block, _), each in present.items():
+            own[block].append(hdf5.readable_attributes(file[each.name]))
+            companions |= hdf5.virtual_sources(path, file[each.name])
         part = Part(
-            path,
-            f"{_code(file)} HDF5",
-            counts,
-            totals,
-            tuple(masses[: len(counts)]),
-            whole_numbers(stated.get("NumFilesPerSnapshot", 1))[0],
-            header.box,
-            header.redshift,
-            header.cosmology,
-            all(("velocities", kind) in present for kind in placed),
-            read,
-            header.length,
-            header.mass,
-            Unit(header.speed, f"{header.speed:g} km/s".removeprefix("1 "), "the format"),
+            path=path,
+            format=f"{_code(file)} HDF5",
+            counts=counts,
+            totals=totals,
+            masses=tuple(masses[: len(counts)]),
+            files=files,
+            box=header.box,
+            redshift=header.redshift,
+            cosmology=header.cosmology,
+            has_velocities=all(("velocities", kind) in present for kind in placed),
+            read=read,
+            length=header.length,
+            mass=header.mass,
+            speed=speed_unit(header.speed, "the format"),
             not_matter={3: "tracers"} if tracers else {},
             chunk=CHUNK if plain else 4 * CHUNK,
-            companions=tuple(
-                sorted(
-                    {s for each in present.values() for s in virtual_sources(path, file[each.name])}
-                )
-            ),
+            companions=tuple(sorted(companions)),
         )
         if is_swift(file):
             part = as_swift_wrote(part, file, placed, hints.h)
         # A lone type needs no masses. SWIFT's totals count the types that it did not write, too.
         written = totals if part.fractions is None else part.counts
         alone = sum(n > 0 for kind, n in enumerate(written) if kind not in part.not_matter) == 1
-        own = {
-            block: [
-                readable_attributes(file[each.name])
-                for key, each in present.items()
-                if key[0] == block
-            ]
-            for block in _DATASETS
-        }
-        h_is_one = number(attributes(file, "Parameters").get("HubbleParam", 0)) == 1
+        h_is_one = number_in(attributes(file, "Parameters"), "HubbleParam") == 1
         return in_dataset_units(part, own, hints, h_is_one=h_is_one)
 
 
@@ -229,7 +218,6 @@ def write_snapshot(
     path: Path, particles: Particles, box: float, redshift: float, cosmology: Cosmology
 ) -> None:
     """Write equal-mass dark matter as type 1, in Mpc/h and 1e10 Msun/h, as Gadget-4 does."""
-
     a = scale_factor(redshift)
     counts = np.array([0, particles.count], np.uint64)
     mass = cosmology.mean_density * box**3 / particles.count / 1e10

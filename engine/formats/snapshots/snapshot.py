@@ -19,6 +19,7 @@ from engine.formats.metadata.units import (
     MASS_UNITS,
     UNKNOWN,
     Unit,
+    length_of_box,
     matching_length,
     named_unit,
     spelling,
@@ -136,14 +137,14 @@ def open_snapshot(path: Path, hints: Hints, open_part: Callable[[Path], Part]) -
     velocity = replace(first.speed, name=first.speed.name + scaling)
     origins["types"] = ", ".join(f"{census.counts[kind]} of type {kind}" for kind in types)
     return Source(
-        first.format,
-        "snapshot",
-        tuple(file for part in parts for file in (part.path, *part.companions)),
-        load,
-        None if length is UNKNOWN else first.box * length.size or None,
-        first.redshift,
-        cosmology,
-        species,
+        format=first.format,
+        kind="snapshot",
+        files=tuple(file for part in parts for file in (part.path, *part.companions)),
+        load=load,
+        box=None if length is UNKNOWN else first.box * length.size or None,
+        redshift=first.redshift,
+        cosmology=cosmology,
+        species=species,
         units={"length": length, "mass": first.mass} | ({"velocity": velocity} if moving else {}),
         origins=origins,
         notes=tuple(notes),
@@ -156,7 +157,7 @@ def with_length(part: Part, name: str, hints: Hints, origin: str = BY_USER) -> P
     box, spelt = hints.box, spelling(name, LENGTH_UNITS)
     if spelt and spelt.base == "box":
         if part.box not in (0, 1):
-            length = part.length or (_matching_box(part.box, box) if box else None)
+            length = part.length or (length_of_box(part.box, box) if box else None)
             if box and not length:
                 raise InputError(f"its header's box is {part.box:g}, not {box:g} Mpc/h")
             box = part.box * length.size if length else None
@@ -166,10 +167,6 @@ def with_length(part: Part, name: str, hints: Hints, origin: str = BY_USER) -> P
     return replace(
         part, length=named_unit(name, LENGTH_UNITS, h, origin, redshift=redshift, box=box)
     )
-
-
-def _matching_box(stored: float, box: float) -> Unit | None:
-    return matching_length(lambda unit: abs(stored * unit / box - 1) < 1e-4, "the box")
 
 
 def _in_users_units(part: Part, hints: Hints) -> Part:
@@ -209,6 +206,7 @@ def _census(parts: list[Part], first: Part, redshift: float) -> Census:
 
 
 def _require_alike(parts: list[Part], first: Part) -> None:
+    """Refuse damaged headers, and files that differ in their box, time or cosmology."""
     for part in parts:
         if not all(0 <= value < 1e100 for value in (part.box, *part.masses, part.speed.size)):
             raise InputError(
@@ -223,7 +221,10 @@ def _require_alike(parts: list[Part], first: Part) -> None:
 
 
 def _shortfall(first: Part, census: Census, wanted: Sequence[int] | None) -> tuple[str, ...]:
-    """Compare with the header's totals, less their high words, which real files fill with junk."""
+    """A fault for each type whose count is not the header's total.
+
+    Totals are compared modulo 2^32, since real files fill their high words with junk.
+    """
     high_word = sum(census.counts) >> 32  # which 2LPTic keeps as the total of type 2
     return tuple(
         f"the header promises {total} particles of type {kind} but the files hold {found}; "
@@ -235,33 +236,32 @@ def _shortfall(first: Part, census: Census, wanted: Sequence[int] | None) -> tup
 
 
 def _sample(parts: list[Part], block: Block, kind: int) -> np.ndarray:
-    """Rows from all over the snapshot."""
+    """Some tens of thousands of rows of one type's block, from all over the snapshot."""
     holders = [part for part in parts if part.counts[kind]]
     holders = holders[:: len(holders) // 16 + 1]
-    return np.concatenate(
-        [
-            part.read(block, kind, slice(start, min(start + 512, part.counts[kind])))
-            for part in holders
-            for start in range(
-                0, part.counts[kind], max(512, part.counts[kind] * len(holders) // 64)
-            )
-        ],
-        dtype=float,
-    )
+    samples = []
+    for part in holders:
+        count = part.counts[kind]
+        for start in range(0, count, max(512, count * len(holders) // 64)):
+            samples.append(part.read(block, kind, slice(start, min(start + 512, count))))
+    return np.concatenate(samples, dtype=float)
 
 
 @np.errstate(all="ignore")  # damaged values simply match nothing
 def _density(census: Census, box: float) -> float:
-    """Of the cold matter in a box of this many Mpc/h, over the critical density."""
+    """The cold matter's density over the critical density, if the box is this many Mpc/h."""
     return sum(map(census.mass, census.matter)) / np.float64(box) ** 3 / CRITICAL_DENSITY
 
 
 @np.errstate(all="ignore")
 def _inferred_length(parts: list[Part], first: Part, census: Census, hints: Hints) -> Unit | None:
-    """From the stated box, else the mean density. Never a guess."""
+    """The unit of a header that gives none: whichever of Mpc/h and kpc/h fits the evidence.
+
+    That is the user's box, or else the mean density. If neither unit fits, the result is None.
+    """
     box = hints.box
     if box and first.box:
-        return _matching_box(first.box, box)
+        return length_of_box(first.box, box)
     if box and census.matter:
         span = np.ptp(_sample(parts, "positions", census.matter[0]))
         return matching_length(lambda unit: 0.7 < span * unit / box < 1.1, "the box")
@@ -274,7 +274,10 @@ def _inferred_length(parts: list[Part], first: Part, census: Census, hints: Hint
 
 
 def _misplaced_h(first: Part, census: Census, hints: Hints) -> tuple[str, ...]:
-    """Gadget's header does not say whether its units are over h, but the mean density does."""
+    """A fault if the units are taken to be over h, but the mean density shows that they are not.
+
+    Gadget's header does not say. Without h, the density comes out as Omega_m h^2 and not Omega_m.
+    """
     omega_m, h = first.cosmology.get("omega_m"), first.cosmology.get("h")
     if hints.length_unit or hints.box or census.absent or not (omega_m and h and first.box):
         return ()
@@ -289,6 +292,7 @@ def _misplaced_h(first: Part, census: Census, hints: Hints) -> tuple[str, ...]:
 
 
 def _no_length(first: Part, hints: Hints) -> str:
+    """The fault of a snapshot whose unit of length cannot be told."""
     if first.box or hints.box:
         evidence = f"the box of {hints.box:g} Mpc/h" if hints.box else "the mean density"
         return (
@@ -306,6 +310,8 @@ def _no_length(first: Part, hints: Hints) -> str:
 def _piece(
     part: Part, kind: int, start: int, length: float, speed: float, mass: float, velocities: bool
 ) -> Particles:
+    """One chunk of a type, from row `start`. The three factors take its blocks to our units."""
+
     def scaled(block: Block, factor: float) -> np.ndarray:
         rows = slice(start, min(start + part.chunk, part.counts[kind]))
         return rescaled(part.read(block, kind, rows), factor)

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.cosmology.parameters import NEUTRINO_MASS_PER_DENSITY
 from engine.errors import InputError
-from engine.formats.hdf5 import attributes, number, whole_numbers
+from engine.formats.hdf5 import Group, attributes, number, number_in, whole_numbers
 from engine.formats.metadata.header_cosmology import require_expansion
-from engine.formats.metadata.units import MPC_IN_CM, MSUN_IN_G, Unit, measured_unit
+from engine.formats.metadata.units import MPC_IN_CM, MSUN_IN_G, measured_unit, speed_unit
 from engine.formats.snapshots.snapshot import Part
 from engine.formats.snapshots.species import NEUTRINOS
 
@@ -29,22 +30,19 @@ _COSMOLOGY = {
 }
 
 
-def is_swift(file: Any) -> bool:
+def is_swift(file: Group) -> bool:
     """Whether an open snapshot was written by SWIFT, or for it."""
     stated = attributes(file, "Header", "Units")
     return "SWIFT" in str(stated.get("Code", "")) or _LENGTH in stated
 
 
-def as_swift_wrote(part: Part, file: Any, placed: Sequence[int], stated_h: float | None) -> Part:
+def as_swift_wrote(part: Part, file: Group, placed: Sequence[int], stated_h: float | None) -> Part:
     """A part that was read as if it were Gadget's, with SWIFT's units, time and cosmology.
 
     Only the types that are `placed` have positions: a run may switch any field off.
     """
     stated = attributes(file, "Cosmology", "Units", "Header")
-
-    def value(name: str, default: float = 0.0) -> float:
-        return number(stated.get(name, default))
-
+    value = partial(number_in, stated)
     if not value("Cosmological run", 1):
         raise InputError("is not a cosmological SWIFT run")
     h = value("h") or value("HubbleParam") or stated_h
@@ -61,7 +59,6 @@ def as_swift_wrote(part: Part, file: Any, placed: Sequence[int], stated_h: float
         seconds = number(attributes(file, "Units", "InternalCodeUnits")[_TIME])
         today = value("H0 [internal units]") or 1e7 * h / MPC_IN_CM * seconds
         require_expansion(cosmology, redshift, [value("H [internal units]") / today])
-    speed = value(_LENGTH) / value(_TIME) / 1e5
     high = whole_numbers(stated.get("NumPart_Total_HighWord", [0] * len(part.totals)))
     return replace(
         part,
@@ -72,20 +69,20 @@ def as_swift_wrote(part: Part, file: Any, placed: Sequence[int], stated_h: float
         cosmology=cosmology,
         length=length,
         mass=mass,
-        speed=Unit(speed, f"{speed:g} km/s".removeprefix("1 "), "/Units"),
+        speed=speed_unit(value(_LENGTH) / value(_TIME) / 1e5, "/Units"),
         a_power=0,
         not_matter={_NEUTRINO_TYPE: NEUTRINOS},
         fractions=_fractions(stated),
     )
 
 
-def _cosmology(stated: Mapping[str, Any], h: float) -> dict[str, float]:
+def _cosmology(stated: Mapping[str, ArrayLike], h: float) -> dict[str, float]:
     """SWIFT's Omega_m leaves out the massive neutrinos, and ours counts them."""
     found = {ours: number(stated[name]) for ours, name in _COSMOLOGY.items() if name in stated}
-    cold = number(stated.get("Omega_m", 0))
+    cold = number_in(stated, "Omega_m")
     if "Omega_cdm" in stated:
         cold = number(stated["Omega_cdm"]) + found.get("omega_b", 0)
-    omega_nu = number(stated.get("Omega_nu_0", 0))
+    omega_nu = number_in(stated, "Omega_nu_0")
     if "M_nu_eV" in stated:
         masses = [number(mass) for mass in np.ravel(stated["M_nu_eV"])]
         copies = [number(count) for count in np.ravel(stated.get("deg_nu", [1] * len(masses)))]
@@ -96,7 +93,7 @@ def _cosmology(stated: Mapping[str, Any], h: float) -> dict[str, float]:
     return found | {"omega_m": cold and round(cold + omega_nu, 9), "h": h}
 
 
-def _fractions(stated: Mapping[str, Any]) -> dict[int, float]:
+def _fractions(stated: Mapping[str, ArrayLike]) -> dict[int, float]:
     """The share of each type that a subsampled output kept, at random and with unchanged masses."""
     fractions = [number(each) for each in np.ravel(stated.get("SubSampleFractions", []))]
     if not all(0 <= each <= 1 for each in fractions):

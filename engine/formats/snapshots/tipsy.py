@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.units import Unit, measured_unit
+from engine.formats.metadata.units import measured_unit, speed_unit
 from engine.formats.snapshots.snapshot import Block, Part
 from engine.formats.source import first_bytes, optional_module
 
@@ -28,7 +28,7 @@ _COSMOLOGY = {
 
 def family_counts(start: bytes) -> tuple[int, ...] | None:
     """The numbers of gas, dark and star particles, if a file starts with a Tipsy header."""
-    for order in "><" * (len(start) == 32):
+    for order in (">", "<") if len(start) == 32 else ():
         total, dimensions, *counts = struct.unpack(f"{order}5I", start[8:28])
         if dimensions == 3 and total == sum(counts) > 0:
             return tuple(counts)
@@ -36,9 +36,9 @@ def family_counts(start: bytes) -> tuple[int, ...] | None:
 
 
 def _parameter_file(path: Path) -> Path:
-    found = sorted(path.parent.glob("*.param")) or sorted(
-        path.absolute().parent.parent.glob("*.param")
-    )
+    """The run's .param file, which lies beside the snapshot or one folder above it."""
+    above = path.absolute().parent.parent
+    found = sorted(path.parent.glob("*.param")) or sorted(above.glob("*.param"))
     named = [each for each in found if path.name.startswith(f"{each.stem}.")]
     if len(named or found) != 1:
         raise InputError(
@@ -49,15 +49,18 @@ def _parameter_file(path: Path) -> Path:
 
 
 def _hubble(derived: float, box_in_mpc: float, stated_box: float | None) -> float:
-    """h. The run's units give it only to a few parts in 1e4, since codes' constants differ, so a
-    box in Mpc/h that the user states, or that is a round number, takes precedence."""
+    """The Hubble parameter h, given the one `derived` from the run's units.
+
+    That is good only to a few parts in 1e4, since codes' constants differ. So it is adjusted to
+    make the box in Mpc/h the one that the user states, or else a round number that is near.
+    """
     box = derived * box_in_mpc
     wanted, tolerance = (stated_box, 2e-3) if stated_box else (float(f"{box:.3g}"), 3e-4)
     return wanted / box_in_mpc if abs(wanted / box - 1) < tolerance else derived
 
 
 def _cosmology(stated: Mapping[str, str]) -> dict[str, float]:
-    """From a .param file, in which a density that is left out is zero.
+    """The cosmology in a .param file, in which a density that is left out is zero.
 
     Dark energy is dLambda, or dQuintess with w = -1/2, or PKDGRAV3's dOmegaDE with w0 and wa.
     """
@@ -89,8 +92,7 @@ def open_part(path: Path, stated_box: float | None) -> Part:
     @lru_cache(2)  # pynbody loads all of a chunk's blocks at once
     def particles(start: int, stop: int) -> Any:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            with warnings.catch_warnings(action="ignore"):
                 take = np.arange(start, stop)
                 some = module.TipsySnap(str(path), take=take, paramfile=str(parameters))
                 some["pos"]
@@ -116,23 +118,22 @@ def open_part(path: Path, stated_box: float | None) -> Part:
         for name, base, ours in (("pos", "Mpc", "Mpc"), ("mass", "Msol", "Msun"))
     )
     assert mass is not None
-    speed = first["vel"].units.ratio("km s^-1", a=1)
     return Part(
-        path,
-        "Tipsy",
-        counts,
-        counts,
-        (0.0,) * len(counts),
-        1,
-        1.0,
-        1 / stated["a"] - 1,
-        _cosmology(first._paramfile) | {"h": h},
-        True,
-        read,
-        length,
-        mass,
-        Unit(speed, f"{speed:g} km/s", parameters.name),
-        1,
+        path=path,
+        format="Tipsy",
+        counts=counts,
+        totals=counts,
+        masses=(0.0,) * len(counts),
+        files=1,
+        box=1.0,
+        redshift=1 / stated["a"] - 1,
+        cosmology=_cosmology(first._paramfile) | {"h": h},
+        has_velocities=True,
+        read=read,
+        length=length,
+        mass=mass,
+        speed=speed_unit(first["vel"].units.ratio("km s^-1", a=1), parameters.name),
+        a_power=1,
         companions=(parameters,),
         chunk=1 << 20,
     )

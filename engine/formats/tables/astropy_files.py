@@ -6,15 +6,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.key_values import key_values_of
 from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.metadata.units import quantity_of
 from engine.formats.tables.table import Array, Table, array_table
+
+if TYPE_CHECKING:
+    import astropy.io.fits
+    import astropy.table
+
+FITS_START = b"SIMPLE  "
 
 _SERIALISED = re.compile(r"--BEGIN-ASTROPY-SERIALIZED-COLUMNS--\n(.*)\n--END-ASTROPY\S*", re.S)
 
@@ -39,32 +44,30 @@ def serialised_metadata(text: str) -> tuple[dict[str, dict[str, object]], Metada
     except (yaml.YAMLError, LookupError, TypeError, AttributeError):
         raise InputError("astropy's description of its columns is damaged; save it again") from None
     stated.pop("__serialized_columns__", None)
-    return columns, Metadata([key_values_of(stated)])
+    return columns, Metadata.of(stated)
 
 
 @contextmanager
-def fits_table(path: Path, name: str | None = None) -> Iterator[Any]:
+def fits_table(path: Path, name: str | None = None) -> Iterator["astropy.io.fits.BinTableHDU"]:
     """The table of this name in a FITS file, or else its first."""
     from astropy.io import fits
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        with fits.open(path) as file:
-            tables = [each for each in file if isinstance(each, fits.BinTableHDU | fits.TableHDU)]
-            if not tables:
-                raise InputError("is a FITS file with no table in it")
-            table = next((each for each in tables if not name or each.name == name.upper()), None)
-            if table is None:
-                names = ", ".join(each.name for each in tables if each.name) or "none has a name"
-                raise InputError(f"has no table {name!r} ({names}); correct `dataset` (--dataset)")
-            try:
-                table.data  # noqa: B018
-            except (TypeError, ValueError):
-                raise InputError("is truncated; copy it again") from None
-            yield table
+    with warnings.catch_warnings(action="ignore"), fits.open(path) as file:
+        tables = [each for each in file if isinstance(each, fits.BinTableHDU | fits.TableHDU)]
+        if not tables:
+            raise InputError("is a FITS file with no table in it")
+        table = next((each for each in tables if not name or each.name == name.upper()), None)
+        if table is None:
+            names = ", ".join(each.name for each in tables if each.name) or "none has a name"
+            raise InputError(f"has no table {name!r} ({names}); correct `dataset` (--dataset)")
+        try:
+            table.data  # noqa: B018
+        except (TypeError, ValueError):
+            raise InputError("is truncated; copy it again") from None
+        yield table
 
 
-def _keywords(header: Any) -> Iterator[tuple[str, object]]:
+def _keywords(header: "astropy.io.fits.Header") -> Iterator[tuple[str, object]]:
     """A FITS header's values, each with any unit that its comment gives."""
     from astropy.io.fits import VerifyError
 
@@ -87,7 +90,7 @@ def open_fits(path: Path, name: str | None) -> Table:
     with fits_table(path, name) as table:
         headers = (table.header, fits.getheader(path))
         comments = "\n".join(str(line) for each in headers for line in each.get("COMMENT", ()))
-        stated = Metadata([key_values_of(_keywords(header)) for header in headers])
+        stated = Metadata.of(*map(_keywords, headers))
         own = {
             each.name: {"unit": each.unit, "description": table.header.get(f"TCOMM{place}")}
             for place, each in enumerate(table.columns, 1)
@@ -103,11 +106,11 @@ def open_fits(path: Path, name: str | None) -> Table:
         with fits_table(path, name) as table:
             return [np.array(table.data[key]) for key in names]
 
-    opened = array_table("FITS table", arrays, fetch)
-    return replace(opened, header=_SERIALISED.sub("", comments), metadata=stated)
+    opened = array_table("FITS table", arrays, fetch, stated)
+    return replace(opened, header=_SERIALISED.sub("", comments))
 
 
-def _read_ecsv(path: Path) -> tuple[Any, Metadata]:
+def _read_ecsv(path: Path) -> tuple["astropy.table.Table", Metadata]:
     from astropy import units
     from astropy.table import Table as AstropyTable
 
@@ -116,10 +119,10 @@ def _read_ecsv(path: Path) -> tuple[Any, Metadata]:
     )
     with units.add_enabled_units([] if known else [units.def_unit("littleh")]):
         table = AstropyTable.read(path, format="ascii.ecsv")
-    return table, Metadata([key_values_of(table.meta)])
+    return table, Metadata.of(table.meta)
 
 
-def _read_votable(path: Path) -> tuple[Any, Metadata]:
+def _read_votable(path: Path) -> tuple["astropy.table.Table", Metadata]:
     from astropy.io import votable
 
     document = votable.parse(path)
@@ -131,20 +134,19 @@ def _read_votable(path: Path) -> tuple[Any, Metadata]:
         for each in (*holder.params, *holder.infos)
     ]
     stated += [("description", holder.description) for holder in holders]
-    return first.to_table(), Metadata([key_values_of(stated)])
+    return first.to_table(), Metadata.of(stated)
 
 
 def open_with_astropy(path: Path, name: str) -> Table:
-    """An "ECSV table" or a "VOTable"."""
+    """A table that astropy reads whole. Its format's `name` is "ECSV table" or "VOTable"."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"):
             table, stated = _read_votable(path) if name == "VOTable" else _read_ecsv(path)
     except (ValueError, LookupError) as error:
         raise InputError(f"is not a whole {name}: {str(error)[:160]}") from None
 
     def values(key: str) -> np.ndarray:
-        column: Any = np.ma.asarray(table[key])
+        column: np.ma.MaskedArray = np.ma.asarray(table[key])
         return column.astype(float).filled(np.nan) if column.dtype.kind in "fiu" else column
 
     def described(key: str) -> Array:
@@ -153,5 +155,4 @@ def open_with_astropy(path: Path, name: str) -> Table:
         return Array.of(key, table[key].shape[1:], own)
 
     arrays = [*map(described, table.colnames)]
-    opened = array_table(name, arrays, lambda keys: [np.asarray(values(key)) for key in keys])
-    return replace(opened, metadata=stated)
+    return array_table(name, arrays, lambda keys: [np.asarray(values(k)) for k in keys], stated)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 from engine.errors import InputError
 from engine.formats.metadata.units import quantity_of
@@ -19,6 +19,7 @@ Aliases = Mapping[str, Sequence[str]]
 _LOGARITHM = re.compile(
     r"(?i)(?:log|lg)[\s_]?(?:10)?[\s_]*(?:\((\w+)\s*(?:/(.*))?\)(?=\s*(?:\[|$)))?"
 )
+_LAST_BRACKETS = re.compile(r"\s*(\[[^\[\]]*\]|\([^()]*\))$")
 _OTHER_UNITS = ("deg", "rad", "mag")
 _UNIT_WORDS = ("comoving", "physical", "units", "code")
 _UNIT_IN_NAME = re.compile(r"(?i)pc|sun|sol|odot|km[\s_]*(p|per_?)?s|m/s")
@@ -167,7 +168,10 @@ def _is_unit_row(line: Sequence[str]) -> bool:
 
 
 def _with_unit(column: Column, lines: Sequence[Sequence[str]]) -> Column:
-    """A column with the unit in a row of units, or in the heading that a user's name replaced."""
+    """Give a column that has no unit the one in a row of units.
+
+    If the user renamed the column, the unit in the file's own heading serves too.
+    """
     if column.unit:
         return column
     for line in lines[:2]:
@@ -179,8 +183,26 @@ def _with_unit(column: Column, lines: Sequence[Sequence[str]]) -> Column:
     return column
 
 
+def place_of(name: str, headings: Sequence[str]) -> int:
+    """The place of the one column of this name.
+
+    The name may leave out a unit or number that ends the heading in brackets, as in "Spin(26)".
+    Case counts only where it tells two columns apart.
+    """
+    bare = [_LAST_BRACKETS.sub("", heading) for heading in headings]
+    for spell, names in product((str, str.lower), (headings, bare)):
+        places = [at for at, each in enumerate(names) if each and spell(each) == spell(name)]
+        if len(places) == 1:
+            return places[0]
+        if places:
+            alike = ", ".join(headings[place] for place in places)
+            raise InputError(f"has several columns named {name!r} ({alike}); give one's heading")
+    known = ", ".join(filter(None, headings)) or "unnamed, so name them in order with `columns`"
+    raise InputError(f"has no column {name!r}; its columns are {known}")
+
+
 def names_of(lines: Sequence[Sequence[str]], width: int, found: Mapping[str, Column]) -> list[str]:
-    """Every column's heading, from the header line in which these were found; or none."""
+    """The header line in which these columns were `found`. It is empty if there is none."""
     for line in lines:
         if len(line) == width and all(line[each.index] == each.label for each in found.values()):
             return list(line)

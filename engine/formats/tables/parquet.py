@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.key_values import key_values_of
 from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.source import optional_module
 from engine.formats.tables.astropy_files import serialised_metadata
 from engine.formats.tables.table import Array, Table, array_table
 
+if TYPE_CHECKING:
+    import pyarrow.parquet
+
 PARQUET_START = b"PAR1"
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path) -> Iterator["pyarrow.parquet.ParquetFile"]:
     parquet = optional_module("pyarrow.parquet", "Parquet", "formats")
     from pyarrow import ArrowException
 
@@ -36,18 +37,18 @@ def _decoded(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
     return {key.decode(errors="replace"): value.decode(errors="replace") for key, value in pairs}
 
 
-def _values(name: str, column: Any) -> np.ndarray:
+def _values(name: str, column: "pyarrow.ChunkedArray") -> np.ndarray:
     """A column as (rows,), or one of lists as (rows, length). A null becomes NaN."""
     column = column.combine_chunks()
-    if not hasattr(column, "value_lengths"):
+    if not column.type.num_fields:
         return column.to_numpy(zero_copy_only=False)
     if column.null_count or len(column.value_lengths().unique()) > 1:
         raise InputError(f"the lists in its column {name} differ in length; mend those rows")
     return column.flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
 
 
-def _row_shape(file: Any, field: Any) -> tuple[int, ...]:
-    """The length of a column's lists, which the schema need not give; nothing for plain values."""
+def _row_shape(file: "pyarrow.parquet.ParquetFile", field: "pyarrow.Field") -> tuple[int, ...]:
+    """The shape of one row of a column. A list's length may not be in the schema."""
     if not field.type.num_fields:
         return ()
     first = next(file.iter_batches(1, columns=[field.name]))[0][0].as_py()
@@ -68,14 +69,9 @@ def open_parquet(path: Path) -> Table:
         metadata = _decoded(file.metadata.metadata)
         notes = metadata.pop("table_meta_yaml", None)
         described, stated = serialised_metadata(notes) if notes else ({}, Metadata())
-        arrays = [
-            Array.of(
-                each.name,
-                _row_shape(file, each),
-                _decoded(each.metadata) | described.get(each.name, {}),
-            )
-            for each in file.schema_arrow
-        ]
+        arrays = []
+        for each in file.schema_arrow:
+            attributes = _decoded(each.metadata) | described.get(each.name, {})
+            arrays.append(Array.of(each.name, _row_shape(file, each), attributes))
     own = {key: value for key, value in metadata.items() if key not in ("pandas", "ARROW:schema")}
-    table = array_table("Parquet table", arrays, fetch)
-    return replace(table, metadata=stated + Metadata([key_values_of(own)]))
+    return array_table("Parquet table", arrays, fetch, stated + Metadata.of(own))

@@ -1,27 +1,33 @@
-"""A table of columns, whatever file it is in, and what a catalogue's files say of theirs."""
+"""A table of columns, whatever file it is in, and ways to make one from arrays."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.stated_facts import Metadata, unit_of
-from engine.formats.metadata.units import Unit
+from engine.formats.metadata.stated_facts import NO_METADATA, Metadata, unit_of
 from engine.formats.source import reading
+
+_MOST_COLUMNS = 1000
+
+Attributes = Mapping[str, Mapping[str, object]]
+"""Each column's own attributes, by its name."""
 
 
 @dataclass(frozen=True)
 class Table:
     """A table of `width` columns.
 
-    `headings` are the lines that might name them, nearest to the rows first; `header` is any text
-    above the rows. `read(columns, gaps)` gives (rows, columns) of floats. Where a cell is not a
-    finite number it raises, or if `gaps` gives NaN. In text, `first_row` holds that row's cells,
-    and `opening(columns, count)` reads only the first rows. `metadata` is what a file's attributes
-    or keywords state.
+    `headings` are the lines that might name them, nearest to the rows first, and `header` is any
+    text above the rows. `metadata` is what the file's attributes or keywords state.
+
+    `read(columns, gaps)` gives floats (rows, columns). A cell that is not a finite number is
+    refused, unless `gaps` is true, when it gives NaN. A text table also has the cells of its
+    `first_row`, and `opening(columns, count)`, which reads only its first rows.
     """
 
     format: str
@@ -31,33 +37,7 @@ class Table:
     header: str = ""
     first_row: Sequence[str] = ()
     opening: Callable[[Sequence[int], int], np.ndarray] | None = None
-    metadata: Metadata = field(default_factory=Metadata)
-
-
-@dataclass(frozen=True)
-class Catalogue:
-    """A table of points, and what its files state. `box` is in Mpc/h.
-
-    `names` are the columns of the position, velocity and mass, where the format fixes them. A
-    stored velocity is multiplied by its unit and by a^`a_power`. `units` are those that hold unless
-    the table or the user says otherwise, and `rows` is how many the header promises. `constants`
-    are the columns that must not vary, by place. The rest is as in `Source`.
-    """
-
-    table: Table
-    files: tuple[Path, ...]
-    box: float | None = None
-    redshift: float | None = None
-    cosmology: Mapping[str, float] = field(default_factory=dict)
-    units: Mapping[str, Unit] = field(default_factory=dict)
-    names: Mapping[str, str] = field(default_factory=dict)
-    hosts_only: bool = False
-    a_power: int = 0
-    rows: int | None = None
-    constants: Mapping[int, str] = field(default_factory=dict)
-    origins: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    faults: tuple[str, ...] = ()
+    metadata: Metadata = NO_METADATA
 
 
 @dataclass(frozen=True)
@@ -88,7 +68,10 @@ def checked(values: np.ndarray, gaps: bool) -> np.ndarray:
 
 
 def array_table(
-    name: str, arrays: Sequence[Array], fetch: Callable[[Sequence[str]], Sequence[np.ndarray]]
+    name: str,
+    arrays: Sequence[Array],
+    fetch: Callable[[Sequence[str]], Sequence[np.ndarray]],
+    metadata: Metadata = NO_METADATA,
 ) -> Table:
     """A table of the named arrays that `fetch` reads. A vector "pos" gives pos_x and so on."""
     cells = [(each, i) for each in arrays if each.width in (1, 3) for i in range(each.width)]
@@ -107,7 +90,41 @@ def array_table(
             parts = [held[each.name].reshape(-1, each.width)[:, i] for each, i in wanted]
             return checked(np.stack(parts, axis=1, dtype=float), gaps)
 
-    return Table(name, len(cells), [[each.heading(i) for each, i in cells]], read)
+    return Table(
+        name, len(cells), [[each.heading(i) for each, i in cells]], read, metadata=metadata
+    )
+
+
+def row_table(
+    name: str, rows: np.ndarray, load: Callable[[], np.ndarray], least: int, own: Attributes
+) -> Table:
+    """A table of one array: of records, or of rows of at least `least` numbers.
+
+    Only the shape and type of `rows` are looked at. `load` reads their values.
+    """
+    shape = rows.shape
+    if (fields := rows.dtype.names) and len(shape) == 1:
+        arrays = [Array.of(key, rows.dtype[key].shape, own.get(key, {})) for key in fields]
+        return array_table(name, arrays, lambda keys: [*map(load().__getitem__, keys)])
+    if len(shape) != 2 or rows.dtype.kind not in "fiu" or not least <= shape[1] < _MOST_COLUMNS:
+        turned = len(shape) == 2 and least <= shape[0] < _MOST_COLUMNS
+        raise InputError(
+            f"holds {rows.dtype} of shape {shape}, not rows of {least} or more numbers"
+            + ("; transpose it" if turned else "")
+        )
+    names = [Array.of(key, (), stated).heading(0) for key, stated in own.items()]
+    headings = [names] if names else []
+    return Table(name, shape[1], headings, lambda columns, gaps: checked(load()[:, columns], gaps))
+
+
+def of_one_length(shapes: Mapping[str, tuple[int, ...]], own: Attributes) -> list[Array]:
+    """Of a file's arrays, by name, those that have the commonest length. They are its columns."""
+    lengths = Counter(shape[0] for shape in shapes.values() for _ in shape)
+    if not lengths:
+        raise InputError("holds no arrays of numbers")
+    [(length, _)] = lengths.most_common(1)
+    kept = {name: shape for name, shape in shapes.items() if shape[0] == length}
+    return [Array.of(name, shape[1:], own.get(name, {})) for name, shape in kept.items()]
 
 
 def joined(parts: Sequence[tuple[Path, Table]]) -> Table:

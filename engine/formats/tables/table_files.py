@@ -6,14 +6,11 @@ from pathlib import Path
 from engine.formats.hdf5 import is_hdf5
 from engine.formats.source import first_bytes
 from engine.formats.tables import text
-from engine.formats.tables.array_files import mapped_array, open_hdf5_table, open_npy, open_npz
-from engine.formats.tables.astropy_files import fits_table, open_fits, open_with_astropy
+from engine.formats.tables.astropy_files import FITS_START, open_fits, open_with_astropy
+from engine.formats.tables.hdf5_files import open_hdf5_table
+from engine.formats.tables.numpy_files import NPY_START, open_npy, open_npz
 from engine.formats.tables.parquet import PARQUET_START, open_parquet
 from engine.formats.tables.table import Table
-
-__all__ = ["FITS_START", "NPY_START", "fits_table", "mapped_array", "open_table"]
-
-FITS_START, NPY_START = b"SIMPLE  ", b"\x93NUMPY"
 
 _ASTROPY_FORMATS = {b"# %ECSV": "ECSV table", b"<?xml": "VOTable", b"<VOTABLE": "VOTable"}
 
@@ -39,11 +36,11 @@ def open_table(path: Path, least: int, dataset: str | None = None) -> Table:
             return open_with_astropy(path, name)
     layout = text.layout_of(path, least)
     return Table(
-        "text table",
-        layout.width,
-        list(layout.headings()),
-        layout.read,
-        "\n".join(layout.header),
-        layout.first_row,
-        layout.opening,
+        format="text table",
+        width=layout.width,
+        headings=list(layout.headings()),
+        read=layout.read,
+        header="\n".join(layout.header),
+        first_row=layout.first_row,
+        opening=layout.opening,
     )

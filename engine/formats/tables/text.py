@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from engine.errors import InputError
+from engine.formats.metadata.key_values import FLAGS
 from engine.formats.metadata.stated_facts import contrary_comment
 from engine.formats.tables import text_cells, text_endings
 from engine.formats.tables.text_cells import SHEET_ERROR, SWAPPED_MARKS, is_number, is_sexagesimal
@@ -42,6 +43,7 @@ class NoRowsError(InputError):
 
 
 def _open(path: Path, mode: str = "rt", **options: Any) -> Any:
+    """Open a file that may be gzipped."""
     return (gzip.open if path.suffix == ".gz" else open)(path, mode, **options)
 
 
@@ -100,7 +102,7 @@ class Layout:
         return self._without_totals(values, rows[-1])
 
     def opening(self, columns: Sequence[int], count: int) -> np.ndarray:
-        """As `read`, for at most `count` first rows, with NaN for a gap."""
+        """The numbers in these columns of the first `count` rows, with NaN for a gap."""
         return self._numbers(list(islice(self._rows(), count)), columns, gaps=True)
 
     def _require_decimal_points(self, last: list[list[str]], columns: Sequence[int]) -> None:
@@ -136,7 +138,7 @@ class Layout:
         return deque(self._rows(), maxlen=rows)[0][0]
 
     def _scanned(self, columns: Sequence[int]) -> Contents | None:
-        """As `_parsed`, but quickly; None unless every row is plain."""
+        """Read the table with the compiled reader. It gives None unless every row is plain."""
         from engine.formats.tables.text_compiled import scan
 
         with _open(self.path, encoding="latin-1", newline="") as file:  # one character a byte
@@ -152,6 +154,7 @@ class Layout:
         return values, tail, [each.decode(errors="replace") for each in comments]
 
     def _parsed(self, columns: Sequence[int], gaps: bool) -> Contents:
+        """Read the table with NumPy, which takes quotes and gaps, and explain any bad row."""
         parts, tail, comments = [], list[str](), list[str]()
         rows = self._rows(comments)
         while batch := list(islice(rows, _BATCH)):
@@ -182,7 +185,7 @@ class Layout:
     def _reader(self, column: int) -> Callable[[str], float]:
         if is_sexagesimal(first := self.first_row[column]):
             return text_cells.angle
-        return text_cells.flag if first.lower() in text_cells.FLAGS else text_cells.number
+        return text_cells.flag if first.lower() in FLAGS else text_cells.number
 
     def _rows(self, comments: list[str] | None = None) -> Iterator[tuple[int, str]]:
         """The rows and their lines' numbers. Other lines are added to any list of `comments`."""
@@ -194,6 +197,7 @@ class Layout:
                     comments.append(line)
 
     def _first_fault(self, rows: Rows, columns: Sequence[int], gaps: bool) -> str:
+        """The message for the first of these rows that cannot be read."""
         for number, line in rows:
             if error := SHEET_ERROR.search(line):
                 return (
@@ -262,12 +266,7 @@ def layout_of(path: Path, least: int) -> Layout:
 
 
 def _layout(
-    path: Path,
-    header: list[str],
-    rows: list[str],
-    separator: str | None,
-    width: int,
-    filled: int,
+    path: Path, header: list[str], rows: list[str], separator: str | None, width: int, filled: int
 ) -> Layout:
     """The layout of a table that starts with these `rows`, or with a broken one just above them."""
     while header and is_broken_row(header, separator, width):

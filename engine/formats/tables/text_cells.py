@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from engine.formats.metadata.key_values import FLAGS
+
 GAPS = ("", "nan", "na", "n/a", "null", "none", "-", "--")
-FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 SHEET_ERROR = re.compile(r"#(N/A|VALUE!|REF!|DIV/0!|NUM!|NAME\?)")
 SWAPPED_MARKS = str.maketrans(",.", ".,")
 
@@ -32,8 +33,10 @@ def trimmed(cells: list[str]) -> list[str]:
 
 
 def number(cell: str) -> float:
-    """A number, perhaps with Fortran's exponent, a typeset minus or commas that can only group
-    thousands; NaN for a gap."""
+    """The number in a cell, or NaN for a gap. Anything else raises `ValueError`.
+
+    It may have Fortran's exponent, a typeset minus, or commas that can only group thousands.
+    """
     cell = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
     if cell in GAPS:
         return np.nan
@@ -50,11 +53,13 @@ def is_sexagesimal(cell: str) -> bool:
 
 
 def angle(cell: str) -> float:
-    """Hours or degrees; NaN for a gap."""
+    """A sexagesimal cell as decimal hours or degrees. A gap gives NaN."""
     if match := _SEXAGESIMAL.fullmatch(cell.strip()):
         sign, whole, minutes, seconds = match.groups()
         return (-1 if sign == "-" else 1) * (int(whole) + int(minutes) / 60 + float(seconds) / 3600)
-    return number(cell if cell.strip().lower() in GAPS else "not an angle")
+    if cell.strip().lower() in GAPS:
+        return np.nan
+    raise ValueError(cell)
 
 
 def flag(cell: str) -> float:

@@ -18,14 +18,21 @@ def has_content(line: str) -> bool:
 
 
 def _is_padded(line: str, above: str) -> bool:
-    """Whether a line's tabs are only padding, as spaces are. The names above it may say not."""
+    """Whether a line's tabs are only padding, so that two together do not enclose an empty cell.
+
+    They are separators if the line `above` has as many tabs, but another number of words.
+    """
     names, words = above.lstrip("#").split(), line.split()
     named = above.count("\t") == line.count("\t") and len(names) != len(words)
     return not named and '"' not in line and all(map(is_number, words))
 
 
 def as_row(line: str, least: int, above: str) -> tuple[str | None, int, int] | None:
-    """The separator and widths of a line that is all numbers or, failing that, mostly numbers."""
+    """The separator, the number of cells and the number up to the last filled one, of a row.
+
+    A row has at least `least` numbers; any other line gives None. A separator that makes every cell
+    a number is preferred to one that makes only half of them so.
+    """
     mostly = None
     for separator in (*(each for each in _SEPARATORS if each in line), None):
         row = text_cells.split(line, separator)

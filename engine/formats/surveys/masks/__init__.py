@@ -13,7 +13,7 @@ from engine.errors import InputError
 from engine.formats.source import first_bytes, reading
 from engine.formats.surveys.masks import ds9, healpix, mangle
 from engine.formats.surveys.masks.mangle import write_rectangles
-from engine.formats.tables.table_files import FITS_START, fits_table
+from engine.formats.tables.astropy_files import FITS_START, fits_table
 
 __all__ = ["MaskFile", "covered_area", "describe", "read_mask", "read_masks", "write_rectangles"]
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from threading import RLock
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from engine.cosmology.parameters import NEUTRINO_MASS_PER_DENSITY
 from engine.data import Mesh, Particles, Snapshot
 from engine.errors import InputError
+from engine.formats.catalogues.catalogue import Catalogue
 from engine.formats.meshes.mesh import require_cubic
 from engine.formats.meshes.mesh_keys import with_keys
 from engine.formats.metadata.header_cosmology import require_expansion, stated_parameters
@@ -21,7 +23,7 @@ from engine.formats.metadata.units import Unit
 from engine.formats.numbered_files import missing_parts, numbered_like
 from engine.formats.snapshots.chunks import rescaled
 from engine.formats.source import Hints, Role, Source, optional_module, reading
-from engine.formats.tables.table import Array, Catalogue, array_table
+from engine.formats.tables.table import Array, array_table
 
 ASDF_START = b"#ASDF"
 
@@ -43,22 +45,27 @@ _COSMOLOGY = {
 }
 _ONE_AT_A_TIME = RLock()  # neither Blosc nor a filter of warnings is safe between threads
 _VELOCITY = Unit(1.0, "peculiar km/s", "abacusutils")
+_COMPASO = "abacusnbody.data.compaso_halo_catalog"
 _HALO_COLUMNS = {"x_L2com": 3, "v_L2com": 3, "N": 1, "x_com": 3, "v_com": 3}
+
+Header = dict[str, Any]
 
 
 def first_slab(directory: Path, role: Role) -> Path | None:
     """A file of the output that a directory such as halos/z0.500 or slices/z0.500 holds."""
-    folders = ["halo_info"] * (role != "matter") + [field for field, _ in _FAMILIES.values()]
+    folders = [field for field, _ in _FAMILIES.values()]
+    if role != "matter":
+        folders.insert(0, "halo_info")
     slabs = (sorted(directory.glob(f"{folder}/*.asdf")) for folder in (".", *folders))
     return next((found[0] for found in slabs if found), None)
 
 
 @contextmanager
-def _library(module: str) -> Iterator[Any]:
+def _library(module: str) -> Iterator[ModuleType]:
+    """Import a module of the extra, and turn any error in using it into an input error."""
     library = optional_module(module, "AbacusSummit files", "formats")
     try:
-        with _ONE_AT_A_TIME, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
             yield library
     except (InputError, OSError, MemoryError):
         raise
@@ -78,7 +85,7 @@ def _opened(path: Path) -> Iterator[Any]:
         yield file
 
 
-def _head(path: Path) -> tuple[dict[str, Any], dict[str, int]]:
+def _head(path: Path) -> tuple[Header, dict[str, int]]:
     """A file's header, and the length of each of its arrays."""
     with reading(path):
         with _opened(path) as file:
@@ -98,8 +105,12 @@ def _is_mesh(arrays: dict[str, int]) -> bool:
     return list(arrays) == ["density"]
 
 
-def _cosmology(header: dict[str, Any]) -> dict[str, float]:
-    """Omega_M counts the neutrinos, Omega_Smooth, which have no particles. omega_b is times h^2."""
+def _cosmology(header: Header) -> dict[str, float]:
+    """A header's cosmology, in our terms.
+
+    Its Omega_M counts the neutrinos, Omega_Smooth, which have no particles. Its omega_b and
+    omega_ncdm are physical densities, Omega h^2.
+    """
     try:
         found = {ours: float(header[name]) for ours, name in _COSMOLOGY.items() if name in header}
         if h := header.get("H0", 0) / 100:
@@ -116,7 +127,7 @@ def _cosmology(header: dict[str, Any]) -> dict[str, float]:
     return stated_parameters(found)
 
 
-def _length(header: dict[str, Any]) -> Unit:
+def _length(header: Header) -> Unit:
     size = header["BoxSizeHMpc"] / header["BoxSize"]
     return Unit(size, "Mpc/h" if size == 1 else "Mpc", "abacusutils")
 
@@ -125,13 +136,13 @@ def open_asdf(path: Path, hints: Hints, *, whole_output: bool) -> Source | Catal
     """The halos, particles or mesh that a file belongs to. A `whole_output` has both subsamples."""
     header, lengths = _head(path)
     if "x_L2com" in lengths:
-        return _open_halos(path, header)
+        return _open_halos(path, header, hints)
     if _is_mesh(lengths):
         return _open_initial(path, header, hints)
     return _open_particles(path, header, both_subsamples=whole_output)
 
 
-def _open_initial(path: Path, header: dict[str, Any], hints: Hints) -> Source:
+def _open_initial(path: Path, header: Header, hints: Hints) -> Source:
     """The linear overdensity at the first redshift, with no window, as in ic_dens_N576.asdf.
 
     Its first node is at -L/2, the corner of the box that Abacus's positions span. Ours is at zero.
@@ -149,13 +160,13 @@ def _open_initial(path: Path, header: dict[str, Any], hints: Hints) -> Source:
 
     with_keys(hints, {"window": "none", "holds": "delta", "order": "c", "centred": False})
     return Source(
-        "Abacus initial field",
-        "mesh",
-        (path,),
-        load,
-        box,
-        float(header["InitialRedshift"]),
-        _cosmology(header),
+        format="Abacus initial field",
+        kind="mesh",
+        files=(path,),
+        load=load,
+        box=box,
+        redshift=float(header["InitialRedshift"]),
+        cosmology=_cosmology(header),
         side=side,
         origins={"attributes": "window = none, holds = delta", "redshift": "InitialRedshift"},
     )
@@ -171,17 +182,15 @@ def _slabs(path: Path) -> tuple[list[Path], tuple[str, ...]]:
 def _family_slabs(output: Path, family: str) -> tuple[list[Path], tuple[str, ...]]:
     """The slabs of both of a family's folders, and any fault."""
     found = [sorted((output / folder).glob("*.asdf")) for folder in _FAMILIES[family]]
-    slabs = [_slabs(each[0]) if each else ([], ()) for each in found]
-    (outside, faults), (inside, more) = slabs
+    (outside, faults), (inside, more) = (_slabs(each[0]) if each else ([], ()) for each in found)
     if not faults + more and len(outside) != len(inside):
-        held = " and ".join(
-            f"{n} has {len(s)}" for n, (s, _) in zip(_FAMILIES[family], slabs, strict=True)
-        )
+        field, halo = _FAMILIES[family]
+        held = f"{field} has {len(outside)} and {halo} has {len(inside)}"
         faults = (f"the matter needs every slab of two folders, but {held}",)
     return outside + inside, faults + more
 
 
-def _open_particles(path: Path, header: dict[str, Any], *, both_subsamples: bool) -> Source:
+def _open_particles(path: Path, header: Header, *, both_subsamples: bool) -> Source:
     """A time slice, or the subsample that a file belongs to, or perhaps both subsamples."""
     folder = path.absolute().parent
     output = path.parent.parent if path.parent.name else folder.parent
@@ -210,21 +219,21 @@ def _open_particles(path: Path, header: dict[str, Any], *, both_subsamples: bool
             )
 
     def slab(file: Path, velocities: bool) -> Particles:
-        names = ("pos", "vel")[: 1 + velocities]
+        names = ("pos", "vel") if velocities else ("pos",)
         with reading(file), _library("abacusnbody.data.read_abacus") as library:
             table = library.read_asdf(file, load=names, verbose=False)
         positions = rescaled(np.asarray(table["pos"]), _length(header).size)
         return Particles(positions, np.asarray(table["vel"]) if velocities else None)
 
     return Source(
-        "Abacus particles",
-        "snapshot",
-        tuple(files),
-        lambda: Snapshot([partial(slab, file) for file in files], (count,), True, sampled),
-        float(header["BoxSizeHMpc"]),
-        float(header["Redshift"]),
-        _cosmology(header),
-        (count,),
+        format="Abacus particles",
+        kind="snapshot",
+        files=tuple(files),
+        load=lambda: Snapshot([partial(slab, file) for file in files], (count,), True, sampled),
+        box=float(header["BoxSizeHMpc"]),
+        redshift=float(header["Redshift"]),
+        cosmology=_cosmology(header),
+        species=(count,),
         units={"length": _length(header), "velocity": _VELOCITY},
         notes=notes,
         faults=faults,
@@ -241,32 +250,36 @@ def _has_cleaning(output: Path) -> bool:
     return False
 
 
-def _open_halos(path: Path, header: dict[str, Any]) -> Catalogue:
+def _open_halos(path: Path, header: Header, hints: Hints) -> Catalogue:
     """Every slab of a CompaSO catalogue: cleaned, if the run's `cleaning` folder is found."""
     files, faults = _slabs(path)
     cleaned = _has_cleaning(path.absolute().parent.parent)
 
     def fetch(names: Sequence[str]) -> list[np.ndarray]:
-        with _library("abacusnbody.data.compaso_halo_catalog") as library:
+        with _library(_COMPASO) as library:
             fields = list({"N", *names})
             halos = library.CompaSOHaloCatalog(files, cleaned=cleaned, fields=fields).halos
         kept = np.asarray(halos["N"]) > 0  # cleaning merges some halos into others
         return [np.asarray(halos[name])[kept] for name in names]
 
     columns = [Array(name, width) for name, width in _HALO_COLUMNS.items()]
+    if hints.properties:  # they may be any of the fields that abacusutils can unpack
+        with _library(_COMPASO) as library:
+            others = [name for name in library.user_dt.names if name not in _HALO_COLUMNS]
+            columns += [Array.of(name, library.user_dt[name].shape, {}) for name in others]
     uncleaned = "The CompaSO halos are not cleaned: no `cleaning` folder above has this output."
     return Catalogue(
-        array_table("CompaSO halos", columns, fetch),
-        tuple(files),
-        float(header["BoxSizeHMpc"]),
-        float(header["Redshift"]),
-        _cosmology(header),
-        {
+        table=array_table("CompaSO halos", columns, fetch),
+        files=tuple(files),
+        box=float(header["BoxSizeHMpc"]),
+        redshift=float(header["Redshift"]),
+        cosmology=_cosmology(header),
+        units={
             "length": _length(header),
             "mass": Unit(header["ParticleMassHMsun"], "particles", "ParticleMassHMsun"),
             "velocity": _VELOCITY,
         },
-        {"position": "x_L2com", "velocity": "v_L2com", "mass": "N"},
+        names={"position": "x_L2com", "velocity": "v_L2com", "mass": "N"},
         hosts_only=True,
         notes=() if cleaned else (uncleaned,),
         faults=faults,
