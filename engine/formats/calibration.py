@@ -1,4 +1,4 @@
-"""Models fitted to a simulation, and the file that keeps them."""
+"""A calibration: the halo models fitted to one simulation, and the JSON file that keeps them."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +11,8 @@ from engine.choices import MassFunction
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
-from engine.excursion_set.abundance import HEAVIEST
+from engine.excursion_set.abundance import Abundance, MeasuredFunction
+from engine.excursion_set.mass_bins import MassBin
 from engine.excursion_set.model import Model
 from engine.formats.source import reading
 from engine.runtime.atomic import write_text
@@ -42,7 +43,7 @@ class Spectrum:
         return cls(k.tolist(), table(k).tolist())
 
     def table(self) -> LinearPower:
-        """The same, to compute with."""
+        """The spectrum in the form that the engine computes with."""
         if len(self.k) != len(self.power):
             raise InputError("the calibration's spectrum needs one P for each k")
         return LinearPower(np.array(self.k), np.array(self.power))
@@ -62,6 +63,21 @@ class Calibration:
     cells: list[CellModels]
     spectrum: Spectrum | None = None
     evolving_threshold: bool = False
+
+    @classmethod
+    def relative_to(cls, abundance: Abundance, cells: list[CellModels]) -> Self:
+        """The calibration of models that were fitted at this abundance's epoch and cosmology."""
+        if isinstance(abundance.mass_function, MeasuredFunction):
+            raise InputError("halos are measured against a named mass function, and not a table")
+        return cls(
+            format_version=CALIBRATION_VERSION,
+            redshift=abundance.redshift,
+            cosmology=abundance.cosmology,
+            mass_function=abundance.mass_function,
+            cells=cells,
+            spectrum=Spectrum.sampling(abundance.power),
+            evolving_threshold=abundance.evolving_threshold,
+        )
 
     @property
     def fault(self) -> str | None:
@@ -89,18 +105,21 @@ class Calibration:
             raise InputError(f"the calibration is unusable: {self.fault}")
 
     def models_for(self, cell_size: float) -> list[Model] | None:
-        """Those for the nearest cell size, if it is within 10%."""
+        """The models for the nearest cell size, Mpc/h, if that is within 10%."""
         nearest = min(self.cells, key=lambda each: abs(np.log(each.cell_size / cell_size)))
         return nearest.models if abs(nearest.cell_size / cell_size - 1) <= _CELL_TOLERANCE else None
+
+    def model_for(self, masses: MassBin, cell_size: float) -> Model | None:
+        """The model of this range of mass, among those for the cell size, if there is one."""
+        models = self.models_for(cell_size) or []
+        return next((m for m in models if np.allclose(m.masses.limits, masses.limits)), None)
 
     def save(self, path: Path) -> None:
         """Write it as JSON, with an open mass bin ending at the heaviest mass there is."""
         self.require_sound()
 
         def closed(model: Model) -> Model:
-            return replace(
-                model, masses=replace(model.masses, high=min(model.masses.high, HEAVIEST))
-            )
+            return replace(model, masses=MassBin(model.masses.name, *model.masses.limits))
 
         cells = [replace(each, models=[*map(closed, each.models)]) for each in self.cells]
         text = TypeAdapter(Calibration).dump_json(replace(self, cells=cells), indent=1).decode()

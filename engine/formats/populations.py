@@ -13,8 +13,8 @@ import numpy as np
 from engine.cosmology.parameters import Cosmology
 from engine.data import Halos
 from engine.errors import InputError
-from engine.excursion_set.abundance import MassBin
 from engine.excursion_set.filling import Slab
+from engine.excursion_set.mass_bins import MassBin
 from engine.formats.meshes import source_lists
 from engine.formats.meshes.densities import Densities
 from engine.formats.meshes.grids import GridWriter, hdf5_grids, npy_grids

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import biastui
-from engine.excursion_set.abundance import Abundance, MassBin
-from engine.excursion_set.model import Interpolator, fit_mean
+from engine.excursion_set.abundance import Abundance
+from engine.excursion_set.fit import Interpolator, fit_mean
+from engine.excursion_set.mass_bins import MassBin
 from engine.formats.calibration import load_calibration
 from tests.support import FIXTURES
 

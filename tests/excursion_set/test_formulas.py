@@ -7,7 +7,8 @@ from scipy.integrate import quad
 import biastui
 from engine.cosmology.published import mass_sigma
 from engine.excursion_set import conditional, scatter, tophat
-from engine.excursion_set.abundance import Abundance, MassBin
+from engine.excursion_set.abundance import Abundance
+from engine.excursion_set.mass_bins import MassBin
 from tests.support import REFERENCE
 from tests.support.spectra import set_colossus
 

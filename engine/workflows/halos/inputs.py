@@ -8,8 +8,9 @@ import numpy as np
 from engine.data import Field, Halos, Mesh, Modes, Particles
 from engine.errors import InputError, concerning
 from engine.excursion_set import cubes
-from engine.excursion_set.abundance import MassBin
-from engine.field.box_filling import Extent, extent_of
+from engine.excursion_set.abundance import Abundance
+from engine.excursion_set.mass_bins import MassBin
+from engine.field.box_filling import extent_of
 from engine.field.resolution import shows_its_lattice
 from engine.guards import pairing
 from engine.guards.masses import require_filled, require_solar_masses
@@ -17,7 +18,8 @@ from engine.guards.points import require_sound
 from engine.workflows.halos.recipe import HaloRecipe
 from engine.workflows.suite.realisation import coarse_modes, is_sampled, species_of
 
-_LEAST_PARTICLES = 100  # in a mean cell
+_LEAST_PARTICLES, _LEAST_SAMPLED = 25, 250  # in a mean cell, of all the particles or of a sample
+_LEAST_HALOS = 30  # in a mass bin
 
 
 @dataclass(frozen=True)
@@ -33,80 +35,29 @@ class HaloInputs:
 
 
 def overdensities(matter: Field, box: float, sides: Sequence[int]) -> list[np.ndarray]:
-    """delta in the cubes of each size, flattened."""
+    """delta in the cubes of each size, (side^3,), from matter that is fit to give it."""
     if isinstance(matter, Modes):
         raise InputError("holds only long modes; give particles or a mesh")
     if isinstance(matter, Mesh):
-        sums = [cubes.cubes_of_mesh(matter, side) for side in sides]
-        if not np.isfinite(sums[0]).all():
-            raise InputError("the mesh holds NaN or infinity")
-        holds = matter.holds or ("delta" if matter.values.min() < 0 else "density")
-        if (holds == "delta") != (abs(sums[0].mean()) < 0.1 and matter.values.min() < 0):
-            raise InputError(
-                f"has mean {sums[0].mean():.3g}, so it does not hold {holds}; correct `holds`"
-            )
-        return [
-            np.maximum(each if holds == "delta" else each / each.mean() - 1, -1) for each in sums
-        ]
-    needed = _LEAST_PARTICLES * (10 if is_sampled(matter) else 1)
-    if matter.count < needed * max(sides) ** 3 / 4:
+        return cubes.mesh_overdensities(matter, sides)
+    needed = _LEAST_SAMPLED if is_sampled(matter) else _LEAST_PARTICLES
+    if matter.count < needed * max(sides) ** 3:
         raise InputError(
             f"{matter.count} particles are too few for {max(sides)}^3 cells: their shot noise "
             "would pass for scatter in the halos; use at most "
-            f"{int(np.cbrt(4 * matter.count / needed))} cells a side"
+            f"{int(np.cbrt(matter.count / needed))} cells a side"
         )
     require_sound(matter)
-    sums, extent = [np.zeros(side**3) for side in sides], Extent(matter.count)
-    for chunk in matter.chunks(False):
-        extent.include(chunk.positions)
-        for total, side in zip(sums, sides, strict=True):
-            total += cubes.sums_in_cubes(
-                chunk.positions, box, side, np.broadcast_to(chunk.weights, chunk.count)
-            )
-    extent.require_filling(box)
-    return [each / each.mean() - 1 for each in sums]
+    return cubes.particle_overdensities(matter, box, sides)
 
 
 @dataclass(frozen=True)
 class BinnedHalos:
-    """One mass bin's halos, as positions or as a mesh of counts."""
+    """The `count` halos of one mass bin, as points or as a mesh of counts."""
 
     masses: MassBin
-    positions: np.ndarray | None = None
-    mesh: np.ndarray | None = None
-
-    @property
-    def count(self) -> int:
-        """Of halos."""
-        return (
-            len(self.positions)
-            if self.positions is not None
-            else int(np.asarray(self.mesh, int).sum())
-        )
-
-    @property
-    def field(self) -> Field:
-        """The halos, unweighted."""
-        if self.positions is not None:
-            return Particles(self.positions)
-        return Mesh(np.asarray(self.mesh), "ngp", "counts", centred=True)
-
-    def sub_cells(self, box: float, side: int, split: int) -> tuple[np.ndarray, np.ndarray, int]:
-        """The occupied sub-cells, their counts, and how many there are along a cell."""
-        if self.positions is not None:
-            shape = (side * split,) * 3
-            places = np.ravel_multi_index(
-                tuple(cubes.cell_of(self.positions, box, side * split).T), shape
-            )
-            distinct, counts = np.unique(places, return_counts=True)
-            return np.transpose(np.unravel_index(distinct, shape)), counts, split
-        mesh = np.asarray(self.mesh)
-        if len(mesh) % side:
-            raise InputError(
-                f"a mesh of {len(mesh)}^3 counts cannot be summed into {side}^3 cells; use a "
-                "divisor"
-            )
-        return np.argwhere(mesh), mesh[mesh > 0], len(mesh) // side
+    field: Particles | Mesh
+    count: int
 
 
 def binned(inputs: HaloInputs, recipe: HaloRecipe) -> Iterator[BinnedHalos]:
@@ -118,7 +69,8 @@ def binned(inputs: HaloInputs, recipe: HaloRecipe) -> Iterator[BinnedHalos]:
                 raise InputError(
                     f"the mesh of {masses.name} must hold whole counts of halos in cubes"
                 )
-            yield BinnedHalos(masses, mesh=mesh)
+            counts = Mesh(np.asarray(mesh), "ngp", "counts", centred=True)
+            yield BinnedHalos(masses, counts, int(np.asarray(mesh, int).sum()))
         return
     require_solar_masses(halos.masses)
     extent_of(halos.positions).require_filling(inputs.box)
@@ -133,15 +85,29 @@ def binned(inputs: HaloInputs, recipe: HaloRecipe) -> Iterator[BinnedHalos]:
         # "all" claims only to start near the lightest halo, here or in a calibration's box.
         if masses.name != "all" or masses.low < 0.7 * lightest:
             require_filled(halos.masses, masses.low, masses.high, masses.name)
-        yield BinnedHalos(
-            masses, halos.positions[(halos.masses >= masses.low) & (halos.masses < masses.high)]
-        )
+        positions = halos.positions[(halos.masses >= masses.low) & (halos.masses < masses.high)]
+        yield BinnedHalos(masses, Particles(positions), len(positions))
 
 
-def require_paired(inputs: HaloInputs, populations: Sequence[BinnedHalos], cell: float) -> None:
+def require_measurable(bins: Sequence[BinnedHalos], smallest: Abundance) -> None:
+    """Refuse a bin of too few halos, or of halos far too heavy for the `smallest` cells."""
+    for each in bins:
+        if each.count < _LEAST_HALOS:
+            raise InputError(
+                f"the bin {each.masses.name} holds {each.count} halos, too few; it needs "
+                f"{_LEAST_HALOS}"
+            )
+        if each.masses.low > 10 * smallest.mean_cell_mass:
+            raise InputError(
+                f"the halos of {each.masses.name} far outweigh a cell of {smallest.cell:.3g} "
+                "Mpc/h; use larger cells"
+            )
+
+
+def require_paired(inputs: HaloInputs, bins: Sequence[BinnedHalos], cell: float) -> None:
     """Refuse halos that are not the matter's. Any offset passes for scatter in their counts."""
     box = inputs.box
-    modes = coarse_modes([inputs.matter, *(each.field for each in populations)], box)
+    modes = coarse_modes([inputs.matter, *(each.field for each in bins)], box)
     with concerning(inputs.matter_label):
         pairing.require_structure(matter := next(modes))
     timed = not shows_its_lattice(species_of(inputs.matter), box, matter.radius, inputs.redshift)
@@ -151,5 +117,6 @@ def require_paired(inputs: HaloInputs, populations: Sequence[BinnedHalos], cell:
             for each in modes
         ]
         # Each mesh of counts is a file of its own, but the bins of a catalogue stand together.
-        for group in [evidence] if isinstance(inputs.halos, Halos) else zip(evidence):
+        groups = [evidence] if isinstance(inputs.halos, Halos) else [[each] for each in evidence]
+        for group in groups:
             pairing.require_detected(group, halos=True)

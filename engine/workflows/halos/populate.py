@@ -9,10 +9,11 @@ from typing import get_args
 import numpy as np
 
 from engine.errors import InputError
-from engine.excursion_set.abundance import MINIHALOS, MeasuredFunction
+from engine.excursion_set.abundance import MeasuredFunction
 from engine.excursion_set.box_means import BoxMean, explanations
 from engine.excursion_set.draw_counts import CountTables
 from engine.excursion_set.filling import Filling, Quantity, Slab
+from engine.excursion_set.mass_bins import MINIHALOS
 from engine.excursion_set.model import Model
 from engine.formats.keys import keys_describing
 from engine.formats.meshes.densities import Densities, read_densities

@@ -15,22 +15,22 @@ from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology, conflicting
 from engine.cosmology.theory import Theory
 from engine.errors import InputError, concerning
-from engine.excursion_set.abundance import (
-    NEEDED_K,
-    Abundance,
+from engine.excursion_set.abundance import NEEDED_K, Abundance, MeasuredFunction
+from engine.excursion_set.mass_bins import (
+    EdgeLike,
     MassBin,
-    MeasuredFunction,
+    bins_between,
+    parse_edges,
     reionisation_bins,
 )
-from engine.excursion_set.mass_bins import EdgeLike, bins_between, parse_edges
 from engine.excursion_set.model import Model
 from engine.excursion_set.scatter import ratio_of
-from engine.formats.calibration import CALIBRATION_VERSION, Calibration, CellModels, Spectrum
+from engine.formats.calibration import Calibration, Spectrum
 from engine.formats.functions.mass_functions import read_mass_function
 
 
 def mass_scale(unit: str, h: float) -> float:
-    """What takes a mass in this unit to Msun/h."""
+    """The factor that takes a mass in this unit to Msun/h."""
     if unit.lower() not in ("msun/h", "msun"):
         raise InputError(f"the mass unit must be Msun/h or Msun, not {unit}")
     return h if unit.lower() == "msun" else 1.0
@@ -56,37 +56,6 @@ def mass_function_of(
         return MeasuredFunction(*read_mass_function(Path(name), h))
 
 
-def _require_possible(table: MeasuredFunction, abundance: Abundance) -> None:
-    """Refuse a table that states another redshift, or whose size no choice of fit explains."""
-    z = abundance.redshift
-    if table.redshift is not None and epochs_differ(table.redshift, z, 0.01):
-        raise InputError(
-            f"the mass function's table is at z = {table.redshift:g}, and not {z:g}; correct the "
-            "redshift (--redshift), or give another table"
-        )
-    span = MassBin("", table.mass[0], table.mass[-1])
-    found, usual = (
-        np.dot(*each.quadrature(span)) / abundance.mean_cell_mass
-        for each in (abundance, replace(abundance, mass_function="sheth-tormen"))
-    )
-    if not 1e-4 * usual <= found < 100:
-        raise InputError(
-            f"the mass function's table puts {found:.2g} of all matter in its halos, where "
-            f"Sheth-Tormen at z = {z:g} has {usual:.2g}; give dn/dlnM in (h/Mpc)^3, or head the "
-            "columns with what they hold, as in '# M [Msun]  dn/dM [1/Mpc^3/Msun]'"
-        )
-
-
-def _require_covered(bins: Sequence[MassBin], table: MeasuredFunction) -> None:
-    """Refuse a bin whose lightest halos, which are most of its count, lie below the table."""
-    for each in bins:
-        if 1.1 * each.low < table.mass[0] < each.high:
-            raise InputError(
-                f"the bin {each.name} starts at {each.low:.3g} Msun/h, but the mass function's "
-                f"table only at {table.mass[0]:.3g}; raise the edge, or extend the table"
-            )
-
-
 @dataclass(frozen=True)
 class HaloRecipe:
     """Which halos to model, and how. `beta` or `variance_ratio` overrides any other scatter.
@@ -105,9 +74,7 @@ class HaloRecipe:
     mu: float | None = None
 
     def __post_init__(self) -> None:
-        if self.beta is not None and (
-            self.variance_ratio is not None or not 0 <= self.beta <= 0.95
-        ):
+        if self.beta is not None and not (self.variance_ratio is None and 0 <= self.beta <= 0.95):
             raise InputError("give either beta, from 0 to 0.95, or a variance ratio")
         if self.variance_ratio is not None and not 0.2 <= self.variance_ratio <= 400:
             raise InputError("the variance over the mean must lie between 0.2 and 400")
@@ -123,7 +90,7 @@ class HaloRecipe:
 
     @cached_property
     def cosmology(self) -> Cosmology:
-        """As stated; what is not comes from any calibration."""
+        """The stated parameters, with the others taken from any calibration."""
         if self.calibration is None:
             return self.theory.cosmology
         inherited = {
@@ -162,13 +129,13 @@ class HaloRecipe:
         return power.extended(NEEDED_K, self.cosmology.n_s)
 
     def bins(self, redshift: float) -> list[MassBin]:
-        """Between the edges; with none, the three of reionisation."""
+        """The bins between the edges, or if there are no edges the three of reionisation."""
         if len(self.mass_edges) == 0:
             return reionisation_bins(self.cosmology.h)
         scale = mass_scale(self.mass_unit, self.cosmology.h)
         bins = bins_between(parse_edges(self.mass_edges), scale, redshift, self.cosmology, self.mu)
         if isinstance(self.mass_function, MeasuredFunction):
-            _require_covered(bins, self.mass_function)
+            self.mass_function.require_covering(bins)
         return bins
 
     @property
@@ -180,43 +147,32 @@ class HaloRecipe:
 
     def abundance(self, redshift: float, cell: float) -> Abundance:
         """The halos of one epoch in cells of one size."""
-        function = self.mass_function_used
-        abundance = Abundance(self.power, self.cosmology, redshift, cell, function, self._evolving)
-        if isinstance(function, MeasuredFunction):
-            _require_possible(function, abundance)
-        return abundance
+        return Abundance(
+            power=self.power,
+            cosmology=self.cosmology,
+            redshift=redshift,
+            cell=cell,
+            mass_function=self.mass_function_used,
+            evolving_threshold=self._evolving,
+        )
 
     @property
     def stated_redshift(self) -> float | None:
-        """That of the calibration or of the mass function's table, if either has one."""
+        """The redshift of the calibration or of the mass function's table, if either has one."""
         if isinstance(self.mass_function, MeasuredFunction):
             return self.mass_function.redshift
         return self.calibration.redshift if self.calibration else None
 
     @property
     def _evolving(self) -> bool:
-        return self.evolving_threshold or bool(
-            self.calibration and self.calibration.evolving_threshold
-        )
-
-    def calibrated(self, abundance: Abundance, cells: list[CellModels]) -> Calibration:
-        """The calibration of models that were fitted relative to one of these abundances."""
-        if isinstance(abundance.mass_function, MeasuredFunction):
-            raise InputError("halos are measured against a named mass function, and not a table")
-        return Calibration(
-            CALIBRATION_VERSION,
-            abundance.redshift,
-            self.cosmology,
-            abundance.mass_function,
-            cells,
-            Spectrum.sampling(self.power),
-            self._evolving,
-        )
+        """Whether the threshold evolves, as was asked or as it did in the calibration."""
+        inherited = self.calibration is not None and self.calibration.evolving_threshold
+        return self.evolving_threshold or inherited
 
     def models(self, cell: float, redshift: float) -> list[Model]:
-        """One for each mass bin."""
+        """The model of each mass bin in cells of this side, Mpc/h."""
         if self.calibration is None:
-            models = [*map(Model, self.bins(redshift))]
+            models = [Model(masses) for masses in self.bins(redshift)]
         elif found := self.calibration.models_for(cell):
             models = found
         else:
@@ -226,11 +182,9 @@ class HaloRecipe:
                 "these"
             )
         ratio = self.variance_ratio if self.beta is None else ratio_of(self.beta)
-        return (
-            models
-            if ratio is None
-            else [replace(each, means=Model.means, ratios=(ratio,)) for each in models]
-        )
+        if ratio is None:
+            return models
+        return [replace(each, means=Model.means, ratios=(ratio,)) for each in models]
 
     def notes(self, redshifts: Sequence[float], lightest: float) -> list[str]:
         """What was assumed or extrapolated, for halos down to the mass `lightest`."""
@@ -277,10 +231,8 @@ class HaloRecipe:
             changes.append("a fixed threshold")
         if calibration.spectrum:
             radius = self.cosmology.lagrangian_radius(lightest)
-            theirs, ours = (
-                np.sqrt(each.tophat_variance(radius))
-                for each in (calibration.spectrum.table(), self.power)
-            )
+            theirs = np.sqrt(calibration.spectrum.table().tophat_variance(radius))
+            ours = np.sqrt(self.power.tophat_variance(radius))
             if abs(theirs / ours - 1) > 2e-3:
                 changes.append(
                     f"another spectrum, whose sigma at {lightest:.3g} Msun/h is {theirs:.4g} "

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from engine.cosmology.parameters import Cosmology
 from engine.excursion_set.box_means import BoxMean
-from engine.excursion_set.statistics import CountStatistics
+from engine.excursion_set.statistics import AbundanceRow, CountStatistics
 from engine.formats.calibration import Calibration
 from engine.formats.populations import Output
 
@@ -24,16 +24,6 @@ class Prediction:
         "Masses are in Msun/h and cells in comoving Mpc/h. delta_h = b0 + b1 delta + b2 delta^2/2, "
         "with the half; bias = delta_h/delta has a pole at delta = 0."
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class AbundanceRow:
-    """The number density of a range of mass, (h/Mpc)^3: measured, and by the mass function."""
-
-    masses: tuple[float, float]
-    halos: int
-    number_density: float
-    model: float
 
 
 @dataclass(frozen=True, kw_only=True)

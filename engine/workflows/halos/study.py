@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.data import Halos, Mesh
 from engine.errors import InputError, concerning
-from engine.excursion_set.abundance import MassBin
+from engine.excursion_set.mass_bins import MassBin
 from engine.formats.calibration import load_calibration
 from engine.formats.detect import examine, open_source
 from engine.formats.meshes.mesh import NO_WINDOW

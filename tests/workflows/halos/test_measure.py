@@ -6,7 +6,7 @@ import pytest
 
 import biastui
 from engine.excursion_set import cubes, scatter
-from engine.excursion_set.abundance import MassBin
+from engine.excursion_set.mass_bins import MassBin
 from engine.excursion_set.model import Model
 from engine.simulation.box import Recipe
 from engine.workflows.all_jobs import run_demo
