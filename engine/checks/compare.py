@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from engine.errors import InputError
 from engine.formats.source import reading
+from engine.runtime.json_values import Json
 from engine.study.store import FORMAT_VERSION, Store, require_intact
 from engine.workflows.studies import load_study
 
@@ -30,6 +30,8 @@ _IDENTITY = (
     "redshift",
 )
 _IGNORED = {"warnings", "biastui", "format_version", "provenance", "checksum"}
+_SURVEY_VALUES = "variance", "matter_variance", "b_hat", "b_tilde", "nonlinearity", "b_var", "b_inv"
+# A stored result does not name its kind. These keys mark a survey, halos in cells and a suite.
 _STUDY_KEYS = {"results", "calibration", "fits"}
 
 
@@ -59,7 +61,7 @@ class Comparison:
     warnings: list[str]
 
 
-def load_result(path: Path) -> dict[str, Any]:
+def load_result(path: Path) -> dict[str, Json]:
     """A command's JSON, or the last fit in a directory of results or of a study."""
     if path.suffix == ".toml" or (
         (path / "study.toml").exists() and not Store(path).result_path.exists()
@@ -87,32 +89,21 @@ def load_result(path: Path) -> dict[str, Any]:
     return result
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: Json) -> bool:
     return isinstance(value, int | float)
 
 
-def _headline(result: dict[str, Any]) -> dict[str, Any]:
+def _headline(result: dict[str, Json]) -> dict[str, Json]:
     """Of a study, the numbers that are published; of any other result, everything."""
 
-    def rows(key: str, *kept: str) -> list[dict[str, Any]]:
+    def rows(key: str, *kept: str) -> list[dict[str, Json]]:
         return [
             {name: row[name] for name in (*_IDENTITY, *kept) if name in row}
             for row in result.get(key, [])
         ]
 
     if "results" in result:
-        return {
-            "results": rows(
-                "results",
-                "variance",
-                "matter_variance",
-                "b_hat",
-                "b_tilde",
-                "nonlinearity",
-                "b_var",
-                "b_inv",
-            )
-        }
+        return {"results": rows("results", *_SURVEY_VALUES)}
     if "calibration" in result:
         return {"counts": rows("counts", "halos", "mean_ratio", "fitted")}
     if "fits" not in result:
@@ -133,25 +124,22 @@ def _headline(result: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _label(row: Any, index: int) -> str:
-    parts = (
-        [row[key] for key in _IDENTITY if row.get(key) is not None] if isinstance(row, dict) else []
-    )
-    return ", ".join(
-        "+".join(map(str, part)) if isinstance(part, list) else str(part) for part in parts
-    ) or str(index)
+def _label(row: Json, index: int) -> str:
+    """What a row of a list is called: by the keys that identify it, or else by its place."""
+    parts = [row.get(key) for key in _IDENTITY] if isinstance(row, dict) else []
+    words = ["+".join(map(str, part)) if isinstance(part, list) else part for part in parts]
+    return ", ".join(str(word) for word in words if word is not None) or str(index)
 
 
-def _quantities(node: Any, name: str = "") -> Iterator[tuple[str, tuple[float, float | None]]]:
+def _quantities(node: Json, name: str = "") -> Iterator[tuple[str, tuple[float, float | None]]]:
     """Each number below a node: its name, value and any error."""
     if isinstance(node, dict) and _is_number(node.get("value")) and _is_number(node.get("error")):
         yield name, (node["value"], node["error"])
     elif isinstance(node, dict):
         for key, child in node.items():
             if key not in _IDENTITY or not name:
-                yield from _quantities(
-                    child, name if key == "parameters" else f"{name}.{key}".lstrip(".")
-                )
+                below = name if key == "parameters" else f"{name}.{key}".lstrip(".")
+                yield from _quantities(child, below)
     elif isinstance(node, list):
         for index, child in enumerate(node):
             yield from _quantities(child, f"{name}[{_label(child, index)}]")
@@ -170,7 +158,7 @@ def _added(before: Iterable[str], after: Iterable[str]) -> set[str]:
 
 
 def compare_results(
-    a: dict[str, Any], b: dict[str, Any], sigma: float | None = None, rtol: float | None = None
+    a: dict[str, Json], b: dict[str, Json], sigma: float | None = None, rtol: float | None = None
 ) -> Comparison:
     """Find what moved from `a` to `b`.
 
@@ -193,13 +181,21 @@ def compare_results(
     moved = []
     for name in before | after:
         if name not in before or name not in after:
-            moved.append(
-                Change(name, *(each[name][0] if name in each else None for each in (before, after)))
-            )
+            first, second = (each[name][0] if name in each else None for each in (before, after))
+            moved.append(Change(name, a=first, b=second))
             continue
         (old, old_error), (new, new_error) = before[name], after[name]
         error, scale = math.hypot(old_error or 0, new_error or 0), max(abs(old), abs(new))
+        # This is written so that a NaN or an infinity counts as having moved.
         if not abs(new - old) <= max(rtol * scale, (sigma or 0) * error) < math.inf:
             sigmas = (new - old) / error if error else None
-            moved.append(Change(name, old, new, sigmas, (new - old) / scale if scale else None))
-    return Comparison(not moved, len(before | after), sigma, rtol, moved, notes)
+            relative = (new - old) / scale if scale else None
+            moved.append(Change(name, a=old, b=new, sigmas=sigmas, relative=relative))
+    return Comparison(
+        passed=not moved,
+        compared=len(before | after),
+        sigma=sigma,
+        rtol=rtol,
+        moved=moved,
+        warnings=notes,
+    )

@@ -25,19 +25,22 @@ class Reading(NamedTuple):
         return abs(float(self.measured) - float(self.expected)) <= float(self.tolerance)
 
 
+Check = Callable[[Subject], Iterable[Reading]]
+
+
 def relative(measured: float, expected: float, fraction: float, case: str = "") -> Reading:
     """A reading whose tolerance is a fraction of the expected value."""
     return Reading(measured, expected, fraction * abs(expected), case)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     """A check passes if |measured - expected| <= tolerance. The numbers are None if it broke."""
 
     name: str
-    measured: float | None
-    expected: float | None
-    tolerance: float | None
+    measured: float | None = None
+    expected: float | None = None
+    tolerance: float | None = None
     passed: bool
     description: str
 
@@ -68,11 +71,9 @@ class Checks(Generic[Subject]):
     """
 
     def __init__(self) -> None:
-        self._functions: dict[str, Callable[[Subject], Iterable[Reading]]] = {}
+        self._functions: dict[str, Check[Subject]] = {}
 
-    def add(
-        self, function: Callable[[Subject], Iterable[Reading]]
-    ) -> Callable[[Subject], Iterable[Reading]]:
+    def add(self, function: Check[Subject]) -> Check[Subject]:
         """Register a check."""
         self._functions[function.__name__.replace("_", "-")] = function
         return function
@@ -94,22 +95,27 @@ class Checks(Generic[Subject]):
             try:
                 readings = list(self._functions[name](subject))
             except InputError as error:
-                yield Outcome(name, None, None, None, False, f"{description} It broke: {error}")
+                yield Outcome(
+                    name=name, passed=False, description=f"{description} It broke: {error}"
+                )
                 continue
             for each in readings:
-                measured, expected, tolerance = map(float, each[:3])
-                label = f"{name}[{each.case}]" if each.case else name
-                yield Outcome(label, measured, expected, tolerance, each.passed, description)
+                yield Outcome(
+                    name=f"{name}[{each.case}]" if each.case else name,
+                    measured=float(each.measured),
+                    expected=float(each.expected),
+                    tolerance=float(each.tolerance),
+                    passed=each.passed,
+                    description=description,
+                )
 
 
 def select(available: Iterable[str], patterns: Sequence[str]) -> list[str]:
     """The names that match any pattern, or all of them. A case in brackets is ignored."""
-    names = list(available)
-    wanted = {
-        each: [n for n in names if fnmatchcase(n, each.partition("[")[0].lower())]
-        for each in patterns
-    }
-    for pattern, matches in wanted.items():
-        if not matches:
+    names, wanted = list(available), set()
+    for pattern in patterns:
+        wildcard = pattern.partition("[")[0].lower()
+        if not (matches := [name for name in names if fnmatchcase(name, wildcard)]):
             raise InputError(f"no check is called {pattern!r}; choose from {', '.join(names)}")
-    return [name for name in names if not patterns or any(name in each for each in wanted.values())]
+        wanted.update(matches)
+    return [name for name in names if name in wanted or not patterns]

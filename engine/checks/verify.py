@@ -31,7 +31,9 @@ STUDY_CHECKS = {
 
 
 def _verification(outcomes: list[Outcome], notes: list[str]) -> Verification:
-    return Verification(outcomes, all(each.passed for each in outcomes), notes)
+    return Verification(
+        checks=outcomes, passed=all(each.passed for each in outcomes), warnings=notes
+    )
 
 
 def product_outcomes(
@@ -70,6 +72,5 @@ def verify_study(
     skipped = ", ".join(name for name in names if name not in ran)
     if not outcomes:
         raise InputError(f"{subject.path}: none of these checks applies to this study: {skipped}")
-    return _verification(
-        outcomes, result.warnings + [f"Not applicable: {skipped}."] * bool(skipped)
-    )
+    notes = [f"Not applicable: {skipped}."] if skipped else []
+    return _verification(outcomes, result.warnings + notes)

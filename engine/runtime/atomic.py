@@ -10,32 +10,31 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError
 from engine.runtime.outputs import Kind, put_in_place, require_writable
+
+if TYPE_CHECKING:
+    import h5py
 
 _DRAFTS = f".{'[0-9a-f]' * 32}.partial*"
 _SILENCE = 3600  # seconds without a write after which a writer on another host is taken to be dead
 
 
 @contextmanager
-def replacing(path: Path, kind: Kind = "data") -> Iterator[Path]:
-    """Yield a hidden path to write, which takes the place of `path` if the block succeeds.
+def draft_of(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, to be written and then renamed. Otherwise it is deleted.
 
-    It is refused as `require_writable` says. A failure to write names `path`, not the draft.
-    Drafts that killed writers left in the same directory are cleared away.
+    A failure to write names `path`, not the draft. Drafts that killed writers left in the same
+    directory are cleared away.
     """
-    require_writable(path, kind=kind)
     path.parent.mkdir(parents=True, exist_ok=True)
     _discard_abandoned(path.parent.glob(_DRAFTS))
     writer = f"{_host()}{os.getpid():08x}{os.urandom(8).hex()}"
     draft = path.with_name(f".{writer}.partial{path.suffix}")
     try:
         yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        put_in_place(draft, path, kind)
     except OSError as error:
         if not error.errno or error.filename not in (None, str(draft)):
             raise
@@ -45,8 +44,22 @@ def replacing(path: Path, kind: Kind = "data") -> Iterator[Path]:
             draft.unlink()
 
 
-class _Forbearing(io.FileIO):
-    """A file that keeps a failure to write for later. HDF5 crashes on one while it is closing."""
+@contextmanager
+def replacing(path: Path, kind: Kind = "data") -> Iterator[Path]:
+    """Yield a hidden path to write, which takes the place of `path` if the block succeeds.
+
+    It is refused if that would replace an input or someone else's file; see `require_writable`.
+    """
+    require_writable(path, kind=kind)
+    with draft_of(path) as draft:
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        put_in_place(draft, path, kind)
+
+
+class _DeferredErrorFile(io.FileIO):
+    """A file that records a failed write and carries on, since HDF5 crashes on one as it closes."""
 
     failure: OSError | None = None
 
@@ -66,11 +79,11 @@ class _Forbearing(io.FileIO):
 @contextmanager
 def replacing_hdf5(
     path: Path, kind: Kind = "data", libver: tuple[str, str] | None = None
-) -> Iterator[Any]:
+) -> Iterator["h5py.File"]:
     """Yield an open HDF5 file, which takes the place of `path` if the block succeeds."""
     import h5py
 
-    with replacing(path, kind) as draft, _Forbearing(draft, "w+") as raw:
+    with replacing(path, kind) as draft, _DeferredErrorFile(draft, "w+") as raw:
         try:
             with h5py.File(raw, "w", libver=libver) as file:
                 yield file

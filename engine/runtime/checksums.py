@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xxhash
@@ -12,9 +12,12 @@ import xxhash
 from engine.runtime.atomic import replacing_hdf5
 from engine.runtime.outputs import Kind
 
+if TYPE_CHECKING:
+    import h5py
+
 
 @contextmanager
-def checked_hdf5(path: Path, kind: Kind = "data") -> Iterator[Any]:
+def checked_hdf5(path: Path, kind: Kind = "data") -> Iterator["h5py.File"]:
     """As `replacing_hdf5`, in the layout of HDF5 1.10, whose headers and indices have checksums.
 
     Fill it with `put_array` and `put_attributes`. Any reader then gets an error where it is
@@ -24,17 +27,21 @@ def checked_hdf5(path: Path, kind: Kind = "data") -> Iterator[Any]:
         yield file
 
 
-def put_array(group: Any, name: str, values: np.ndarray) -> None:
-    """Add a dataset. Fletcher's sum passes a chunk that is lost to zeros, and zlib's does not."""
+def put_array(group: "h5py.Group", name: str, values: np.ndarray) -> None:
+    """Add a dataset with two checksums.
+
+    Fletcher's sum accepts a chunk that has been wiped to zeros. Zlib's does not, so the data also
+    pass through gzip, at the level that compresses nothing.
+    """
     group.create_dataset(name, data=values, fletcher32=True, compression="gzip", compression_opts=0)
 
 
-def put_attributes(node: Any, **attributes: float | str) -> None:
+def put_attributes(node: "h5py.Group", **attributes: float | str) -> None:
     """Add attributes. Text is stored as UTF-8 bytes: HDF5 keeps other strings with no checksum."""
     for name, value in attributes.items():
         node.attrs[name] = np.bytes_(value.encode()) if isinstance(value, str) else value
 
 
-def checksum_of(stated: Mapping[str, Any]) -> str:
+def checksum_of(stated: Mapping[str, object]) -> str:
     """A digest of JSON values, which does not depend on how their file is laid out."""
     return xxhash.xxh3_128_hexdigest(json.dumps(stated, sort_keys=True).encode())

@@ -14,10 +14,13 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from engine.errors import InputError
 from engine.runtime.parallel import Advance, Tally, stream, unheard, use_threads
+
+if TYPE_CHECKING:
+    from distributed import Client, SpecCluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,7 +37,7 @@ class _Cluster:
         self.table, self._shared, self._cleanup = table, shared, cleanup
 
     @cached_property
-    def client(self) -> Any:
+    def client(self) -> "Client":
         from distributed import Client
 
         address = self.table.get("scheduler")
@@ -47,14 +50,14 @@ class _Cluster:
             )
             raise InputError(f"cannot {what}: {' '.join(str(error).split())[:400]}") from None
 
-    def _jobs(self) -> Any:
-        """Other users share the network, so connections need keys that are made for this run."""
+    def _jobs(self) -> "SpecCluster":
+        """Submit the batch jobs. Others share the network, so this run makes its own TLS keys."""
         import dask
         import dask_jobqueue
 
         keys = dict(self.table)
         name = keys.pop("kind")
-        kind = getattr(dask_jobqueue, f"{name.upper()}Cluster")
+        kind = {"slurm": dask_jobqueue.SLURMCluster, "pbs": dask_jobqueue.PBSCluster}[name]
         configured = dask.config.get(f"jobqueue.{name}.worker-extra-args", None) or []
         self._shared.mkdir(parents=True, exist_ok=True)
         private = self._cleanup.enter_context(TemporaryDirectory(prefix=".", dir=self._shared))
@@ -133,7 +136,7 @@ def _on_a_worker(item: Item, work: Callable[[Item, Advance], Result], release: s
         return work(item, unheard)
 
 
-def _await_workers(client: Any, tally: Tally) -> None:
+def _await_workers(client: "Client", tally: Tally) -> None:
     """Return once the scheduler has a worker, and say so if that means waiting."""
     if client.nthreads():
         return
@@ -148,8 +151,9 @@ def _await_workers(client: Any, tally: Tally) -> None:
 
 
 def _remotely(
-    client: Any, work: Callable, items: Sequence[Any], tally: Tally
-) -> Iterator[tuple[int, Any]]:
+    client: "Client", work: Callable[[Item, Advance], Result], items: Sequence[Item], tally: Tally
+) -> Iterator[tuple[int, Result]]:
+    """Each item's place and result, in the order in which the workers finish them."""
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker, as_completed

@@ -5,7 +5,8 @@ from inside spread work shares its parent's threads instead of multiplying them.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -34,28 +35,37 @@ def unheard(fraction: float) -> None:
     """An `Advance` that nobody listens to."""
 
 
+class TaskWatcher(ABC):
+    """A `Progress` callback that also wants to hear how far each named task has come."""
+
+    @abstractmethod
+    def on_tasks(self, fractions: Mapping[str, float]) -> None:
+        """Take note of the fraction that is done of some tasks."""
+
+
 class Tally:
     """Adds up the progress of tasks that may run side by side.
 
-    A callback with an `on_tasks` method also hears how far each of the `names` has come. Those
-    beyond the number of tasks were finished earlier.
+    `names` are the tasks' names, for a `TaskWatcher`. Any names beyond the number of `tasks` are of
+    tasks that were finished earlier.
     """
 
     def __init__(
         self, progress: Progress, stage: str, tasks: int, names: Sequence[str] = ()
     ) -> None:
-        self._progress, self._stage, self._done = progress, stage, [0.0] * tasks
-        self._names, self._on_tasks = names, getattr(progress, "on_tasks", None) if names else None
-        if self._on_tasks:
-            self._on_tasks({name: float(index >= tasks) for index, name in enumerate(names)})
+        self._progress, self._stage, self._names = progress, stage, names
+        self._done = [0.0] * tasks
+        self._watcher = progress if names and isinstance(progress, TaskWatcher) else None
+        if self._watcher:
+            self._watcher.on_tasks(dict.fromkeys(names, 1.0) | dict.fromkeys(names[:tasks], 0.0))
         if tasks:
             progress(stage, 0, tasks)
 
     def advance(self, task: int, fraction: float) -> None:
         """Record how much of one task is done."""
         self._done[task] = fraction
-        if self._on_tasks:
-            self._on_tasks({self._names[task]: fraction})
+        if self._watcher:
+            self._watcher.on_tasks({self._names[task]: fraction})
         self.repeat()
 
     def repeat(self) -> None:

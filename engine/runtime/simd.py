@@ -1,15 +1,21 @@
 """Compilation of hot loops, and the few vector instructions that LLVM does not find by itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.types import Array, Type, UniTuple
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
+
+Lowering = tuple[Signature, Callable[..., object]]
+"""What an intrinsic returns: its signature, and the function that generates its code."""
 
 # Rounding may be rearranged, but NaN and infinity keep their meaning: the guards rely on them.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
@@ -24,7 +30,9 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+) -> ir.Value:
     """Pointer to arguments[0][arguments[1]], for a flat contiguous array."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.gep(array.data, [arguments[1]])
@@ -32,14 +40,25 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def add_outer(
-    _typing: Any, array: Any, index: Any, stencil: Any, taps: Any, values: Any, factor: Any
-) -> Any:
+    _typing: object,
+    array: Array,
+    index: Type,
+    stencil: UniTuple,
+    taps: UniTuple,
+    values: UniTuple,
+    factor: Type,
+) -> Lowering:
     """From array[index] on, add factor * outer(taps[: len(stencil)], values) as one vector."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> None:
         kind = ir.VectorType(ir.FloatType(), len(stencil) * len(values))
 
-        def vector(lanes: Any) -> Any:
+        def vector(lanes: Sequence[ir.Value]) -> ir.Value:
             built = ir.Constant(kind, ir.Undefined)
             for lane, value in enumerate(lanes):
                 built = builder.insert_element(built, value, _INT(lane))
@@ -59,10 +78,15 @@ def add_outer(
 
 
 @intrinsic
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+def prefetch(_typing: object, array: Array, index: Type) -> Lowering:
     """Start loading array[index] into the cache. An index out of range is harmless."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> None:
         target = builder.bitcast(
             _address(context, builder, signature, arguments), cgutils.voidptr_t
         )
@@ -76,25 +100,36 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
 LANES = 8  # of doubles; twice as many singles
 
 
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
+def _splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
     blank = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
     first = builder.insert_element(blank, value, _INT(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, lanes), None))
 
 
-def _load(builder: Any, array: Any, index: Any, kind: Any, lanes: int) -> Any:
+def _load(
+    builder: ir.IRBuilder,
+    array: cgutils.ValueStructProxy,
+    index: ir.Value,
+    kind: ir.Type,
+    lanes: int,
+) -> ir.Value:
     pointer = builder.gep(array.data, [index])
     return builder.load(builder.bitcast(pointer, ir.VectorType(kind, lanes).as_pointer()), align=4)
 
 
-def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
+def _first_lanes(builder: ir.IRBuilder, count: ir.Value, lanes: int) -> ir.Value:
     places = ir.Constant(ir.VectorType(_INT, lanes), list(range(lanes)))
     return builder.icmp_signed("<", places, _splat(builder, builder.trunc(count, _INT), lanes))
 
 
 def _squared_distances(
-    builder: Any, xyz: Any, index: Any, centre: Any, lanes: int, box: Any = None
-) -> Any:
+    builder: ir.IRBuilder,
+    xyz: cgutils.ValueStructProxy,
+    index: ir.Value,
+    centre: ir.Value,
+    lanes: int,
+    box: ir.Value | None = None,
+) -> ir.Value:
     """From a centre to xyz[:, index : index + lanes]; given a `box`, to their nearest images."""
     _, stride = cgutils.unpack_tuple(builder, xyz.shape)
     squares = []
@@ -113,20 +148,25 @@ def _squared_distances(
 
 @intrinsic
 def new_friends(
-    _typing: Any,
-    xyz: Any,
-    groups: Any,
-    index: Any,
-    left: Any,
-    centre: Any,
-    box: Any,
-    limit: Any,
-    own: Any,
-) -> Any:
+    _typing: object,
+    xyz: Array,
+    groups: Array,
+    index: Type,
+    left: Type,
+    centre: UniTuple,
+    box: Type,
+    limit: Type,
+    own: Type,
+) -> Lowering:
     """A bit for each of 2 LANES points, from `index` on, that is nearer than a squared distance in
     a periodic box and whose entry in `groups` is not `own`. Only the first `left` count."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         points, labels = (
             context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1)
         )
@@ -145,21 +185,32 @@ def new_friends(
 
 
 @intrinsic
-def lowest_bit(_typing: Any, bits: Any) -> Any:
+def lowest_bit(_typing: object, bits: Type) -> Lowering:
     """The place of the lowest bit that is set."""
     return bits(bits), lambda _c, builder, _s, values: builder.cttz(values[0], cgutils.true_bit)
 
 
 @intrinsic
 def count_within(
-    _typing: Any, xyz: Any, index: Any, left: Any, centre: Any, limits: Any, totals: Any
-) -> Any:
+    _typing: object,
+    xyz: Array,
+    index: Type,
+    left: Type,
+    centre: UniTuple,
+    limits: UniTuple,
+    totals: UniTuple,
+) -> Lowering:
     """`totals`, plus how many of LANES points lie within each squared distance in `limits`.
 
     The points are xyz[:, index : index + LANES], which must exist; only the first `left` count.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
         distances = _squared_distances(builder, array, arguments[1], arguments[3], LANES)
         valid = _first_lanes(builder, arguments[2], LANES)

@@ -15,7 +15,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Literal
 
-from engine.runtime.parallel import Progress
+from engine.runtime.parallel import Progress, TaskWatcher
 from engine.study.state import folder_of, remember, replace_json
 
 _BEAT = 0.5  # seconds between writes
@@ -26,7 +26,7 @@ State = Literal["running", "done", "cancelled", "failed", "lost"]
 
 @dataclass(frozen=True)
 class Stage:
-    """How far a stage has come, from `first` at the time `started`, by the time `updated`."""
+    """A stage's progress: `first` was done at the time `started`, and `done` at `updated`."""
 
     done: float
     total: int
@@ -36,7 +36,7 @@ class Stage:
 
     @property
     def seconds_left(self) -> float | None:
-        """At the pace so far."""
+        """The time that the rest will take at the pace so far, or None if there is no pace yet."""
         made = self.done - self.first
         return (self.updated - self.started) * (self.total - self.done) / made if made > 0 else None
 
@@ -59,7 +59,7 @@ class Entry:
     peak_memory: int = 0
 
 
-class Journal:
+class Journal(TaskWatcher):
     """A progress callback that also keeps the journal, and cancels the job when asked to."""
 
     def __init__(self, study: Path, command: str, progress: Progress) -> None:
@@ -75,6 +75,7 @@ class Journal:
         now = time.time()
         with self._lock:
             earlier = self.entry.stages.get(stage)
+            # A stage that goes back by more than one task has started again.
             if earlier is None or earlier.total != total or done < earlier.done - 1:
                 earlier = Stage(done, total, done, now, now)
             self.entry.stages[stage] = replace(earlier, done=done, updated=now)
@@ -103,9 +104,10 @@ class Journal:
 def journalled(study: Path, command: str, progress: Progress) -> Iterator[Journal]:
     """Keep a journal of the block, in place of those of jobs that have ended."""
     for path, entry in _entries(study).items():
-        for file in (path, path.with_suffix(".stop")) if entry.state != "running" else ():
+        if entry.state != "running":
             with suppress(OSError):
-                file.unlink()
+                path.with_suffix(".stop").unlink(missing_ok=True)
+                path.unlink()
     journal, ended = Journal(study, command, progress), Event()
 
     def beat() -> None:
@@ -129,6 +131,7 @@ def journalled(study: Path, command: str, progress: Progress) -> Iterator[Journa
 
 
 def _is_alive(entry: Entry) -> bool:
+    """Whether a job's process still runs. One that began after the job has only reused its id."""
     if entry.host != socket.gethostname():
         return time.time() - entry.updated < _SILENCE
     import psutil
@@ -143,6 +146,7 @@ def _is_alive(entry: Entry) -> bool:
 
 
 def _entries(study: Path) -> dict[Path, Entry]:
+    """A study's readable journals. A job that died without a word is marked as lost."""
     found = {}
     for path in folder_of(study).glob("[!.]*.json"):
         with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):

@@ -20,7 +20,8 @@ _WHOLE_IN_VERSION_1 = 8 << 20
 class Origin:
     """Where one source was read from: the study's path, its files' names, and their digest.
 
-    `stamp` is that of the very files that were read, unless they had only just been written.
+    `stamp` lets untouched files be recognised without reading them. It is empty if they had only
+    just been written, since another write might then have left it unchanged.
     """
 
     path: str
@@ -38,7 +39,7 @@ def origin_of(path: str, files: Sequence[Path]) -> Origin:
     """The origin of a source that is about to be read."""
     stamp = stamp_of(files) if all(map(is_settled, files)) else ""
     names = [os.path.relpath(file, files[0].parent) for file in files]
-    return Origin(path, names, fingerprint(files), stamp)
+    return Origin(path=path, files=names, digest=fingerprint(files), stamp=stamp)
 
 
 def fingerprint(files: Iterable[Path]) -> str:

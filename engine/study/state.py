@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from engine.runtime.atomic import draft_of
+
 _MOST_RECENT = 20
 
 
@@ -24,23 +26,28 @@ def folder_of(study: Path) -> Path:
 
 
 def replace_json(path: Path, value: object) -> None:
-    """Best effort: a job does not need its journal, and a home may be read-only or full."""
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{os.getpid()}-{path.name}")
+    """Replace a file of the state directory in one step, if that is possible.
+
+    A failure is ignored, because no job needs these files and a home may be read-only or full.
+    """
+    with suppress(OSError), draft_of(path) as draft:
         draft.write_text(json.dumps(value))
         draft.replace(path)
 
 
+def _recent_list() -> Path:
+    return platformdirs.user_state_path("biastui") / "recent.json"
+
+
 def _is_demo(study: Path) -> bool:
-    """A demo writes its study only once it has simulated."""
+    """Whether this is the study that a demo will write once it has finished simulating."""
     return study.name == "study.toml" and study.with_name("simulation.json").exists()
 
 
 def recent_studies() -> list[Path]:
-    """Those last run or opened that still exist, latest first."""
+    """The studies that were last run or opened and still exist, latest first."""
     try:
-        names = json.loads((platformdirs.user_state_path("biastui") / "recent.json").read_bytes())
+        names = json.loads(_recent_list().read_bytes())
         return [path for path in map(Path, names) if path.is_file() or _is_demo(path)]
     except (OSError, ValueError, TypeError):
         return []
@@ -49,4 +56,4 @@ def recent_studies() -> list[Path]:
 def remember(study: Path) -> None:
     """Put a study first among the recent ones."""
     names = [*dict.fromkeys(map(str, [study_path(study), *recent_studies()]))][:_MOST_RECENT]
-    replace_json(platformdirs.user_state_path("biastui") / "recent.json", names)
+    replace_json(_recent_list(), names)

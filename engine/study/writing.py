@@ -1,39 +1,41 @@
 """The text of study files that biastui writes."""
 
-import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+if TYPE_CHECKING:
+    from tomlkit.items import Item
 
-def toml_value(value: Any) -> str:
-    """A value as TOML spells it, with tables inline."""
+
+def _item(value: object) -> "Item":
+    """A value for tomlkit, with tables inline, and with masses and densities as 4.4e13 and 1e-5."""
+    import tomlkit  # It is slow to import, and most runs write no study.
+
     if isinstance(value, np.generic):
-        return toml_value(value.item())
+        value = value.item()
     if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{_key(key)} = {toml_value(v)}" for key, v in value.items()) + " }"
+        table = tomlkit.inline_table()
+        table.update({key: _item(each) for key, each in value.items()})
+        return table
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(toml_value, value))}]"
-    if isinstance(value, float):
-        return str(value) if 1e-3 < value < 1e6 or not 0 < value < np.inf else _scientific(value)
-    return json.dumps(value, ensure_ascii=False)
+        return tomlkit.item([_item(each) for each in value])
+    if isinstance(value, float) and value > 0 and not 1e-3 < value < 1e6:
+        digits = np.format_float_scientific(value, trim="-", exp_digits=1)
+        return tomlkit.value(digits.replace("+", ""))
+    return tomlkit.item(value)
 
 
-def _key(name: str) -> str:
-    return name if name.isascii() and name.isidentifier() else json.dumps(name)
-
-
-def _scientific(value: float) -> str:
-    return np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
-
-
-def toml_line(key: str, value: Any, comment: str = "", *, active: bool = True) -> str:
+def toml_line(key: str, value: object, comment: str = "", *, active: bool = True) -> str:
     """One key, which is commented out unless it is `active`."""
-    comment = " ".join("".join(c if c.isprintable() else " " for c in comment).split())
-    return "# " * (not active) + f"{key} = {toml_value(value)}" + f"  # {comment}" * bool(comment)
+    line = f"{key} = {_item(value).as_string()}"
+    # A comment may quote a user's file, so nothing in it may end the line.
+    if words := "".join(each if each.isprintable() else " " for each in comment).split():
+        line += f"  # {' '.join(words)}"
+    return line if active else f"# {line}"
 
 
-def toml_table(name: str, values: Mapping[str, Any]) -> str:
+def toml_table(name: str, values: Mapping[str, object]) -> str:
     """A table's heading and keys."""
-    return "\n".join([f"[{name}]", *(toml_line(*each) for each in values.items())])
+    return "\n".join([f"[{name}]", *(toml_line(key, value) for key, value in values.items())])

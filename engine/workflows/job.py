@@ -87,7 +87,7 @@ class Job(ABC, Generic[StudyType, ResultType]):
 
     def require_storable(self) -> None:
         """Refuse, before any work, a result that would replace an input or someone else's file."""
-        input_files(self.study)  # Finding them protects them for the rest of the job.
+        input_files(self.study)  # This protects them for the rest of the job.
         self.store.require_writable(self.store.result_path)
 
     def save(self, result: ResultType) -> None:

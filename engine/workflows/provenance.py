@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from engine.errors import InputError
 from engine.formats.detect import examine, locate
 from engine.formats.numbered_files import FINDER_PART_NAMES, PART_NAME, numbered_like
 from engine.formats.source import Hints, Role
 from engine.keys import Table
+from engine.runtime.json_values import Json
 from engine.runtime.outputs import changed_since_read, note_inputs
 from engine.study.file import natural_order
 from engine.study.origins import fingerprint, is_version_1, matches
@@ -27,16 +27,19 @@ _REALISATIONS = "the list of realisations"
 CALIBRATION_FILE = "calibration.json"
 
 
-def _named(node: object, key: str = "") -> Iterator[tuple[str, SourceTable | str]]:
-    """Each source and path in some settings, with its key. The store tracks a suite's own."""
+def _paths_in(node: object, key: str = "") -> Iterator[tuple[str, SourceTable | str]]:
+    """Each source and path in some settings, with its key.
+
+    Those under [suite] are left out, because the store tracks each realisation's files.
+    """
     if isinstance(node, SourceTable) or (isinstance(node, str) and key in _PATH_KEYS):
         yield key, node
     elif isinstance(node, list):
         for child in node:
-            yield from _named(child, key)
+            yield from _paths_in(child, key)
     elif isinstance(node, dict | Table) and not isinstance(node, SuiteTable):
         for name, child in (node if isinstance(node, dict) else vars(node)).items():
-            yield from _named(child, name)
+            yield from _paths_in(child, name)
 
 
 def _parts(study: AnyStudy, table: SourceTable, role: Role) -> list[Path]:
@@ -61,6 +64,7 @@ def _parts(study: AnyStudy, table: SourceTable, role: Role) -> list[Path]:
 
 
 def _files(study: AnyStudy, key: str, named: SourceTable | str) -> list[Path]:
+    """The files that a path stands for: itself, a calibration in it, its mocks, or its parts."""
     if isinstance(named, str):
         path = study.resolve(named)
         return [*filter(Path.is_file, [path, path / CALIBRATION_FILE])]
@@ -73,9 +77,12 @@ def _files(study: AnyStudy, key: str, named: SourceTable | str) -> list[Path]:
 
 
 def input_files(study: AnyStudy) -> dict[str, list[Path]]:
-    """The files that still exist of each path in a study, other than a suite's realisations."""
+    """The files that still exist of each path in a study, other than a suite's realisations.
+
+    They are noted as inputs, so that the running job cannot replace them.
+    """
     inputs = {}
-    for key, named in _named(study.settings):
+    for key, named in _paths_in(study.settings):
         with suppress(InputError, OSError):
             if files := _files(study, key, named):
                 note_inputs(*files)
@@ -84,17 +91,19 @@ def input_files(study: AnyStudy) -> dict[str, list[Path]]:
 
 
 def _settings(study: AnyStudy) -> str:
+    """The settings that are not defaults, less those that cannot change the result."""
     settings = replace(study.settings, output=None).changed()
     settings.pop("cluster", None)
     return json.dumps(settings, sort_keys=True)
 
 
 def _realisations(study: AnyStudy) -> str | None:
+    """A digest of the names of a suite's realisations, or None if there are none."""
     names = study.realisations() if isinstance(study, Study) else []
     return hashlib.sha256(json.dumps(names).encode()).hexdigest() if names else None
 
 
-def provenance(study: AnyStudy) -> dict[str, Any]:
+def provenance(study: AnyStudy) -> dict[str, Json]:
     """The settings, the realisations, and a digest of each input that the store does not track.
 
     An input that has changed since this job read it gets a digest that nothing matches.
@@ -108,8 +117,11 @@ def provenance(study: AnyStudy) -> dict[str, Any]:
     return {"settings": _settings(study), "inputs": inputs}
 
 
-def staleness(then: Mapping[str, Any], study: AnyStudy) -> str:
-    """Why a result of this provenance is not the study's, if so. Lost inputs are trusted."""
+def staleness(then: Mapping[str, Json], study: AnyStudy) -> str:
+    """Why a result that was stored with the provenance `then` is out of date, or "" if it is not.
+
+    An input that has since been deleted is taken to be unchanged.
+    """
     if then.get("settings") != _settings(study):
         return "this result was made with other settings than the study has now"
     digests = then.get("inputs", {})

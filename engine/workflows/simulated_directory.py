@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from engine.errors import InputError
 from engine.runtime.atomic import exclusive, write_text
@@ -23,9 +22,13 @@ _OUR_NAMES = (
 
 
 @contextmanager
-def claimed(directory: Path, recipe: dict[str, Any], written: str) -> Iterator[None]:
-    """Write alone to a directory that holds this recipe's data or none; see `exclusive`."""
-    _require_free(directory, recipe)  # before the lock creates anything, and again under it
+def claimed(directory: Path, recipe: dict[str, object], written: str) -> Iterator[None]:
+    """Be the only writer to a directory, which must hold this recipe's data or none.
+
+    The recipe is kept in simulation.json. `written` is the subdirectory that the data go to.
+    """
+    # The check is made before the lock creates anything, and again once the lock is held.
+    _require_free(directory, recipe)
     with exclusive(directory, written):
         _require_free(directory, recipe)
         path = directory / _CLAIM
@@ -37,7 +40,7 @@ def claimed(directory: Path, recipe: dict[str, Any], written: str) -> Iterator[N
         yield
 
 
-def _require_free(directory: Path, recipe: dict[str, Any]) -> None:
+def _require_free(directory: Path, recipe: dict[str, object]) -> None:
     path = directory / _CLAIM
     if not path.exists():
         if taken := [name for name in _OUR_NAMES if (directory / name).exists()]:

@@ -8,7 +8,7 @@ import pytest
 import biastui
 from engine.formats.detect import open_source
 from engine.formats.source import Hints
-from engine.study.writing import toml_value
+from engine.study.writing import toml_line
 from tests.support import FIXTURES
 from tests.support import simulation_files as files
 
@@ -50,7 +50,7 @@ def run(folder, matter, halos, stated=""):
     (folder / "study.toml").write_text(
         f"cutoffs = [0.12]\nmass_edges = [2.9e13, inf]\n{stated}\n"
         f"cosmology = {{ h = {files.H}, omega_m = {files.OMEGA_M} }}\n"
-        f"[suite]\nmatter = {toml_value(matter)}\nhalos = {toml_value(halos)}\n"
+        f"[suite]\n{toml_line('matter', matter)}\n{toml_line('halos', halos)}\n"
     )
     # The spectrum is given without its header, which states another cosmology.
     np.savetxt(folder / "pk.txt", np.loadtxt(FIXTURES / "pk_planck2015_z0.txt"))
