@@ -8,7 +8,8 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.base import BaseContext
-from numba.core.types import Array, Type, UniTuple
+from numba.core.types import Array, Type
+from numba.core.types.containers import UniTuple
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 
