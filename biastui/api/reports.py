@@ -1,27 +1,21 @@
 """The Python API for figures and tables: what `biastui report` does."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from biastui.present.build import build, names_for, sweep
-from biastui.present.credits import PAPERS, facts_of
-from biastui.present.render import files, html
-from biastui.present.results import result_tables
-from biastui.present.suite.chains import fit_files
-from biastui.present.view import NothingToShowError, View
+from biastui.present.build import build, names_for
+from biastui.present.render import files
+from biastui.present.report import LISTING, PAGE, whole_report
 from engine.errors import InputError
-from engine.renormalisation.results import SuiteResult
 from engine.runtime.atomic import can_write
 from engine.runtime.outputs import adopt, is_ours, protecting, require_writable, was_written
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.all_jobs import job_for
-from engine.workflows.job import Opened
 from engine.workflows.studies import AnyStudy, load_study
 
-_PAGE, _LISTING = "index.html", "report.json"
 _WRITING = 2.0  # seconds that may part the files of one report, as it is written or copied
 
 
@@ -48,7 +42,7 @@ def prepared_folder(study: AnyStudy | None, out: str | Path | None = None) -> Pa
         raise InputError(
             f"{choices[0]}: is read-only; give another --out, or start in a directory of your own"
         )
-    if not was_written(folder / _LISTING, "report"):
+    if not was_written(folder / LISTING, "report"):
         adopt(_unedited(folder), "report")
     return folder
 
@@ -56,9 +50,9 @@ def prepared_folder(study: AnyStudy | None, out: str | Path | None = None) -> Pa
 def _listed(folder: Path) -> set[Path]:
     """The files that the last report here lists, if there was one."""
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        listing = json.loads((folder / _LISTING).read_bytes())
+        listing = json.loads((folder / LISTING).read_bytes())
         if listing["Versions"].startswith("biastui "):
-            paths = (folder / name for name in [*listing["files"], _LISTING])
+            paths = (folder / name for name in [*listing["files"], LISTING])
             return {path for path in paths if folder.resolve() in path.resolve().parents}
     return set()
 
@@ -66,7 +60,7 @@ def _listed(folder: Path) -> set[Path]:
 def _unedited(folder: Path) -> list[Path]:
     """Of a report with no ledger, as release 0.1.0 wrote, the files no newer than the report."""
     times = {path: path.stat().st_mtime for path in _listed(folder) if path.is_file()}
-    finished = times.get(folder / _LISTING, 0) + _WRITING
+    finished = times.get(folder / LISTING, 0) + _WRITING
     return [path for path, time in times.items() if time <= finished]
 
 
@@ -93,42 +87,16 @@ def report(
             raise InputError(f"there is no view {view!r} here; choose from {', '.join(names)}")
         folder = prepared_folder(loaded, out)
         if view is None:
-            require_writable(folder / _PAGE, folder / _LISTING, kind="report")
+            require_writable(folder / PAGE, folder / LISTING, kind="report")
         opened = job_for(loaded).up_to_date(progress) if loaded else None
         notes = list(opened.result.warnings) if opened else []
         if opened and view is None:
-            _replace_report(folder, made := _whole_report(opened, notes, progress))
+            _replace_report(folder, made := whole_report(opened, notes, progress))
         else:
             wanted = {name: str(value) for name, value in (choices or {}).items()}
             made = files.view_files(build(str(view), opened, wanted, strict=True))
             files.write_files(folder, made)
     return Report(folder, [*made], notes)
-
-
-def _views(opened: Opened, notes: list[str], progress: Progress) -> Iterator[View]:
-    names = names_for(opened.kind)
-    for done, name in enumerate(names):
-        try:
-            for view in sweep(name, opened, {}):
-                progress("Drawing", done, len(names))
-                yield view
-        except NothingToShowError as reason:
-            notes.append(f"The view {name} is left out: {reason}.")
-
-
-def _whole_report(opened: Opened, notes: list[str], progress: Progress) -> files.Files:
-    made, entries = files.Files(), []
-    for view in _views(opened, notes, progress):
-        made |= (own := files.view_files(view))
-        entries.append(html.entry_of(view, next(iter(own.values()))))
-    if isinstance(opened.result, SuiteResult):
-        for fit in opened.result.fits:
-            made |= fit_files(fit, [each.name for each in opened.result.tracers])
-    facts, papers = facts_of(opened), PAPERS[opened.kind]
-    listing = json.dumps({"files": [_PAGE, *made], **facts, "Cite": papers}, indent=1)
-    title = f"biastui report: {opened.study.path.resolve().parent.name}/{opened.study.path.name}"
-    text = html.page(title, result_tables(opened.result), notes, entries, facts, papers)
-    return {_PAGE: text.encode(errors="replace"), **made, _LISTING: listing.encode()}
 
 
 def _replace_report(folder: Path, made: files.Files) -> None:

@@ -13,7 +13,7 @@ import typer
 
 from biastui.cli.advice import fitted
 from biastui.cli.groups import invocation
-from biastui.present.printable import escaped
+from biastui.present.render.printable import escaped
 from engine.errors import InputError
 from engine.runtime.parallel import Progress, use_threads
 

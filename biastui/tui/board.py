@@ -51,7 +51,7 @@ class Board(Widget):
         self._strips = []
         if panels:
             columns, tall = _tiling(panels, width, height, spare)
-            wide = max(width // columns - _GAP * (columns > 1), 12)
+            wide = max(width // columns - _GAP if columns > 1 else width, 12)
             if isinstance(panels[0], Picture):
                 wide = min(wide, 2 * (tall - 1))
             indent = Strip.blank(max(width - columns * (wide + _GAP) + _GAP, 0) // 2)

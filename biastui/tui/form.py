@@ -1,7 +1,7 @@
 """The form that writes a study."""
 
 import shlex
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
 
 from rich.text import Text
 from textual import work
@@ -11,12 +11,10 @@ from textual.containers import Grid, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, Static
 
+from biastui.tui import jobs
 from biastui.tui.frame import BAD
+from biastui.tui.helper import Helper
 from engine.errors import InputError
-from engine.formats.keys import column_choice
-
-if TYPE_CHECKING:
-    from biastui.tui.app import BiasApp
 
 _FIELDS = {  # by the option of `biastui init`: a label, and a hint
     "path": ("Search", "a directory of simulations, or a survey's catalogue"),
@@ -34,8 +32,8 @@ _FIELDS = {  # by the option of `biastui init`: a label, and a hint
 }
 
 
-class StudyForm(ModalScreen[None]):
-    """Only what the files do not say needs filling in."""
+class StudyForm(ModalScreen[Path]):
+    """Only what the files do not say needs filling in. It closes with the study's path."""
 
     BINDINGS = [
         Binding("escape", "dismiss", "Close"),
@@ -44,11 +42,9 @@ class StudyForm(ModalScreen[None]):
     ]
     AUTO_FOCUS = "Input"
 
-    app: "BiasApp"
-
-    def __init__(self, path: str) -> None:
+    def __init__(self, helper: Helper, path: str) -> None:
         super().__init__()
-        self._path = path
+        self._helper, self._path = helper, path
 
     def compose(self) -> ComposeResult:
         """A row for each field, then the outcome and the command."""
@@ -57,40 +53,30 @@ class StudyForm(ModalScreen[None]):
             with Grid():
                 for name, (label, hint) in _FIELDS.items():
                     yield Label(label)
-                    yield Input(self._path * (name == "path"), hint, id=name, compact=True)
+                    yield Input(self._path if name == "path" else "", hint, id=name, compact=True)
             yield Static(id="outcome")
 
     @property
     def _given(self) -> dict[str, str]:
-        return {
-            str(each.id): each.value.strip() for each in self.query(Input) if each.value.strip()
-        }
+        values = {str(each.id): each.value.strip() for each in self.query(Input)}
+        return {name: value for name, value in values.items() if value}
 
     def on_input_changed(self) -> None:
         """Show the command that does the same."""
-        words = [
-            w
-            for name, v in self._given.items()
-            for w in ([v] if name == "path" else [f"--{name}", v])
-        ]
-        self.query_one("#outcome", Static).update(
-            Text(f"$ {shlex.join(['biastui', 'init', *words])}", "dim")
-        )
+        words = ["biastui", "init"]
+        for name, value in self._given.items():
+            words += [value] if name == "path" else [f"--{name}", value]
+        self.query_one("#outcome", Static).update(Text(f"$ {shlex.join(words)}", "dim"))
 
     @work(exclusive=True)
     async def on_input_submitted(self) -> None:
         """Write the study and open it, or say what is wrong."""
-        keys: dict[str, Any] = self._given
-        keys |= {name: [keys[name]] for name in ("randoms", "mask") if name in keys}
-        if "columns" in keys:
-            keys["columns"] = column_choice(keys["columns"])
         outcome = self.query_one("#outcome", Static)
         outcome.update(Text("Reading the first realisation…", "italic dim"))
         try:
-            study = await self.app.helpers["files"].call("init", keys)
+            study = await self._helper.call(jobs.init, self._given)
         except InputError as error:
             outcome.update(Text(str(error), BAD))
             outcome.scroll_visible()
         else:
-            self.dismiss()
-            self.app.open_study(study)
+            self.dismiss(study)

@@ -1,8 +1,8 @@
 """What surrounds every screen: the row of tabs, the command line and the footer."""
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Iterable
+from pathlib import Path
 
 from rich.style import Style
 from rich.text import Text
@@ -11,27 +11,24 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
+from biastui.tui.workspace import Workspace
 from engine.errors import InputError
-
-if TYPE_CHECKING:
-    from biastui.tui.app import BiasApp
 
 ACCENT, GOOD, WARNING, BAD = "#56b4e9", "#2fbf8f", "#e69f00", "#e8604a"
 
 
 def tabs(names: Iterable[tuple[str, str, bool]], active: str) -> Text:
     """Clickable (label, action, whether it is the current one), the current one in this style."""
-    return Text.assemble(
-        *(
-            (
-                f" {label} ",
-                Style.parse(active if current else "none") + Style(meta={"@click": action}),
-            )
-            for label, action, current in names
-        ),
-        no_wrap=True,
-        overflow="ellipsis",
-    )
+    row = Text(no_wrap=True, overflow="ellipsis")
+    for label, action, is_current in names:
+        look = Style.parse(active if is_current else "none")
+        row.append(f" {label} ", look + Style(meta={"@click": action}))
+    return row
+
+
+def sentence(message: str) -> str:
+    """An error's message with a capital and a full stop."""
+    return f"{message[:1].upper()}{message[1:]}."
 
 
 class Line(Static):
@@ -47,8 +44,9 @@ class Framed(Screen[None]):
 
     BINDINGS = [Binding("y", "copy", "Copy command", show=False)]
 
-    app: "BiasApp"
-    command = ""
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace, self.command = workspace, ""
 
     def compose(self) -> ComposeResult:
         """The frame around the screen's `body`."""
@@ -73,30 +71,30 @@ class Framed(Screen[None]):
     def refresh_study(self) -> None:
         """Show the study as it now is."""
 
+    def action_open(self, name: str) -> None:
+        """Show one of its views, if it has any."""
+
     def refresh_run(self) -> None:
         """Show the run as it now is."""
         self.show_sections()
 
     def show_sections(self) -> None:
         """The tabs that apply to the study, then its name and any run's progress."""
-        app = self.app
+        workspace, current = self.workspace, self.app.current_mode
         row = tabs(
             (
-                (f"{key} {name.capitalize()}", f"app.show('{name}')", name == app.current_mode)
-                for name, key in app.sections.items()
+                (f"{key} {name.capitalize()}", f"app.show('{name}')", name == current)
+                for name, key in workspace.screens.items()
             ),
             f"bold reverse {ACCENT}",
         )
-        status = Text(f"{app.study_name} " if app.study else "biastui ", "dim")
-        if app.entry and app.entry.state == "running":
-            stage, progress = next(reversed(app.entry.stages.items()), ("Starting", None))
+        status = Text(f"{workspace.name} ", "dim")
+        if workspace.entry and workspace.is_running:
+            stage, progress = next(reversed(workspace.entry.stages.items()), ("Starting", None))
             share = f" {progress.done / max(progress.total, 1):.0%}" if progress else ""
             busy = Text(f"{stage}{share} ", GOOD)
-            status = (
-                status + busy
-                if row.cell_len + status.cell_len + busy.cell_len < self.size.width
-                else busy
-            )
+            has_room = row.cell_len + status.cell_len + busy.cell_len < self.size.width
+            status = status + busy if has_room else busy
         if (gap := self.size.width - row.cell_len - status.cell_len) > 0:
             row += Text(" " * gap) + status
         self.query_one("#sections", Line).update(row)
@@ -104,14 +102,19 @@ class Framed(Screen[None]):
     def show_command(self, command: str) -> None:
         """The command that gives what is on the screen."""
         self.command = command
-        self.query_one("#command", Line).update(
-            Text.assemble(("$ " * bool(command), "dim"), command)
-        )
+        prompt = "$ " if command else ""
+        self.query_one("#command", Line).update(Text.assemble((prompt, "dim"), command))
 
-    async def export(self, job: str, *arguments: object) -> None:
-        """Have files written, and say where."""
+    def show_trouble(self, trouble: str) -> None:
+        """Say what is wrong, if anything, on a screen that has a line for it."""
+        line = self.query_one("#trouble", Line)
+        line.update(Text(trouble))
+        line.display = bool(trouble)
+
+    async def export(self, writing: Awaitable[list[Path]]) -> None:
+        """Wait for files to be written, and say where."""
         try:
-            first, *others = await self.app.helpers["files"].call(job, *arguments)
+            first, *others = await writing
         except InputError as error:
             self.notify(str(error), severity="error", markup=False)
         else:

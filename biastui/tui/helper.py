@@ -3,10 +3,17 @@
 import asyncio
 import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stderr
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeVar
 
 from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ProcessPoolExecutor
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def _start() -> None:
@@ -25,30 +32,26 @@ def _start() -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-def _call(name: str, *arguments: Any) -> Any:
-    from biastui.tui import jobs
-
-    return getattr(jobs, name)(*arguments)
-
-
 class Helper:
-    """One process, started when first needed, that does one of `jobs` at a time.
+    """One process, started when first needed, that runs one function of jobs.py at a time.
 
     A call that is cancelled while it waits its turn is never made.
     """
 
     def __init__(self) -> None:
-        self._pool: Any = None
-        self._busy: Any = None
+        self._pool: ProcessPoolExecutor | None = None
+        self._busy: Future | None = None
 
-    async def call(self, name: str, *arguments: Any) -> Any:
+    async def call(
+        self, job: Callable[Arguments, Result], *arguments: Arguments.args, **keys: Arguments.kwargs
+    ) -> Result:
         """The job's result. Any failure is raised as an `InputError` that can be shown."""
         from concurrent.futures.process import BrokenProcessPool
 
         while self._busy and not self._busy.done():
             await asyncio.sleep(0.005)
         try:
-            self._busy = self._submit(name, arguments)
+            self._busy = self._process().submit(job, *arguments, **keys)
             return await asyncio.wrap_future(self._busy)
         except InputError:
             raise
@@ -62,15 +65,15 @@ class Helper:
                 f"this cannot be shown ({error!r:.200}); run the study again"
             ) from None
 
-    def _submit(self, name: str, arguments: tuple[Any, ...]) -> Any:
+    def _process(self) -> "ProcessPoolExecutor":
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
 
         if self._pool is None:
             with redirect_stderr(sys.__stderr__):  # multiprocessing needs its file descriptor
                 self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start)
-                self._pool.submit(int)
-        return self._pool.submit(_call, name, *arguments)
+                self._pool.submit(int)  # which starts the process
+        return self._pool
 
     def close(self) -> None:
         """Stop at once, whatever it is doing."""
@@ -79,3 +82,11 @@ class Helper:
                 process.kill()
             self._pool.shutdown(cancel_futures=True)
         self._pool = self._busy = None
+
+
+class Helpers(NamedTuple):
+    """A helper for each kind of work, so that none waits for another kind."""
+
+    views: Helper
+    files: Helper
+    checks: Helper

@@ -2,9 +2,8 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Any
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
@@ -13,8 +12,9 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from biastui.present.render.terminal import stacked
 from biastui.present.units import duration, size
-from biastui.tui.frame import ACCENT, BAD, GOOD, WARNING, Framed
+from biastui.tui.frame import ACCENT, BAD, GOOD, WARNING, Framed, sentence
 from engine.study.journal import Entry, request_stop
 
 _STATES = {
@@ -33,8 +33,10 @@ _MOST_TASKS = 1200  # cells of the grid; beyond it, each stands for several real
 
 def _stages(entry: Entry) -> Table:
     rows = Table.grid(padding=(0, 2), expand=True)
-    for ratio, justify in ((None, "left"), (1, "left"), (None, "right"), (None, "right")):
-        rows.add_column(ratio=ratio, justify=justify, no_wrap=True)  # type: ignore[arg-type]
+    rows.add_column(no_wrap=True)
+    rows.add_column(ratio=1, no_wrap=True)
+    rows.add_column(justify="right", no_wrap=True)
+    rows.add_column(justify="right", no_wrap=True)
     for place, (name, stage) in enumerate(entry.stages.items(), 1):
         over = place < len(entry.stages) or entry.state == "done"
         done, left = stage.total if over else stage.done, stage.seconds_left
@@ -54,13 +56,13 @@ def _realisations(tasks: dict[str, float]) -> Iterator[Text]:
     cells = [("■", GOOD) if s == 1 else ("▪", WARNING) if s else ("·", "dim") for s in shares]
     active = [f"{name} ({tasks[name]:.0%})" for name in names if 0 < tasks[name] < 1]
     count = f"{sum(share == 1 for share in tasks.values())} of {len(tasks)} done"
-    yield Text.assemble(
-        ("\nRealisations  ", "bold"), count, f"; at work on {', '.join(active[:8])}" * bool(active)
-    )
+    if active:
+        count += f"; at work on {', '.join(active[:8])}"
+    yield Text.assemble(("\nRealisations  ", "bold"), count)
     yield Text.assemble(*cells, overflow="fold")
 
 
-def _progress(entry: Entry) -> Iterator[Any]:
+def _progress(entry: Entry) -> Iterator[RenderableType]:
     title, colour, advice = _STATES[entry.state]
     facts = [duration(entry.updated - entry.started)]
     if entry.state == "running" and entry.memory:
@@ -90,9 +92,11 @@ class RunScreen(Framed):
 
     def refresh_study(self) -> None:
         """The stored result, and whatever is wrong with it."""
-        summary = self.app.summary
-        trouble = [Text(f"{summary.trouble[:1].upper()}{summary.trouble[1:]}.\n", WARNING)]
-        parts = trouble * bool(summary.trouble) + ([summary.result] if summary.result else [])
+        summary, parts = self.workspace.summary, list[RenderableType]()
+        if summary.trouble:
+            parts.append(Text(f"{sentence(summary.trouble)}\n", WARNING))
+        if summary.result:
+            parts.append(stacked(summary.result.parts, summary.result.notes))
         self.query_one("#result", Static).update(Group(*parts))
         self.refresh_run()
 
@@ -100,22 +104,23 @@ class RunScreen(Framed):
         """The journal's latest entry."""
         self.show_sections()
         self.refresh_bindings()
-        app, panel = self.app, self.query_one("#progress", Static)
-        if app.entry:
-            panel.update(Group(*_progress(app.entry)))
-        elif app.study:
+        study, entry = self.workspace.study, self.workspace.entry
+        panel = self.query_one("#progress", Static)
+        if entry:
+            panel.update(Group(*_progress(entry)))
+        elif study:
             panel.update(Text("r runs the study. Only what is not up to date is measured."))
         else:
             panel.update(Text("No study is open. Choose one on the first screen (1)."))
-        usual = shlex.join(["biastui", "run", str(app.study)]) if app.study else ""
-        self.show_command(app.entry.command if app.entry else usual)
+        usual = shlex.join(["biastui", "run", str(study)]) if study else ""
+        self.show_command(entry.command if entry else usual)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Only a running job can be cancelled."""
-        return action != "cancel" or self.app.is_running_study
+        return action != "cancel" or self.workspace.is_running
 
     def action_cancel(self) -> None:
         """Ask the job to stop."""
-        if self.app.study:
-            request_stop(self.app.study)
+        if self.workspace.study:
+            request_stop(self.workspace.study)
             self.notify("Stopping. What has finished is kept.", timeout=3)

@@ -11,8 +11,10 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.message import Message
 from textual.widgets import DirectoryTree, OptionList, Static
 
+from biastui.tui import jobs
 from biastui.tui.frame import ACCENT, GOOD, WARNING, Framed
 from engine.errors import InputError
 from engine.study.journal import latest_entry
@@ -54,6 +56,14 @@ class Files(DirectoryTree):
         return [path for path in paths if not path.name.startswith(".")]
 
 
+class StudyChosen(Message):
+    """Asks the application to open a study."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+
+
 class StartScreen(Framed):
     """Choose a study, look at files, or start a demo."""
 
@@ -72,7 +82,7 @@ class StartScreen(Framed):
         with Horizontal():
             with Vertical(id="lists"):
                 yield OptionList(id="recent")
-                yield Files(self.app.browse)
+                yield Files(self.workspace.browse)
             with VerticalScroll(id="preview"):
                 yield Static(_welcome(), id="contents")
 
@@ -81,7 +91,7 @@ class StartScreen(Framed):
         self.query_one("#recent").border_title = "Recent studies"
         files = self.query_one(Files)
         files.border_title, files.guide_depth, files.show_root = "Files", 2, False
-        files.border_subtitle = Text(self.app.browse.resolve().name)
+        files.border_subtitle = Text(self.workspace.browse.resolve().name)
 
     def refresh_study(self) -> None:
         """List the recent studies afresh."""
@@ -94,20 +104,21 @@ class StartScreen(Framed):
     @staticmethod
     def _recent_label(study: Path) -> Text:
         entry = latest_entry(study)
-        running = ("● " * bool(entry and entry.state == "running"), GOOD)
-        name = study.parent.name + f"/{study.name}" * (study.name != "study.toml")
+        running = ("● " if entry and entry.state == "running" else "", GOOD)
+        folder = study.parent.name
+        name = folder if study.name == "study.toml" else f"{folder}/{study.name}"
         return Text.assemble(
             running, name, (f"  {study.parent.parent}", "dim"), no_wrap=True, overflow="ellipsis"
         )
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         """Open a recent study."""
-        self.app.open_study(self._recent[event.option_index])
+        self.post_message(StudyChosen(self._recent[event.option_index]))
 
     def on_directory_tree_file_selected(self, event: DirectoryTree.FileSelected) -> None:
         """Open a study among the files."""
         if event.path.suffix == ".toml":
-            self.app.open_study(event.path)
+            self.post_message(StudyChosen(event.path))
 
     def on_tree_node_highlighted(self, event: DirectoryTree.NodeHighlighted) -> None:
         """Say what the file holds."""
@@ -116,6 +127,8 @@ class StartScreen(Framed):
 
     @work(exclusive=True, group="preview")
     async def _preview(self, path: Path) -> None:
+        from biastui.present.render.terminal import stacked
+
         contents = self.query_one("#contents", Static)
         if not path.is_file():
             contents.update(_welcome())
@@ -131,7 +144,8 @@ class StartScreen(Framed):
                     text = Text(file.read(_MOST_STUDY_BYTES))
                 text.highlight_regex(r"#.*", "dim")
                 return contents.update(Text("⏎ opens this study\n\n", f"bold {WARNING}") + text)
-            return contents.update(await self.app.helpers["files"].call("inspect", path))
+            found = await self.workspace.helpers.files.call(jobs.inspect, path)
+            return contents.update(stacked(found.parts, found.notes))
         except (InputError, OSError) as error:
             return contents.update(Text(str(error), "dim"))
 
@@ -143,11 +157,14 @@ class StartScreen(Framed):
         files.focus()
 
     def action_new(self) -> None:
-        """Open the form, for whatever is highlighted."""
+        """Open the form, for whatever is highlighted, and then any study that it writes."""
         from biastui.tui.form import StudyForm
 
         files = self.query_one(Files)
         node = files.cursor_node if files.has_focus else None
-        self.app.push_screen(
-            StudyForm(os.path.relpath(node.data.path) if node and node.data else "")
-        )
+        path = os.path.relpath(node.data.path) if node and node.data else ""
+        self.app.push_screen(StudyForm(self.workspace.helpers.files, path), self._written)
+
+    def _written(self, study: Path | None) -> None:
+        if study:
+            self.post_message(StudyChosen(study))

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from rich.text import Text
 from textual import events, work
@@ -14,11 +13,13 @@ from textual.widgets import Static
 
 from biastui.present.parts import Cell, Paragraph
 from biastui.present.plots import plain_label
+from biastui.present.render.terminal import stacked
 from biastui.present.sections import SECTIONS
 from biastui.present.view import Choice, View
+from biastui.tui import jobs
 from biastui.tui.board import Board
-from biastui.tui.frame import ACCENT, WARNING, Framed, Line, tabs
-from biastui.tui.messages import tidy
+from biastui.tui.frame import ACCENT, WARNING, Framed, Line, sentence, tabs
+from biastui.tui.workspace import Workspace
 from engine.errors import InputError
 
 _PATIENCE = 0.15  # seconds before the screen says that it is working
@@ -27,8 +28,8 @@ _PATIENCE = 0.15  # seconds before the screen says that it is working
 def _choice_text(choice: Choice) -> Text:
     key, label = (choice.key, f"bold {WARNING}"), plain_label(choice.label)
     if list(choice.options) == ["off", "on"]:
-        on = choice.value == "on"
-        return Text.assemble(key, " ", (f"{'☐☑'[on]} {label}", "bold" if on else "dim"))
+        box, style = ("☑", "bold") if choice.value == "on" else ("☐", "dim")
+        return Text.assemble(key, " ", (f"{box} {label}", style))
     return Text.assemble(key, (f" {label} ", "dim"), (choice.value, "bold"))
 
 
@@ -46,13 +47,14 @@ class Viewer(Framed):
         Binding("backspace", "reset", "Reset choices", show=False),
     ]
 
-    def __init__(self, section: str) -> None:
-        super().__init__()
+    def __init__(self, workspace: Workspace, section: str) -> None:
+        super().__init__(workspace)
         self.section, self.names = SECTIONS[section], list(SECTIONS[section].views)
         self.current = self.names[0]
         self.view: View | None = None
         self.choices: Sequence[Choice] = ()
-        self._drawn: tuple[object, ...] = (None,)
+        self._drawn_view: View | None = None
+        self._drawn_room: tuple[int, int, int] | None = None
 
     def body(self) -> ComposeResult:
         """The views' tabs and choices, over the panels, tables and caption."""
@@ -67,12 +69,7 @@ class Viewer(Framed):
     @property
     def wanted(self) -> dict[str, str]:
         """The choices that are not their defaults. Sections of one kind of study share them."""
-        return self.app.wanted.setdefault(self.section.kind, {})
-
-    @property
-    def study(self) -> Path | None:
-        """The study, if it has a result to draw on."""
-        return self.app.study if self.app.summary.result else None
+        return self.workspace.wanted.setdefault(self.section.kind, {})
 
     def on_mount(self) -> None:
         """The panels take the room that the text leaves, which is known only after a layout."""
@@ -112,21 +109,18 @@ class Viewer(Framed):
     @work(exclusive=True, group="view")
     async def _load(self) -> None:
         waiting = asyncio.get_running_loop().call_later(_PATIENCE, self._show_tabs, "working…")
-        trouble = self.app.summary.trouble if self.section.kind else ""
+        trouble = self.workspace.summary.trouble if self.section.kind else ""
+        study, helper = self.workspace.finished_study, self.workspace.helpers.views
         try:
-            if self.section.kind and self.study is None:
+            if self.section.kind and study is None:
                 raise InputError(trouble or "there is no result yet; r runs the study")
-            self.view = await self.app.helpers["views"].call(
-                "view", self.current, self.study, {**self.wanted}
-            )
+            self.view = await helper.call(jobs.view, self.current, study, dict(self.wanted))
             self.choices = self.view.choices
         except InputError as error:
             self.view, trouble = None, str(error)
         finally:
             waiting.cancel()
-        line = self.query_one("#trouble", Line)
-        line.update(Text(f"{trouble[:1].upper()}{trouble[1:]}."))
-        line.display = bool(trouble)
+        self.show_trouble(sentence(trouble) if trouble else "")
         self._show_tabs()
         self._show_choices()
         self._show_text()
@@ -143,19 +137,16 @@ class Viewer(Framed):
             self._wrapped(map(_named_cell, above[0].headings, above[0].rows[0])) if above else ""
         )
         self.query_one("#above").display = bool(above)
-        self.query_one("#below", Static).update(tidy([*below[:1], *caption, *below[1:]]))
+        self.query_one("#below", Static).update(stacked([*below[:1], *caption, *below[1:]]))
         self.show_command(view.command if view else "")
 
     def _show_panels(self) -> None:
         page, above, below = (self.query_one(f"#{name}") for name in ("page", "above", "below"))
-        room = page.scrollable_content_region
-        layout = self.view, room.size, above.size.height * above.display, below.size.height
-        if layout[0] is not self._drawn[0] or layout[1:] != self._drawn[1:]:
-            self._drawn = layout
-            panels = self.view.panels if self.view else ()
-            self.query_one(Board).arrange_panels(
-                panels, room.width, room.height - layout[2], layout[3]
-            )
+        width, height = page.scrollable_content_region.size
+        room = width, height - above.size.height if above.display else height, below.size.height
+        if self.view is not self._drawn_view or room != self._drawn_room:
+            self._drawn_view, self._drawn_room = self.view, room
+            self.query_one(Board).arrange_panels(self.view.panels if self.view else (), *room)
 
     def on_resize(self) -> None:
         """Draw for the new size."""
@@ -165,18 +156,15 @@ class Viewer(Framed):
     def on_key(self, event: events.Key) -> None:
         """A choice's key steps it forwards, and with shift backwards."""
         pressed = event.character or ""
-        for place, choice in enumerate(self.choices):
+        for choice in self.choices:
             if choice.key == pressed.lower():
                 event.stop()
                 value = choice.stepped(-1 if pressed.isupper() else 1)
                 self.wanted[choice.name] = value
                 if value == choice.default:
                     del self.wanted[choice.name]
-                self.choices = [
-                    *self.choices[:place],
-                    replace(choice, value=value),
-                    *self.choices[place + 1 :],
-                ]
+                stepped = replace(choice, value=value)
+                self.choices = [stepped if each is choice else each for each in self.choices]
                 self.refresh_study()
 
     def action_open(self, name: str) -> None:
@@ -201,4 +189,5 @@ class Viewer(Framed):
     async def action_export(self) -> None:
         """Write the figure, data and tables."""
         if self.view:
-            await self.export("export", self.view, self.study)
+            helper, study = self.workspace.helpers.files, self.workspace.finished_study
+            await self.export(helper.call(jobs.export, self.view, study))

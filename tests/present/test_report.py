@@ -134,6 +134,6 @@ def test_a_choice_that_is_not_offered_is_refused(words, said, command, tmp_path)
 
 
 def test_help_and_the_first_screen_import_no_numerics():
-    code = "import sys, biastui.cli, biastui.tui.app, biastui.tui.start; print(*sys.modules)"
+    code = "import sys, biastui.cli, biastui.tui.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "numba", "pydantic", "matplotlib"} & set(loaded)

@@ -207,6 +207,6 @@ def test_a_report_deletes_only_its_own_stale_files(paper, monkeypatch, released)
         os.utime(edited, (0, (paper / "report.json").stat().st_mtime + 60))
         for ledger in list(paper.rglob(LEDGER)):
             ledger.unlink()
-    monkeypatch.setattr("biastui.api.reports.names_for", lambda kind: ["function"])
+    monkeypatch.setattr("biastui.present.report.names_for", lambda kind: ["function"])
     biastui.report("survey", out=paper)
     assert (edited.read_text(), stale.exists()) == ("mine", False)

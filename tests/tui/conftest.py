@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import biastui
-from biastui.tui.helper import Helper
+from biastui.tui.helper import Helper, Helpers
 from tests.support import FIXTURES
 from tests.support.terminal import use
 
@@ -27,9 +27,9 @@ def fitted(simulated, tmp_path_factory):
 @pytest.fixture(scope="session")
 def helpers():
     """Shared by all tests, because each takes a second to start."""
-    started = {name: Helper() for name in ("views", "files", "checks")}
+    started = Helpers(Helper(), Helper(), Helper())
     yield started
-    for helper in started.values():
+    for helper in started:
         helper.close()
 
 

@@ -1,16 +1,16 @@
 """Lines, paragraphs and tables in a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich import table as rich
-from rich.console import Console, RenderableType
-from rich.segment import Segment, Segments
+from rich.console import Console, Group, RenderableType
+from rich.segment import Segments
 from rich.text import Text
 
 from biastui.present.parts import Cell, Facts, Intervals, Paragraph, Part, Style, Table
-from biastui.present.printable import stripped
 from biastui.present.render.intervals import IntervalPlot
+from biastui.present.render.printable import without_controls
 
 _STYLES: dict[Style, str] = {
     "plain": "",
@@ -74,12 +74,19 @@ def renderable(part: Part, *, edges: bool = True) -> RenderableType:
             return IntervalPlot(part)
 
 
-def without_controls(segments: Iterable[Segment]) -> list[Segment]:
-    """Rendered text, less any control characters within its lines. They take no width."""
-    return [
-        each if each.text.isprintable() else each._replace(text=stripped(each.text))
-        for each in segments
-    ]
+def stacked(parts: Iterable[Part], notes: Sequence[str] = ()) -> Group:
+    """Notes and parts for a screen, where a table has one blank line after it, and no margin."""
+    drawn: list[RenderableType] = []
+    if notes:
+        grid = rich.Table.grid(padding=(0, 1))
+        for note in notes:
+            grid.add_row(Text("Note:", "bold #e69f00"), Text(note))
+        drawn += [grid, Text()]
+    for part in parts:
+        drawn.append(renderable(part, edges=False))
+        if isinstance(part, Table | Facts):
+            drawn.append(Text())
+    return Group(*drawn)
 
 
 def print_parts(parts: Iterable[Part]) -> None:
