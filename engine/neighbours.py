@@ -34,7 +34,10 @@ class Columns:
 def columns_of(
     positions: np.ndarray, box: float, side: int, layers: int = 1, real: type | None = None
 ) -> Columns:
-    """Index points (N, 3) inside [0, box], keeping their precision unless `real` gives another."""
+    """Index points (N, 3) inside [0, box], in the box's unit of length.
+
+    They keep their precision, unless `real` gives another type.
+    """
     positions, parts = np.ascontiguousarray(positions), shares(len(positions))
     cells = np.empty(len(positions), np.uint32)
     xyz = np.zeros((3, len(positions) + 2 * LANES), real or positions.dtype)
@@ -48,6 +51,7 @@ def columns_of(
 def _find_cells(
     positions: np.ndarray, box: float, side: int, layers: int, cells: np.ndarray
 ) -> None:
+    """Fill `cells` (N,) with each point's cell. A point on a far face goes in the last one."""
     across, along = side / box, layers / box
     for i in range(len(positions)):
         x = min(int(positions[i, 0] * across), side - 1)
@@ -57,6 +61,7 @@ def _find_cells(
 
 @kernel
 def _counting_sort(cells: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each of `count` cells starts, (count + 1,), and the stable order (N,) by cell."""
     cursor = np.zeros(count + 2, np.uint32)
     for cell in cells:
         cursor[cell + 2] += 1
@@ -75,6 +80,7 @@ def _counting_sort(cells: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
 def _gather(
     positions: np.ndarray, order: np.ndarray, first: int, end: int, xyz: np.ndarray
 ) -> None:
+    """Copy the points that are `first` to `end` in the order into the rows of `xyz`."""
     for at in range(first, end):
         prefetch(positions, 3 * np.int64(order[min(at + _AHEAD, end - 1)]))
         i = order[at]

@@ -1,7 +1,8 @@
 """Expansion and linear growth.
 
 Flat LCDM has closed forms, without radiation, as in most N-body codes. Any other cosmology takes
-CAMB's expansion and growth, which include it. Radiation lowers D(0)/D(50) by 1%.
+CAMB's expansion and growth, which include it. Radiation lowers D(0)/D(50) by 1%. Throughout, a is
+the scale factor, which is 1 today.
 """
 
 from collections.abc import Callable
@@ -26,12 +27,13 @@ def scale_factor(redshift: float) -> float:
 
 
 def epochs_differ(redshift: float, other: float, tolerance: float) -> bool:
-    """Whether two scale factors differ by more than a fraction."""
+    """Whether the scale factors of two redshifts differ by more than the fraction `tolerance`."""
     return not abs((1 + redshift) / (1 + other) - 1) <= tolerance
 
 
 @lru_cache(maxsize=64)
 def _history_spline(cosmology: Cosmology) -> Callable[..., np.ndarray]:
+    """A spline in ln a through the logarithm of `boltzmann.history`."""
     from scipy.interpolate import CubicSpline
 
     return CubicSpline(np.log(boltzmann.HISTORY_A), np.log(boltzmann.history(cosmology)), axis=1)
@@ -47,23 +49,25 @@ def _ln_history(a: np.ndarray | float, cosmology: Cosmology, derivative: int = 0
 def _ln_growth(
     a: float, cosmology: Cosmology, k: np.ndarray | float, derivative: int = 0
 ) -> np.ndarray:
+    """CAMB's ln D, or its derivative by ln a, interpolated to wavenumbers in h/Mpc."""
     nodes = np.log(boltzmann.growth_wavenumbers(cosmology))
     return np.interp(np.log(k), nodes, _ln_history(a, cosmology, derivative)[1:])
 
 
 def _expansion(a: np.ndarray | float, cosmology: Cosmology) -> np.ndarray:
+    """`expansion_rate`, at scale factors of any shape."""
     if cosmology.is_flat_lcdm:
         return np.sqrt(cosmology.omega_m / a**3 + 1 - cosmology.omega_m)
     return np.exp(_ln_history(a, cosmology)[0])
 
 
 def expansion_rate(a: float, cosmology: Cosmology) -> float:
-    """E = H/H0."""
+    """E = H/H0. In flat LCDM, E^2 = Omega_m/a^3 + 1 - Omega_m."""
     return float(_expansion(a, cosmology))
 
 
 def matter_fraction(a: float, cosmology: Cosmology) -> float:
-    """Omega_m(a)."""
+    """Omega_m(a) = Omega_m/(a^3 E^2), the matter's share of the critical density."""
     return cosmology.omega_m / (a**3 * expansion_rate(a, cosmology) ** 2)
 
 
@@ -78,14 +82,18 @@ def virial_overdensity(a: float, cosmology: Cosmology) -> float:
 
 
 def _growing_mode(a: float, omega_m: float) -> float:
-    """The solution in flat LCDM that tends to a at early times."""
+    """a 2F1(1/3, 1; 11/6; a^3 (1 - 1/Omega_m)): the growth in flat LCDM that starts as a."""
     from scipy.special import hyp2f1
 
     return float(a * hyp2f1(1 / 3, 1, 11 / 6, a**3 * (1 - 1 / omega_m)))
 
 
 def growth_by_scale(a: float, cosmology: Cosmology, k: np.ndarray | float) -> np.ndarray:
-    """D of cold matter at each k in h/Mpc, with D = 1 today. Only neutrinos make it vary."""
+    """D = delta(k, a)/delta(k, 1) of cold matter in linear theory, at k of any shape in h/Mpc.
+
+    In flat LCDM it is the ratio of `_growing_mode` at a to that today. Only massive neutrinos make
+    it depend on k.
+    """
     if cosmology.is_flat_lcdm:
         growth = _growing_mode(a, cosmology.omega_m) / _growing_mode(1, cosmology.omega_m)
         return np.full(np.shape(k), growth)
@@ -93,24 +101,30 @@ def growth_by_scale(a: float, cosmology: Cosmology, k: np.ndarray | float) -> np
 
 
 def growth_factor(a: float, cosmology: Cosmology) -> float:
-    """D of cold matter at k = 0.1 h/Mpc, with D = 1 today."""
+    """The linear growth factor D of `growth_by_scale` at k = 0.1 h/Mpc, with D = 1 today."""
     return float(growth_by_scale(a, cosmology, boltzmann.GROWTH_K))
 
 
 def growth_rate(a: float, cosmology: Cosmology) -> float:
-    """f = dlnD/dlna of cold matter at k = 0.1 h/Mpc."""
+    """f = dlnD/dlna of cold matter at k = 0.1 h/Mpc.
+
+    In flat LCDM, f = Omega_m(a) [5 a/(2 g) - 3/2], where g is the `_growing_mode`.
+    """
     if cosmology.is_flat_lcdm:
         return matter_fraction(a, cosmology) * (2.5 * a / _growing_mode(a, cosmology.omega_m) - 1.5)
     return float(_ln_growth(a, cosmology, boltzmann.GROWTH_K, derivative=1))
 
 
 def flow_rate(a: float, cosmology: Cosmology) -> float:
-    """aHf: the peculiar velocity, in km/s, of a linear displacement of 1 Mpc/h."""
+    """aHf = 100 a E f: the peculiar velocity, in km/s, of a linear displacement of 1 Mpc/h."""
     return 100 * a * expansion_rate(a, cosmology) * growth_rate(a, cosmology)
 
 
 def comoving_distance(redshift: np.ndarray | float, cosmology: Cosmology) -> np.ndarray:
-    """Along the line of sight, Mpc/h, from a table that is good to a part in 1e8."""
+    """chi = (c/H0) int_0^z dz/E along the line of sight, Mpc/h, at redshifts of any shape.
+
+    It comes from a table that is good to a part in 1e8.
+    """
     from scipy.interpolate import CubicSpline
 
     z = np.linspace(0, max(np.max(redshift, initial=0), 0.1), 2048)
@@ -119,7 +133,10 @@ def comoving_distance(redshift: np.ndarray | float, cosmology: Cosmology) -> np.
 
 
 def luminosity_distance(redshift: np.ndarray | float, cosmology: Cosmology) -> np.ndarray:
-    """(1 + z) sinh(K chi)/K in Mpc/h, where K^2 = Omega_k (H0/c)^2 may be zero or negative."""
+    """d_L = (1 + z) sinh(K chi)/K in Mpc/h, at redshifts of any shape.
+
+    K^2 = Omega_k (H0/c)^2 may be zero or negative, and chi is the `comoving_distance`.
+    """
     distance = comoving_distance(redshift, cosmology)
     angle = np.emath.sqrt(-cosmology.omega_k) * distance / _HUBBLE_DISTANCE
     return (1 + redshift) * distance * np.sinc(angle / np.pi).real

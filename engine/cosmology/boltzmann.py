@@ -34,7 +34,11 @@ def growth_wavenumbers(cosmology: Cosmology) -> np.ndarray:
 
 
 def history(cosmology: Cosmology) -> np.ndarray:
-    """Rows over `HISTORY_A`: E = H/H0, then the cold matter's D at each `growth_wavenumbers`."""
+    """CAMB's expansion and growth at the scale factors `HISTORY_A`: (1 + wavenumbers, times).
+
+    The first row is E = H/H0. The others are D = delta(k, a)/delta(k, 1) of cold dark matter and
+    baryons, at each of `growth_wavenumbers`.
+    """
     cosmology = replace(cosmology, sigma8=1, n_s=1)  # neither changes the growth
     k = growth_wavenumbers(cosmology)
 
@@ -52,24 +56,27 @@ def history(cosmology: Cosmology) -> np.ndarray:
 
 
 def linear_spectra(cosmology: Cosmology) -> np.ndarray:
-    """Today's linear P of cold matter and of all matter, (2, len(POWER_K)), for A_s = 2e-9."""
+    """CAMB's linear P at z = 0 and A_s = 2e-9, in (Mpc/h)^3: (2, len(POWER_K)).
+
+    The first row is of cold dark matter and baryons, and the second of all matter.
+    """
     cosmology = replace(cosmology, sigma8=1)
     return _cached("linear", cosmology, (2, len(POWER_K)), lambda: _spectra(cosmology))
 
 
 def halofit_spectrum(cosmology: Cosmology, redshift: float, amplitude: float) -> np.ndarray:
-    """The cold matter's nonlinear P on `POWER_K`, for A_s = 2e-9 times `amplitude`."""
-    return _cached(
-        "halofit",
-        (cosmology, redshift),
-        POWER_K.shape,
-        lambda: _spectra(cosmology, redshift, amplitude)[0],
-    )
+    """The cold matter's nonlinear P on `POWER_K`, in (Mpc/h)^3, for A_s = 2e-9 `amplitude`.
+
+    It is CAMB's halofit, in the version of Takahashi et al. 2012.
+    """
+    key = cosmology, redshift
+    return _cached("halofit", key, POWER_K.shape, lambda: _spectra(*key, amplitude)[0])
 
 
 def _cached(
     kind: str, key: object, shape: tuple[int, ...], compute: Callable[[], np.ndarray]
 ) -> np.ndarray:
+    """The table stored under this key and version of CAMB. A lost or damaged one is computed."""
     digest = hashlib.sha256(repr((version("camb"), key)).encode()).hexdigest()[:24]
     path = platformdirs.user_cache_path("biastui") / f"{kind}-{digest}.npy"
     try:

@@ -1,8 +1,8 @@
 """The linear matter power spectrum and its variances."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from engine.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class LinearPower:
-    """A table of P in (Mpc/h)^3 against k in h/Mpc: a cubic spline in logs, and zero outside."""
+    """A table of P in (Mpc/h)^3 against rising k in h/Mpc, both (rows,).
+
+    It is a cubic spline of ln P in ln k, and is zero outside the table.
+    """
 
     k: np.ndarray
     power: np.ndarray
@@ -27,13 +30,13 @@ class LinearPower:
             raise InputError("k must rise from each row of a linear spectrum to the next")
 
     @cached_property
-    def _spline(self) -> Any:
+    def _spline(self) -> Callable[..., np.ndarray]:
         from scipy.interpolate import CubicSpline
 
         return CubicSpline(np.log(self.k), np.log(self.power))
 
     def __call__(self, k: np.ndarray | float) -> np.ndarray:
-        """P(k)."""
+        """P in (Mpc/h)^3, at k of any shape in h/Mpc."""
         inside = np.clip(k, self.k[0], self.k[-1])
         return np.where(inside == k, np.exp(self._spline(np.log(inside))), 0.0)
 
@@ -42,14 +45,17 @@ class LinearPower:
         return replace(self, power=self.power * factor)
 
     def grown(self, cosmology: Cosmology, redshift: float, *, since: float = 0.0) -> "LinearPower":
-        """The spectrum at a redshift, given that this one is of the redshift `since`."""
+        """P(k) [D(k, z)/D(k, since)]^2: the spectrum at z, if this one is at z = `since`."""
         now, then = (growth_by_scale(scale_factor(z), cosmology, self.k) for z in (redshift, since))
         return replace(self, power=self.power * (now / then) ** 2)
 
     def extended(self, k_max: float, tilt: float) -> "LinearPower":
-        """The table continued to k_max as cold dark matter's is: P ~ k^(tilt - 4) ln^2(k/k0).
+        """The table continued to `k_max`, h/Mpc, as cold dark matter's spectrum is on small scales.
 
-        k0 is set by the slope over the table's last factor of two.
+            P ~ k^(tilt - 4) ln^2(k/k0)
+
+        `tilt` is the primordial n_s, and k0 is set by the slope over the table's last factor of
+        two.
         """
         if self.k[-1] >= k_max:
             return self
@@ -68,30 +74,41 @@ class LinearPower:
             )
 
     def slope(self, k: float) -> float:
-        """dlnP/dlnk."""
+        """n = dlnP/dlnk, at k in h/Mpc."""
         return float(self._spline(np.log(k), 1))
 
     @property
     def sigma8(self) -> float:
-        """The rms in spheres of 8 Mpc/h."""
+        """The rms overdensity in spheres of 8 Mpc/h; see `tophat_variance`."""
         return float(np.sqrt(self.tophat_variance(8.0)))
 
     def tophat_variance(self, radius: np.ndarray | float) -> np.ndarray:
-        """sigma^2 in spheres of the given radii, Mpc/h."""
+        """The variance of the overdensity in spheres of radii R, Mpc/h, of any shape.
+
+            sigma^2 = int k^2 P(k) W(k R)^2 dk/(2 pi^2)
+
+        W is the `tophat_window`, and the integral runs over the table.
+        """
         k, weights = log_quadrature(np.geomspace(self.k[0], self.k[-1], 513))
         window = tophat_window(np.multiply.outer(radius, k))
         return window**2 @ (weights * k**2 * self(k)) / (2 * np.pi**2)
 
 
 def tophat_window(x: np.ndarray) -> np.ndarray:
-    """3 (sin x - x cos x)/x^3, the transform of a unit sphere."""
+    """W(x) = 3 (sin x - x cos x)/x^3, the Fourier transform of a sphere, at x = k R of any shape.
+
+    Below x = 0.01, where those terms cancel, it is the series 1 - x^2/10 + x^4/280.
+    """
     safe = np.maximum(x, 1e-2)
     exact = 3 * (np.sin(safe) - safe * np.cos(safe)) / safe**3
     return np.where(x < 1e-2, 1 - x**2 / 10 + x**4 / 280, exact)
 
 
 def log_quadrature(edges: np.ndarray, order: int = 8) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes x and weights for int f dx: Gauss-Legendre in ln x between edges (..., panels + 1)."""
+    """Nodes x and weights w, both (..., panels order), with int f dx = sum w f(x).
+
+    The rule is Gauss-Legendre in ln x, on each panel between positive edges (..., panels + 1).
+    """
     nodes, weights = _legendre(order)
     low = edges[..., :-1, None]
     half = np.log(edges[..., 1:, None] / low) / 2
@@ -111,7 +128,10 @@ def _amplitude(cosmology: Cosmology) -> float:
 
 @lru_cache(maxsize=64)
 def linear_power(cosmology: Cosmology) -> LinearPower:
-    """CAMB's spectrum of cold matter at z = 0, from 1e-5 to 100 h/Mpc."""
+    """CAMB's linear spectrum of cold matter at z = 0, from 1e-5 to 100 h/Mpc.
+
+    It is scaled so that all the matter, neutrinos included, has the cosmology's sigma8.
+    """
     cold = LinearPower(boltzmann.POWER_K, boltzmann.linear_spectra(cosmology)[0])
     return cold.scaled(_amplitude(cosmology))
 

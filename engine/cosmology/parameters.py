@@ -77,16 +77,16 @@ class Cosmology:
 
     @property
     def omega_cold(self) -> float:
-        """The density of cold dark matter and baryons, of which halos are made."""
+        """Omega_m - m_nu/(93.14 eV h^2): cold dark matter and baryons, of which halos are made."""
         return self.omega_m - self.m_nu / NEUTRINO_MASS_PER_DENSITY / self.h**2
 
     @property
     def mean_density(self) -> float:
-        """Of cold matter, comoving (Msun/h)/(Mpc/h)^3."""
+        """rho = Omega_cold rho_crit, the comoving density of cold matter, (Msun/h)/(Mpc/h)^3."""
         return CRITICAL_DENSITY * self.omega_cold
 
     def lagrangian_radius(self, mass: "np.ndarray | float") -> "np.ndarray":
-        """Of the sphere that holds a mass in Msun/h at the mean density, Mpc/h."""
+        """R = [3 M/(4 pi rho)]^(1/3) in comoving Mpc/h, for masses of any shape in Msun/h."""
         import numpy as np  # The command reads this module as it starts, without NumPy.
 
         return np.cbrt(3 * mass / (4 * np.pi * self.mean_density))

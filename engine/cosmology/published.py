@@ -45,7 +45,10 @@ def _colossus(omega_m: float) -> Iterator[None]:
 def mass_sigma(
     mass: np.ndarray, power: LinearPower, cosmology: Cosmology, redshift: float
 ) -> np.ndarray:
-    """The rms linear overdensity in spheres holding `mass` (Msun/h); `power` is at z = 0."""
+    """sigma(M, z) = D(z) sigma(R), the rms linear overdensity in spheres that hold these masses.
+
+    Masses are in Msun/h, of any shape, and R is their Lagrangian radius. `power` is at z = 0.
+    """
     radius = cosmology.lagrangian_radius(mass)
     power.require_range(min(0.01, 0.1 / radius.max()), 5 / radius.min())
     return np.sqrt(power.grown(cosmology, redshift).tophat_variance(radius))
@@ -70,10 +73,16 @@ def _watson_overdensity(sigma: np.ndarray, redshift: float) -> np.ndarray:
 
 
 def multiplicity(name: MassFunction, sigma: np.ndarray, redshift: float) -> np.ndarray:
-    """F in dn/dM = (rho/M) F |dln sigma/dM|, with sigma at the redshift and a threshold of 1.686.
+    """F in dn/dM = (rho/M) F |dln sigma/dM|, for sigma of any shape at the redshift.
 
-    "watson" is for friends-of-friends halos, and "watson-so" for an overdensity of 178 times the
-    mean.
+    With nu = 1.686/sigma and v = 0.707 nu^2,
+
+        press-schechter:  F = sqrt(2/pi) nu exp(-nu^2/2)
+        sheth-tormen:     F = 0.3222 sqrt(2 v/pi) (1 + v^-0.3) exp(-v/2)
+        watson:           F = A [(b/sigma)^a + 1] exp(-g/sigma^2)
+
+    The last is from Watson et al. 2013, whose (A, a, b, g) are (0.282, 2.163, 1.406, 1.210) for
+    friends-of-friends halos. "watson-so" is their fit for 178 times the mean density.
     """
     if name == "watson-so":
         return _watson_overdensity(sigma, redshift)
@@ -90,7 +99,14 @@ def multiplicity(name: MassFunction, sigma: np.ndarray, redshift: float) -> np.n
 
 
 def tinker_bias(peak_height: np.ndarray, cosmology: Cosmology, redshift: float) -> np.ndarray:
-    """Linear bias of Tinker et al. 2010 at the virial overdensity, against nu = 1.686/sigma."""
+    """The linear bias of Tinker et al. 2010, at peak heights nu = dc/sigma of any shape.
+
+        b1 = 1 - (1 + 0.24 y E) nu^a/(nu^a + dc^a) + 0.183 nu^1.5
+             + (0.019 + 0.107 y + 0.19 E) nu^2.4
+
+    Here y is log10 of the virial overdensity over the mean, E = exp[-(4/y)^4], a = 0.44 y - 0.88
+    and dc = 1.686.
+    """
     from colossus.lss import bias
 
     # The redshift enters only through the overdensity, which Omega_m(z) sets.
@@ -101,7 +117,7 @@ def tinker_bias(peak_height: np.ndarray, cosmology: Cosmology, redshift: float) 
 def linear_bias_fits(
     peak_height: np.ndarray, cosmology: Cosmology, redshift: float
 ) -> dict[str, np.ndarray]:
-    """Published linear biases against nu, by their source."""
+    """Published linear biases by their source, each in the shape of nu = 1.686/sigma."""
     from colossus.lss import bias
 
     return {
@@ -112,9 +128,13 @@ def linear_bias_fits(
 
 
 def second_order_bias(b1: Numbers) -> dict[str, Numbers]:
-    """Published relations for b2 and bs2 at a given b1, as coefficients of delta^2 and s^2.
+    """Published relations for b2 and bs2 at b1 of any shape, as coefficients of delta^2 and s^2.
 
-    Lazeyras et al. 2016 and Hoffmann et al. 2017 expand in delta^2/2, so theirs are halved here.
+        Lazeyras et al. 2016:  2 b2 = 0.412 - 2.143 b1 + 0.929 b1^2 + 0.008 b1^3
+        Hoffmann et al. 2017:  2 b2 = 0.77 - 2.43 b1 + b1^2
+        local Lagrangian:      bs2 = -(2/7)(b1 - 1)
+
+    The two papers expand in delta^2/2, so their b2 is twice ours.
     """
     return {
         "b2_lazeyras2016": (0.412 - 2.143 * b1 + 0.929 * b1**2 + 0.008 * b1**3) / 2,
@@ -126,12 +146,16 @@ def second_order_bias(b1: Numbers) -> dict[str, Numbers]:
 def tinker_sample(
     densities: np.ndarray, power: LinearPower, cosmology: Cosmology, redshift: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean Tinker 2010 bias, and the mean peak height, of the halos between pairs of cumulative
-    densities (..., 2), (h/Mpc)^3.
+    """The mean Tinker 2010 bias (...) and peak height (...) of samples of halos.
+
+    A sample lies between a pair of cumulative number densities n, (..., 2) in (h/Mpc)^3, and
+
+        <b> = int b dn/int dn
 
     The average runs over the virial mass function of Tinker et al. 2008, so the answer does not
     depend on how a catalogue defines mass. Beyond z = 1 the virial overdensity is under 200, where
-    that fit ends, and 200 stands in. Halos too small for the spectrum's table give NaN.
+    that fit ends, and 200 stands in. Halos too small for the spectrum's table give NaN. `power` is
+    at z = 0.
     """
     from colossus.lss import mass_function
     from scipy.integrate import cumulative_trapezoid

@@ -1,8 +1,15 @@
 """A grid's mean abundance of halos beside the global mass function's, and why they differ.
 
-The ratio of the two is a product of factors, each found by changing one thing more: the draw for
-its mean, the grid's mean density for the universe's, the grid for a lognormal one of the expected
-contrast, the calibration for the hybrid, and the cap at a cell's mass for none.
+The hybrid of Ahn et al. 2015 is not normalised, so nothing makes them agree. Their ratio is split
+into a product of factors, by changing one thing after another:
+
+    1. The draw is replaced by its mean.
+    2. The grid is scaled to the universe's mean density.
+    3. It is replaced by a lognormal one of the expected contrast, if its own is unlike that.
+    4. The calibration is replaced by the plain hybrid.
+    5. The cap at a cell's mass is lifted.
+
+The factor that remains is the hybrid's own.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,7 +18,6 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.excursion_set.abundance import Abundance
 from engine.excursion_set.draw_counts import DENSITIES, CountTables
 from engine.excursion_set.model import Model, bin_means
 
@@ -19,7 +25,7 @@ _FAR, _NOTABLE = 1.25, 1.1  # ratios, either way: one that needs explaining, and
 _UNLIKE = 1.15  # the ratio of two density contrasts beyond which they are taken to differ
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BoxMean:
     """A bin's mean over the grid at one redshift, beside the mass function's. Nothing is rescaled.
 
@@ -37,11 +43,12 @@ class BoxMean:
 
 
 def _ratio(value: float, other: float) -> float:
-    """Of two means, which may both be too small to represent."""
+    """value/other, kept finite and above zero, because both may be too small to represent."""
     return float(np.clip(max(value, 1e-200) / max(other, 1e-200), 1e-99, 1e99))
 
 
 def _beyond(ratio: float, limit: float) -> bool:
+    """Whether a ratio is further from 1 than a factor of `limit`, either way."""
     return not 1 / limit <= ratio <= limit
 
 
@@ -57,10 +64,6 @@ class Comparison:
     by_mass: bool
     drawn: bool
 
-    @property
-    def _abundance(self) -> Abundance:
-        return self.tables.abundance
-
     @cached_property
     def _cells(self) -> tuple[np.ndarray, np.ndarray]:
         """The values of 1 + delta that occur, and the share of the cells that has each."""
@@ -69,14 +72,18 @@ class Comparison:
     def _averages(
         self, models: Sequence[Model], density: np.ndarray, shares: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each bin's mean over such cells, with the cap at a cell's mass and without it."""
-        counts, fractions, excess = bin_means(self._abundance, models, density - 1)
+        """Each bin's mean (bins,), with the cap at a cell's mass and without it.
+
+        The cells have the values `density` (D,) of 1 + delta, in these `shares` (D,). Counts are
+        averaged by volume, and collapsed fractions by mass.
+        """
+        counts, fractions, excess = bin_means(self.tables.abundance, models, density - 1)
         values = fractions * density / (density @ shares) if self.by_mass else counts
         return values @ shares, (values * excess) @ shares
 
     @cached_property
     def _stages(self) -> list[np.ndarray]:
-        """Each bin's mean on the grid, and after each of the changes that the module lists."""
+        """Each bin's mean (bins,) after each of the five changes that the module lists."""
         models, (density, shares) = self.tables.models, self._cells
         as_given, _ = self._averages(models, density, shares)
         density = density / (density @ shares)
@@ -91,33 +98,32 @@ class Comparison:
         return [as_given, normalised, typical, *self._averages(hybrids, density, shares)]
 
     def _global(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
-        """Masses across the bin, and what each adds to the global mean."""
-        mass, counts = self._abundance.quadrature(model.masses)
-        return mass, counts * mass / self._abundance.mean_cell_mass if self.by_mass else counts
+        """Masses (K,) across the bin, Msun/h, and what each adds to the global mean (K,)."""
+        abundance = self.tables.abundance
+        mass, counts = abundance.quadrature(model.masses)
+        return mass, counts * mass / abundance.mean_cell_mass if self.by_mass else counts
 
     def box_mean(self, index: int, mean: float) -> BoxMean:
-        """The comparison of one bin, whose mean over the grid this is."""
+        """The comparison of the bin with this index, whose mean over the grid is `mean`."""
         model = self.tables.models[index]
         expected = float(self._global(model)[1].sum())
-        far = _beyond(_ratio(mean, expected), _FAR)
-        factors = sorted(
-            self._factors(index, mean) if far else (), key=lambda f: -abs(np.log(f[0]))
-        )
-        causes = [
-            f"{cause} (a factor of {factor if factor > 1e-99 else 0:.2g})"
-            for place, (factor, cause) in enumerate(factors)
-            if place == 0 or _beyond(factor, _NOTABLE)
-        ]
-        bin_, ratio = model.masses, mean / max(expected, 1e-300)
         return BoxMean(
-            self._abundance.redshift,
-            bin_.name,
-            (bin_.low, bin_.high),
-            mean,
-            expected,
-            ratio,
-            causes,
+            redshift=self.tables.abundance.redshift,
+            name=model.masses.name,
+            masses=(model.masses.low, model.masses.high),
+            mean=mean,
+            mass_function=expected,
+            ratio=mean / max(expected, 1e-300),
+            causes=self._causes(index, mean) if _beyond(_ratio(mean, expected), _FAR) else [],
         )
+
+    def _causes(self, index: int, mean: float) -> list[str]:
+        """The cause whose factor is furthest from 1, and then any others that are notable."""
+        first, *others = sorted(self._factors(index, mean), key=lambda each: -abs(np.log(each[0])))
+        return [
+            f"{cause} (a factor of {factor if factor > 1e-99 else 0:.2g})"
+            for factor, cause in [first, *(each for each in others if _beyond(each[0], _NOTABLE))]
+        ]
 
     def _factors(self, index: int, mean: float) -> Iterator[tuple[float, str]]:
         """Factors whose product is the mean over the global one, and the cause of each."""
@@ -133,48 +139,46 @@ class Comparison:
         elif self.drawn:
             capping *= _ratio(mean, as_given)
         yield capping, "no cell is given more mass in halos than it holds"
-        yield (
-            _ratio(as_given, normalised),
-            f"the grid has {density @ shares:.3g} times the mean density",
-        )
+        overall = density @ shares
+        yield _ratio(as_given, normalised), f"the grid has {overall:.3g} times the mean density"
         yield _ratio(normalised, typical), self._contrast_cause()
         yield _ratio(typical, hybrid), "the calibration corrects the model to follow its simulation"
         yield _ratio(uncapped, parts.sum()), self._model_cause(mass, parts)
 
     @cached_property
     def _contrasts(self) -> tuple[float, float]:
-        """The rms of ln(1 + delta) in the grid, and in a lognormal field of the linear variance.
+        """The rms of ln(1 + delta) in the grid, and sqrt ln(1 + s) for the linear variance s.
 
-        Nearly empty cells, which few particles make, are taken to hold a hundredth of the mean.
+        The second is that of a lognormal field. Nearly empty cells, which few particles make, are
+        taken to hold a hundredth of the mean.
         """
         density, shares = self._cells
         logs = np.log(np.maximum(density / (density @ shares), 0.01))
         found = np.sqrt(shares @ (logs - shares @ logs) ** 2)
-        return float(found), float(np.sqrt(np.log1p(self._abundance.cell_variance(0.0))))
+        return float(found), float(np.sqrt(np.log1p(self.tables.abundance.cell_variance(0.0))))
 
     def _contrast_cause(self) -> str:
         found, wanted = self._contrasts
-        how, suspect = (
-            ("smoother", "it was smoothed or its box is small")
-            if found < wanted
-            else ("more clustered", "it has shot noise")
-        )
+        if found < wanted:
+            how, suspect = "smoother", "it was smoothed or its box is small"
+        else:
+            how, suspect = "more clustered", "it has shot noise"
         return (
-            f"the grid is {how} than cells of {self._abundance.cell:.3g} Mpc/h are at this "
+            f"the grid is {how} than cells of {self.tables.abundance.cell:.3g} Mpc/h are at this "
             f"redshift, with an rms ln(1 + delta) of {found:.2g} where {wanted:.2g} is expected, "
             f"so check the redshift, the cell size and sigma8, and whether {suspect}"
         )
 
     def _model_cause(self, mass: np.ndarray, parts: np.ndarray) -> str:
         """Why the hybrid misses the global mean on a grid of the right contrast."""
-        cell_mass = self._abundance.mean_cell_mass
+        abundance = self.tables.abundance
         typical = mass[np.searchsorted(np.cumsum(parts), parts.sum() / 2)]
-        if typical > cell_mass / 10:
+        if typical > abundance.mean_cell_mass / 10:
             return (
                 f"the model fails for halos of about {typical:.2g} Msun/h when the mean cell has "
-                f"only {cell_mass:.2g}, so use larger cells for them"
+                f"only {abundance.mean_cell_mass:.2g}, so use larger cells for them"
             )
-        peak = self._abundance.threshold / np.sqrt(self._abundance.variance(typical))
+        peak = abundance.threshold / np.sqrt(abundance.variance(typical))
         return (
             f"the hybrid is not normalised, and its mean for peaks of {peak:.2g} sigma depends on "
             "the grid's densest cells, which a calibration can correct"
@@ -186,12 +190,10 @@ def explanations(rows: Sequence[BoxMean]) -> Iterator[str]:
     for name in dict.fromkeys(row.name for row in rows if row.causes):
         far = [row for row in rows if row.name == name and row.causes]
         worst = max(far, key=lambda row: (row.mean > 0, abs(np.log(max(row.ratio, 1e-300)))))
-        others = (
-            f" The bin is far off at {len(far)} redshifts; the JSON has the causes at each."
-            if len(far) > 1
-            else ""
-        )
-        yield (
+        note = (
             f"At z = {worst.redshift:g} the grid's mean for {name} is {worst.ratio:.2g} times the "
-            f"global mass function's, and is not rescaled. Why: {'; '.join(worst.causes)}.{others}"
+            f"global mass function's, and is not rescaled. Why: {'; '.join(worst.causes)}."
         )
+        if len(far) > 1:
+            note += f" The bin is far off at {len(far)} redshifts; the JSON has the causes at each."
+        yield note

@@ -1,9 +1,13 @@
 """Giving each drawn halo a mass from its cell's conditional mass function.
 
-A mass is a function of its survival, the share of the bin's halos that are heavier. That function
-is tabulated for cells 4% apart in density. A halo's survival and its place in the cell are hashes
-of the seed, the cell and its number there. So they do not depend on threads or slabs, and a halo
-keeps both from one redshift to the next.
+That function is the integrand of [N] (Ahn et al. 2015). A mass M is found from its survival,
+
+    u(M) = int_M^high (dn/dM)(1 + delta_h) dM/int_low^high (dn/dM)(1 + delta_h) dM
+
+which is the share of the bin's halos that are heavier, and is uniform from 0 to 1. M(u) is
+tabulated for cells 4% apart in density. A halo's survival and its place in the cell are hashes of
+the seed, the cell and its number there. So they do not depend on threads or slabs, and a halo keeps
+both from one redshift to the next.
 """
 
 import math
@@ -15,7 +19,7 @@ import numpy as np
 
 from engine.data import Halos
 from engine.excursion_set.abundance import Abundance
-from engine.excursion_set.draw_counts import DENSITIES, hashed
+from engine.excursion_set.draw_counts import DENSITIES, CountTables, hashed
 from engine.excursion_set.model import Model
 from engine.runtime.parallel import shares, spread
 from engine.runtime.simd import kernel
@@ -35,9 +39,8 @@ def _quantiles(abundance: Abundance, model: Model, density: np.ndarray) -> np.nd
     (hosts,) = np.nonzero(density * abundance.mean_cell_mass > model.masses.low)
     if len(hosts) == 0:
         return quantiles
-    edges, counts, _ = abundance.cell_panels(
-        model.masses, density[hosts] - 1, model.steepness, _PANELS
-    )
+    delta = density[hosts] - 1
+    edges, counts, _ = abundance.cell_panels(model.masses, delta, model.steepness, _PANELS)
     for host, masses, heavier in zip(hosts, edges[:, ::-1], counts[:, ::-1].cumsum(1), strict=True):
         if heavier[-1] > 0:
             # No halo is above the top edge, but a logarithm needs a share that is not zero.
@@ -48,25 +51,17 @@ def _quantiles(abundance: Abundance, model: Model, density: np.ndarray) -> np.nd
 
 @dataclass(frozen=True)
 class MassTables:
-    """The masses of some bins' halos at one redshift, in cells of up to `top` times the mean."""
+    """The masses of the halos whose numbers are tabulated in `counts`."""
 
-    abundance: Abundance
-    models: Sequence[Model]
-    top: float
-
-    @cached_property
-    def lows(self) -> np.ndarray:
-        """Each bin's lightest mass, Msun/h."""
-        return np.array([model.masses.low for model in self.models])
+    counts: CountTables
 
     @cached_property
     def quantiles(self) -> np.ndarray:
         """Masses, Msun/h: (bins, nodes of density, survivals)."""
-        nodes = np.arange(int(_node_of(self.top)) + 3)
+        nodes = np.arange(int(_node_of(self.counts.top)) + 3)
         density = DENSITIES[0] * 2 ** (nodes / _NODES_PER_OCTAVE)
-        return np.array(
-            spread(lambda model: _quantiles(self.abundance, model, density), self.models)
-        )
+        abundance, models = self.counts.abundance, self.counts.models
+        return np.array(spread(lambda model: _quantiles(abundance, model, density), models))
 
     @cached_property
     def moments(self) -> np.ndarray:
@@ -77,7 +72,7 @@ class MassTables:
         return np.concatenate([sums[..., :1], sums[..., _STEPS - 1 :: _STEPS]], axis=-1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DrawnHalos:
     """The `counts` (bins, C) of the cells from `first_cell` on, whose 1 + delta is `density` (C,).
 
@@ -94,14 +89,13 @@ class DrawnHalos:
     singly: bool
 
     def _raw_totals(self, index: int) -> np.ndarray:
-        totals = np.zeros(len(self.density))
+        """The mass drawn for one bin in each cell, (C,), Msun/h, before any is made lighter."""
+        totals, key = np.zeros(len(self.density)), np.uint64(self.keys[index])
         quantiles, moments = self.tables.quantiles[index], self.tables.moments[:, index].copy()
 
         def fill(part: slice) -> None:
             cells = self.density[part], self.counts[index, part], self.first_cell + part.start
-            _add_up(
-                quantiles, moments, *cells, np.uint64(self.keys[index]), self.singly, totals[part]
-            )
+            _add_up(quantiles, moments, *cells, key, self.singly, totals[part])
 
         spread(fill, shares(len(totals)))
         return totals
@@ -113,8 +107,8 @@ class DrawnHalos:
         Every halo is sure of its bin's lightest mass. What the cell has beyond that goes to the
         heaviest bin first. If it is too little, it is shared in proportion to what was drawn.
         """
-        lows = self.tables.lows
-        spare = self.density * np.float64(self.tables.abundance.mean_cell_mass * (1 - 1e-6))
+        lows, cell_mass = self.tables.counts.lows, self.tables.counts.abundance.mean_cell_mass
+        spare = self.density * np.float64(cell_mass * (1 - 1e-6))
         spare = np.maximum(spare - lows @ self.counts, 0)
         totals, factors = np.ones((2, len(self.wanted), len(spare)))
         for row in np.argsort(-lows[self.wanted], kind="stable"):
@@ -149,7 +143,8 @@ class DrawnHalos:
     def catalogue(self, side: int) -> Iterator[Halos]:
         """The halos in parts, by cell and then by bin, each at a random place in its cell.
 
-        Cell i of the grid's `side` runs from i to i + 1 times its size.
+        Positions are in Mpc/h and masses in Msun/h. Along each axis of the grid's side^3 cells,
+        cell i runs from i to i + 1 times its size.
         """
         counts = self.counts[self.wanted].T.ravel()
         ends, wanted = np.cumsum(counts, dtype=np.int64), np.array(self.wanted)
@@ -157,18 +152,16 @@ class DrawnHalos:
         for start in range(0, ends[-1], _AT_ONCE):
             halos = np.arange(start, min(start + _AT_ONCE, ends[-1]))
             groups = np.searchsorted(ends, halos, "right")
-            (cells, rows), numbers = (
-                divmod(groups, len(wanted)),
-                halos - ends[groups] + counts[groups],
-            )
+            cells, rows = divmod(groups, len(wanted))
+            numbers = halos - ends[groups] + counts[groups]
             bins, places = wanted[rows], self.first_cell + cells
             masses, offsets = _draw_each(
                 self.tables.quantiles, self.density[cells], bins, places, numbers, keys
             )
-            lows = self.tables.lows[bins]
+            lows = self.tables.counts.lows[bins]
             corners = np.transpose(np.unravel_index(places, (side,) * 3))
             yield Halos(
-                (corners + offsets) * self.tables.abundance.cell,
+                (corners + offsets) * self.tables.counts.abundance.cell,
                 lows + (masses - lows) * self._fitted[1][rows, cells],
             )
 
@@ -181,6 +174,7 @@ def _node_of(density: float) -> float:
 
 @kernel
 def _between(table: np.ndarray, node: float, column: int) -> float:
+    """A column of a table, interpolated linearly to a fractional row."""
     row = int(node)
     return table[row, column] + (table[row + 1, column] - table[row, column]) * (node - row)
 
@@ -193,6 +187,7 @@ def _uniform(stream: np.uint64, number: int) -> float:
 
 @kernel
 def _mass(quantiles: np.ndarray, node: float, survival: float) -> float:
+    """M(u), Msun/h, from one bin's `quantiles` (nodes, survivals), in a cell at this node."""
     offset = max(int(np.float64(survival).view(np.int64)) - _FIRST, 0)
     heavier = _between(quantiles, node, offset >> _SHIFT)
     lighter = _between(quantiles, node, (offset >> _SHIFT) + 1)
@@ -210,10 +205,9 @@ def _crowd_total(
     """
     octave = int(math.log2(count / _TAIL))
     share = 2.0**-octave
-    radius, angle = (
-        math.sqrt(-2 * math.log(_uniform(stream, -2))),
-        2 * math.pi * _uniform(stream, -3),
-    )
+    # The Box-Muller transform gives the two normal deviates.
+    radius = math.sqrt(-2 * math.log(_uniform(stream, -2)))
+    angle = 2 * math.pi * _uniform(stream, -3)
     heavy = round(count * share + math.sqrt(count * share * (1 - share)) * radius * math.cos(angle))
     mean, square = _between(moments[0], node, octave), _between(moments[1], node, octave)
     others = count - heavy
@@ -234,6 +228,7 @@ def _add_up(
     singly: bool,
     totals: np.ndarray,
 ) -> None:
+    """Fill `totals` (C,) with the mass of one bin's halos in each cell, Msun/h."""
     for i in range(len(counts)):
         if counts[i] == 0:
             continue

@@ -39,7 +39,7 @@ class Filling:
         self, tables: CountTables, quantity: Quantity, keys: Sequence[int], wanted: Sequence[int]
     ) -> None:
         self.tables, self.quantity, self.keys, self.wanted = tables, quantity, keys, wanted
-        self.mass_tables = MassTables(tables.abundance, tables.models, tables.top)
+        self.mass_tables = MassTables(tables)
         self.census = np.zeros(len(DENSITIES), np.int64)
         self.totals = np.zeros(len(keys))
         self.lightened = 0
@@ -60,9 +60,14 @@ class Filling:
         else:
             values = self.tables.draw(density, first_cell, self.keys)
             self.totals += values.sum(axis=1, dtype=np.uint64)
-        singly = self.quantity == "halos"
         halos = DrawnHalos(
-            self.mass_tables, density, values, first_cell, self.keys, self.wanted, singly
+            tables=self.mass_tables,
+            density=density,
+            counts=values,
+            first_cell=first_cell,
+            keys=self.keys,
+            wanted=self.wanted,
+            singly=self.quantity == "halos",
         )
         if self.quantity in ("mass", "halos"):
             self.lightened += halos.lightened

@@ -1,4 +1,7 @@
-"""Loops whose angular integrals are known exactly."""
+"""Loops of Werner & Porciani 2020 whose angular integrals are known exactly.
+
+k and the cutoff Lambda are in h/Mpc. A response is a ratio to the linear P(k), and has no unit.
+"""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -16,8 +19,10 @@ _SERIES_TERMS = 30
 def low_k_response(power: LinearPower, cutoff: float) -> dict[str, float]:
     """The k -> 0 limit of the sharp-k P31/P: the counterterm alpha of delta^2 and of s^2.
 
-    alpha_delta2 = (68/21) sigma1^2 - Lambda^3 P(Lambda)/(6 pi^2), and alpha_s2 is 2/3 of it. The
-    second term comes from the modes that a long wave moves across the filter's edge.
+        alpha_delta2 = (68/21) sigma1^2 - Lambda^3 P(Lambda)/(6 pi^2)
+        alpha_s2 = (2/3) alpha_delta2
+
+    The second term comes from the modes that a long wave moves across the filter's edge.
     """
     surface = cutoff**3 * float(power(cutoff)) / (6 * np.pi**2)
     alpha = 68 / 21 * variance(power, Filter(cutoff)) - surface
@@ -25,7 +30,12 @@ def low_k_response(power: LinearPower, cutoff: float) -> dict[str, float]:
 
 
 def low_k_slope(power: LinearPower, cutoff: float) -> dict[str, float]:
-    """d(P31/P)/dk at k = 0: Lambda^2 P/(2 pi^2) (n/8 - 17/28) for delta^2, with n = dlnP/dlnk."""
+    """d(P31/P)/dk at k = 0 under a sharp filter, in Mpc/h, for delta^2 and for s^2.
+
+        delta^2:  Lambda^2 P(Lambda)/(2 pi^2) (n/8 - 17/28),   n = dlnP/dlnk at Lambda
+
+    That of s^2 is 2/3 of this.
+    """
     slope = cutoff**2 * float(power(cutoff)) / (2 * np.pi**2) * (power.slope(cutoff) / 8 - 17 / 28)
     return {"delta2": slope, "s2": 2 / 3 * slope}
 
@@ -33,8 +43,11 @@ def low_k_slope(power: LinearPower, cutoff: float) -> dict[str, float]:
 def delta2_response(power: LinearPower, k: float, cutoff: float) -> float:
     """The paper's closed form of the sharp-k P31/P for delta^2, for k < Lambda.
 
-    It is a sum of H_n = int_{Lambda - k}^{Lambda} q^n P dq/(2 pi^2) whose terms cancel as
-    (k/Lambda)^3, so below k = Lambda/1000 use `low_k_response` and `low_k_slope` instead.
+        P31/P = (68/21) sigma1^2(Lambda - k) + sum c_n H_n
+        H_n = int_{Lambda - k}^{Lambda} q^n P(q) dq/(2 pi^2)
+
+    The c_n are the `coefficients` below. Their terms cancel as (k/Lambda)^3, so below k =
+    Lambda/1000 use `low_k_response` and `low_k_slope` instead.
     """
     q, dq = log_quadrature(np.geomspace(cutoff - k, cutoff, 33))
     c = cutoff
@@ -74,10 +87,13 @@ def _with_logarithm(plain: Sequence[int], factor: Sequence[int], r: np.ndarray) 
 
 
 def matter_response(power: LinearPower, k: float) -> float:
-    """P13/P = k^2/(1008 pi^2) int P(q) Z(q/k) dq.
+    """P13/P of the matter at one k, with no filter.
 
-    Z = 12/r^2 - 158 + 100 r^2 - 42 r^4 + 3 (r^2 - 1)^3 (7 r^2 + 2) l/r^3. This is 6 Int F3 P: the
-    factor 3 of the paper's eq 9 gives only <delta3 delta1>.
+        P13/P = 6 Int F3(k, q, -q) P(q) = k^2/(1008 pi^2) int P(q) Z(q/k) dq
+        Z(r) = 12/r^2 - 158 + 100 r^2 - 42 r^4 + 3 (r^2 - 1)^3 (7 r^2 + 2) l/r^3
+
+    Here l = ln|(1 + r)/(1 - r)|. The paper's eq 9 has 3 for the 6, which gives only <delta3
+    delta1>.
     """
     q, weights = radial_nodes(power, np.inf, around(k))
     z = _with_logarithm((12, -158, 100, -42), (-6, -3, 45, -57, 21), q / k)
@@ -85,10 +101,13 @@ def matter_response(power: LinearPower, k: float) -> float:
 
 
 def tidal_response(power: LinearPower, k: float, top: float = np.inf) -> float:
-    """B_s2/P = -5 k^2/(336 pi^2) int P(q) Y(q/k) dq, over q < top.
+    """B_s2/P at one k, from the modes q < `top`, h/Mpc.
 
-    Y = -6/r^2 + 22 + 22 r^2 - 6 r^4 + 3 (r^2 - 1)^4 l/r^3. It is what is left of the unwindowed
-    P31/P of s^2 without its (136/63) sigma1^2; that of Gamma3 is 2/5 of it.
+        B_s2/P = -5 k^2/(336 pi^2) int P(q) Y(q/k) dq
+        Y(r) = -6/r^2 + 22 + 22 r^2 - 6 r^4 + 3 (r^2 - 1)^4 l/r^3
+
+    Here l = ln|(1 + r)/(1 - r)|. It is what is left of the unwindowed P31/P of s^2 without its
+    (136/63) sigma1^2. That of Gamma3 is 2/5 of it.
     """
     q, weights = radial_nodes(power, top, around(k))
     y = _with_logarithm((-6, 22, 22, -6), (3, -12, 18, -12, 3), q / k)

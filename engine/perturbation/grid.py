@@ -8,10 +8,13 @@ from engine.field.sphere import Sphere
 
 
 def second_order(linear: np.ndarray, sphere: Sphere) -> tuple[np.ndarray, np.ndarray]:
-    """Modes (M,) of the second-order delta and theta on the sphere, from the linear ones.
+    """Modes (M,) of the second-order delta and theta on the sphere, from the linear delta's (M,).
 
-    With psi = i k delta/k^2, the density is (17/21) delta^2 - psi.grad delta + (2/7) s^2. For
-    theta the coefficients are 13/21 and 4/7.
+        delta2 = (17/21) delta^2 - psi.grad delta + (2/7) s^2
+        theta2 = (13/21) delta^2 - psi.grad delta + (4/7) s^2
+
+    These are the kernels F2 and G2 in real space, with the displacement psi = i k delta/k^2. theta
+    is the velocity divergence over -aHf, so that nothing has a unit.
     """
     side = product_side(sphere)
     gradient = sphere.n * (1j * linear)

@@ -1,4 +1,4 @@
-"""The one-loop halo-matter spectrum, and the renormalisation of b1 (eqs 39-40 of the paper)."""
+"""The one-loop halo-matter spectrum and renormalised b1 (Werner & Porciani 2020, eqs 39-40)."""
 
 from dataclasses import dataclass
 
@@ -9,9 +9,13 @@ from engine.perturbation.loops import couplings
 
 @dataclass(frozen=True)
 class Bias:
-    """Coefficients of delta, k^2 delta, delta^2, s^2, Gamma3, delta^3 and delta s^2, with no
-    factorials, and of the stochastic term Upsilon k^2. bk2 is in (Mpc/h)^2, upsilon in
-    (Mpc/h)^5."""
+    """The coefficients of a tracer's bias expansion, with no factorials.
+
+        delta_h = b1 delta + bk2 k^2 delta + b2 delta^2 + bs2 s^2 + b_gamma3 Gamma3
+                  + b3 delta^3 + b_delta_s2 delta s^2
+
+    bk2 is in (Mpc/h)^2. `upsilon`, in (Mpc/h)^5, gives the stochastic term Upsilon k^2 of P_hm.
+    """
 
     b1: float = 1.0
     bk2: float = 0.0
@@ -23,13 +27,20 @@ class Bias:
     upsilon: float = 0.0
 
     def renormalised_b1(self, variance: float) -> float:
-        """b1R = b1 + (68/21 b2 + 136/63 bs2 + 3 b3 + 2/3 b_delta_s2) sigma1^2, for a bare b1."""
+        """The renormalised linear bias, from a bare b1 and the linear `variance` sigma1^2.
+
+        b1R = b1 + (68/21 b2 + 136/63 bs2 + 3 b3 + 2/3 b_delta_s2) sigma1^2
+        """
         loops = 68 / 21 * self.b2 + 136 / 63 * self.bs2 + 3 * self.b3 + 2 / 3 * self.b_delta_s2
         return self.b1 + loops * variance
 
 
 def unwindowed_loops(power: LinearPower, k: float) -> dict[str, float]:
-    """Every finite one-loop term at k. Spectra are in (Mpc/h)^3."""
+    """Every finite one-loop term at one k, h/Mpc, with no filter. Spectra are in (Mpc/h)^3.
+
+    P11 is the linear spectrum. The P22 are `loops.couplings`, P13 comes from `matter_response` and
+    B_s2 from `tidal_response`, and B_gamma3 = (2/5) B_s2.
+    """
     linear, p22, tidal = float(power(k)), couplings(power, k), tidal_response(power, k)
     p13 = linear * matter_response(power, k)
     return {
@@ -45,10 +56,12 @@ def unwindowed_loops(power: LinearPower, k: float) -> dict[str, float]:
 
 
 def halo_matter_power(bias: Bias, k: float, loops: dict[str, float]) -> float:
-    """P_hm from the `unwindowed_loops` at k, taking `bias.b1` to be the renormalised b1R.
+    """P_hm in (Mpc/h)^3 from the `unwindowed_loops` at k, h/Mpc. `bias.b1` is taken to be b1R.
 
-    P_hm = (b1R + bk2 k^2) P_matter + b2 P22_delta2 + bs2 (P22_s2 + B_s2) + b_gamma3 B_gamma3
-    + Upsilon k^2. The cubic coefficients only renormalise b1, so they do not appear.
+        P_hm = (b1R + bk2 k^2) P_matter + b2 P22_delta2 + bs2 (P22_s2 + B_s2)
+               + b_gamma3 B_gamma3 + Upsilon k^2
+
+    P_matter = P11 + P22 + P13. The cubic coefficients only renormalise b1, so they do not appear.
     """
     linear = loops["P11"]
     return (

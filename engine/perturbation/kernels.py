@@ -1,34 +1,42 @@
-"""Second-order kernels of two wave vectors, with lengths a and b and the cosine x between them."""
+"""The kernels of second-order perturbation theory, as Werner & Porciani 2020 use them.
+
+Two wave vectors have the lengths a and b, in any one unit, and the cosine x between them. The
+kernels have no unit, and the arguments broadcast.
+"""
 
 import numpy as np
 
 
 def f2(a: np.ndarray, b: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The density kernel, 5/7 + (x/2)(a/b + b/a) + (2/7) x^2."""
+    """The density kernel, F2 = 5/7 + (x/2)(a/b + b/a) + (2/7) x^2."""
     return 5 / 7 + x / 2 * (a / b + b / a) + 2 / 7 * x**2
 
 
 def g2(a: np.ndarray, b: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The velocity-divergence kernel, 3/7 + (x/2)(a/b + b/a) + (4/7) x^2."""
+    """The velocity-divergence kernel, G2 = 3/7 + (x/2)(a/b + b/a) + (4/7) x^2."""
     return 3 / 7 + x / 2 * (a / b + b / a) + 4 / 7 * x**2
 
 
 def s2(x: np.ndarray) -> np.ndarray:
-    """The tidal kernel, x^2 - 1/3."""
+    """The tidal kernel, S2 = x^2 - 1/3."""
     return x**2 - 1 / 3
 
 
 def _cosine(a: np.ndarray, b: np.ndarray, total: np.ndarray) -> np.ndarray:
-    """Between two vectors, from their lengths and that of their sum."""
+    """x = (total^2 - a^2 - b^2)/(2 a b), from the lengths of two vectors and of their sum.
+
+    The difference of squares is factored, which keeps its digits when one vector is short.
+    """
     long, short = np.maximum(a, b), np.minimum(a, b)
     return ((total - long) * (total + long) - short**2) / (2 * a * b)
 
 
 def p31_integrands(k: np.ndarray, q: np.ndarray, p: np.ndarray) -> dict[str, np.ndarray]:
-    """What multiplies P(q) in each operator's P31/P(k), for the lengths of k, q and p = k - q.
+    """I in P31/P(k) = Int I P(q) for each operator, from the lengths of k, q and p = k - q.
 
-    It is 4 F2(-q, k) K, with K = 1 for delta^2 and S2(q, p) for s^2. For Gamma3 it is
-    4 [F2 - G2](-q, k) [S2(q, p) - 2/3].
+    delta2:  4 F2(-q, k)
+    s2:      4 F2(-q, k) S2(q, p)
+    gamma3:  4 [F2 - G2](-q, k) [S2(q, p) - 2/3]
     """
     x, tidal = _cosine(q, k, p), s2(_cosine(q, p, k))
     density = 4 * f2(q, k, x)
@@ -40,7 +48,14 @@ def p31_integrands(k: np.ndarray, q: np.ndarray, p: np.ndarray) -> dict[str, np.
 
 
 def p22_integrands(k: np.ndarray, q: np.ndarray, p: np.ndarray) -> dict[str, np.ndarray]:
-    """What multiplies P(q) P(p) in each P22: 2 F2(q, p) K, with K = F2 for the matter itself."""
+    """I in P22 = Int I P(q) P(p) for each operator, from the lengths of k, q and p = k - q.
+
+        delta2:  2 F2(q, p)
+        s2:      2 F2(q, p) S2(q, p)
+        matter:  2 F2(q, p)^2
+
+    Gamma3 is of third order, and has no P22.
+    """
     x = _cosine(q, p, k)
     density = f2(q, p, x)
     return {"delta2": 2 * density, "s2": 2 * density * s2(x), "matter": 2 * density**2}

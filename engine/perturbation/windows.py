@@ -13,8 +13,12 @@ Shape = Literal["sharp", "gaussian", "tophat"]
 
 @dataclass(frozen=True)
 class Filter:
-    """W(k) for a cutoff Lambda in h/Mpc: 1 below it ("sharp"), exp(-k^2/(2 Lambda^2))
-    ("gaussian"), or that of a sphere of radius 1/Lambda ("tophat"). The default filters nothing."""
+    """A window W(k) with the cutoff Lambda, in h/Mpc. The default filters nothing.
+
+    sharp:     W = 1 for k <= Lambda, and 0 beyond, as in Werner & Porciani 2020
+    gaussian:  W = exp[-k^2/(2 Lambda^2)]
+    tophat:    W = 3 (sin x - x cos x)/x^3 with x = k/Lambda, for a sphere of radius 1/Lambda
+    """
 
     cutoff: float = np.inf
     shape: Shape = "sharp"
@@ -26,7 +30,7 @@ class Filter:
             raise InputError(f"the window must be one of {', '.join(get_args(Shape))}")
 
     def __call__(self, k: np.ndarray | float) -> np.ndarray:
-        """W(k)."""
+        """W, which has no unit, at k of any shape in h/Mpc."""
         x = np.divide(k, self.cutoff)
         if self.shape == "sharp":
             return np.where(x <= 1, 1.0, 0.0)
@@ -34,5 +38,5 @@ class Filter:
 
     @property
     def edge(self) -> float:
-        """Where W jumps to zero, if it does."""
+        """The k, h/Mpc, at which W jumps to zero; infinity if it never does."""
         return self.cutoff if self.shape == "sharp" else np.inf

@@ -35,17 +35,18 @@ class Density:
 
     @property
     def stored_mean(self) -> float:
-        """In the grid's own unit."""
+        """The mean of the values, in the grid's own unit."""
         return self._range[2]
 
     def _scaled(self, value: float) -> float:
+        """The 1 + delta that a stored value stands for."""
         if self.holds == "density":
             return value / self.stored_mean
         return value + 1 if self.holds == "delta" else value
 
     @property
     def mean(self) -> float:
-        """Of 1 + delta."""
+        """The mean of 1 + delta."""
         return self._scaled(self.stored_mean)
 
     @property
@@ -55,8 +56,12 @@ class Density:
 
     @cached_property
     def contrast(self) -> float:
-        """The rms of sqrt(1 + delta) over its mean, in the first slab. Peaks do not sway it."""
-        roots = np.sqrt(np.maximum(next(self.grid.stored_slabs()) + (self.holds == "delta"), 0))
+        """How clustered the first slab is: the rms of sqrt(1 + delta) over its mean.
+
+        The root keeps a few peaks from deciding it.
+        """
+        values = next(self.grid.stored_slabs())
+        roots = np.sqrt(np.maximum(values + 1 if self.holds == "delta" else values, 0))
         return float(roots.std(dtype=float) / max(roots.mean(dtype=float), 1e-300))
 
     def check(self) -> None:

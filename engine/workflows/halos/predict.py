@@ -33,9 +33,9 @@ def predict_halos(
     if redshift is None:
         redshift = recipe.stated_redshift or 0.0
     abundance, models = recipe.abundance(redshift, cell_size), recipe.models(cell_size, redshift)
-    if not all(-1e4 < x < tophat.TURNAROUND_LIMIT for x in linear_deltas):
+    if not all(-1e4 < x < tophat.COLLAPSE_LIMIT for x in linear_deltas):
         raise InputError(
-            f"a linear overdensity must be below {tophat.TURNAROUND_LIMIT:.5f}, where a cell "
+            f"a linear overdensity must be below {tophat.COLLAPSE_LIMIT:.5f}, where a cell "
             "collapses"
         )
     given = [*deltas, *tophat.nonlinear_density(np.array(linear_deltas))]
