@@ -289,7 +289,8 @@ def mocks(
     """Simulate pairs of VIPERS-like mock catalogues, and write a study that uses them."""
 
     def work(progress: Progress) -> Any:
-        from engine.workflows.survey.mocks import MockRecipe, make_mocks
+        from engine.counts_in_cells.mocks.vipers import MockRecipe
+        from engine.workflows.survey.mocks import make_mocks
 
         return make_mocks(
             out,

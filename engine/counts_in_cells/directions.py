@@ -1,6 +1,7 @@
 """Directions on the sky, as unit vectors."""
 
 import numpy as np
+import scipy
 
 from engine.runtime.parallel import thread_count
 
@@ -20,14 +21,22 @@ def angles_of(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
 
 
+def tree_of(points: np.ndarray, box: float | None = None) -> "scipy.spatial.cKDTree":
+    """A k-d tree of some points (N, D), which is periodic if there is a `box`."""
+    # A tiny negative coordinate wraps to the box's side itself, so it is wrapped twice.
+    wrapped = points % box % box if box else points
+    return scipy.spatial.cKDTree(wrapped, balanced_tree=False, boxsize=box)
+
+
 def nearest(
     among: np.ndarray, to: np.ndarray, count: int = 1, within: float = np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Distances to, and indices of, the nearest of some vectors."""
-    from scipy.spatial import cKDTree
+    """The distances to, and indices of, the `count` vectors of `among` nearest to each of `to`.
 
-    tree = cKDTree(among, balanced_tree=False)
-    return tree.query(to, count, distance_upper_bound=within, workers=thread_count())
+    Both are (N,) for one neighbour and (N, count) for more. A distance beyond `within` is infinite.
+    Between directions the distance is the chord, which is nearly the angle in radians.
+    """
+    return tree_of(among).query(to, count, distance_upper_bound=within, workers=thread_count())
 
 
 def local_densities(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

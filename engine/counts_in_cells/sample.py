@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from engine.counts_in_cells.spheres.jackknife import regions_of
 from engine.counts_in_cells.spheres.placing import Layout
 
 
@@ -75,3 +77,13 @@ class Sample:
     layout: Layout
     selection: Selection
     mocks: Sequence[tuple["Sample", "Sample"]] = ()
+
+    @cached_property
+    def counts(self) -> list[np.ndarray]:
+        """For each radius, the number of points in each kept sphere."""
+        return self.layout.count(self.positions)
+
+    @cached_property
+    def regions(self) -> list[np.ndarray]:
+        """For each radius, the jackknife region of each kept sphere."""
+        return regions_of(self.layout)

@@ -5,9 +5,10 @@ import pytest
 from scipy import ndimage, stats
 
 import biastui
-from engine.counts_in_cells.biasing.measurement import Analysis, Matter, _longer_arm
+from engine.counts_in_cells.biasing.measurement import Analysis, _longer_arm
 from engine.counts_in_cells.pdf import distribution
 from engine.counts_in_cells.pdf.counts import Counts
+from engine.counts_in_cells.pdf.matter import Matter
 from engine.counts_in_cells.spheres.jackknife import jackknife_regions, widening
 from engine.counts_in_cells.spheres.placing import Cells, Layout
 from engine.estimates import Estimate

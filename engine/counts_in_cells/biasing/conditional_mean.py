@@ -4,28 +4,6 @@ import numpy as np
 from scipy import special
 
 from engine.counts_in_cells.biasing.results import Conditional
-from engine.counts_in_cells.pdf.distribution import Distribution
-
-_STEPS = 400
-
-
-def sampled_pdfs(
-    density: np.ndarray, regions: np.ndarray | None = None
-) -> tuple[Distribution, list[Distribution]]:
-    """The PDF of densities in spheres, and the same without each region in turn."""
-    regions = np.zeros(len(density), int) if regions is None else regions
-    edges = np.append(
-        0, np.geomspace(max(density.min(), 1e-3 * density.mean()), 1.0001 * density.max(), _STEPS)
-    )
-    steps = np.clip(np.searchsorted(edges, density, "right") - 1, 0, _STEPS - 1)
-    histograms = np.bincount(
-        regions * _STEPS + steps, minlength=(regions.max() + 1) * _STEPS
-    ).reshape(-1, _STEPS)
-    total = histograms.sum(axis=0)
-    others = total - histograms if len(histograms) > 1 else ()
-    return Distribution.normalised(edges, total), [
-        Distribution.normalised(edges, each) for each in others
-    ]
 
 
 def conditional_mean(
@@ -45,11 +23,9 @@ def conditional_mean(
             x, y = delta[group] - delta[group].mean(), delta_g[group] - delta_g[group].mean()
             residual = np.var(y - x * (x @ y) / max(x @ x, 1e-30))
             shot = np.mean(counts[group] / expected[group] ** 2)
-            rows.append(
-                [delta[group].mean(), delta_g[group].mean(), np.sqrt(max(residual - shot, 0))]
-            )
+            scatter = np.sqrt(max(residual - shot, 0))
+            rows.append([delta[group].mean(), delta_g[group].mean(), scatter])
     below = delta <= delta_max
     middle, mean, scatter = np.array(rows).T
-    return Conditional(
-        middle, mean, scatter, float(delta_g[below] @ delta[below] / (delta[below] @ delta[below]))
-    )
+    b_hat = float(delta_g[below] @ delta[below] / (delta[below] @ delta[below]))
+    return Conditional(delta=middle, delta_g=mean, scatter=scatter, b_hat=b_hat)

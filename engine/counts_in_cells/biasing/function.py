@@ -45,6 +45,11 @@ class Biasing:
         )
         return cross / matter, np.sqrt(galaxies / matter)
 
+    def b_hat_and_nonlinearity(self, delta_max: np.ndarray | float) -> np.ndarray:
+        """b_hat and b_tilde/b_hat, (2, ...), for each delta_max (...). The second is at least 1."""
+        b_hat, b_tilde = self.moments(delta_max)
+        return np.array([b_hat, b_tilde / b_hat])
+
 
 def nonlinearity_of_noise(left_out: Sequence[Biasing], delta_max: float) -> float:
     """How much noise adds to b_tilde/b_hat, from the functions without each jackknife region.

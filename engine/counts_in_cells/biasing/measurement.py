@@ -1,7 +1,8 @@
 """From one sample's counts at one radius to its biasing function, with errors."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from engine.counts_in_cells.biasing.function import Biasing, linear_tracer, nonl
 from engine.counts_in_cells.biasing.results import (
     BiasingCurve,
     CellBias,
+    Conditional,
     MockErrors,
     Moments,
     Pdfs,
@@ -20,26 +22,16 @@ from engine.counts_in_cells.pdf.counts import HIGHEST_MOMENT, Counts, Observed
 from engine.counts_in_cells.pdf.distribution import Distribution
 from engine.counts_in_cells.pdf.estimators import ESTIMATORS, predicted_counts
 from engine.counts_in_cells.pdf.gamma import GammaSeries
+from engine.counts_in_cells.pdf.matter import Matter
+from engine.counts_in_cells.sample import Selection
 from engine.counts_in_cells.spheres.gap_correction import GapCorrection
 from engine.counts_in_cells.spheres.placing import Cells
 from engine.errors import InputError
 from engine.estimates import Curve, Estimate, jackknife_error
 from engine.runtime.parallel import spread
 
-LEAST_MEAN_COUNT = 0.1
+_LEAST_MEAN_COUNT = 0.1
 _MOMENTS = ("b_hat", "nonlinearity")
-
-
-@dataclass(frozen=True)
-class Matter:
-    """The matter's PDF, and the fractional error that it leaves in b_hat.
-
-    If it was measured in the galaxies' own spheres, `without` holds it less each jackknife region.
-    """
-
-    pdf: Distribution
-    systematic: float = 0.0
-    without: Sequence[Distribution] = ()
 
 
 @dataclass(frozen=True)
@@ -55,14 +47,15 @@ class Analysis:
     counts: Counts
     matter: Matter
     estimator: Estimator
-    mocks: Sequence[tuple[Counts, Counts]] = field(default=())
+    mocks: Sequence[tuple[Counts, Counts]] = ()
     gaps: GapCorrection = field(default_factory=GapCorrection)
     parent_gaps: GapCorrection = field(default_factory=GapCorrection)
     widening: float = 1.0
+    conditional: Callable[[float], Conditional] | None = None
 
     def __post_init__(self) -> None:
         mean, radius = self.counts.observed_mean, self.cells.radius
-        if mean < LEAST_MEAN_COUNT:
+        if mean < _LEAST_MEAN_COUNT:
             raise InputError(
                 f"a sphere of {radius:g} Mpc/h holds {mean:.2g} galaxies on average, too few; use "
                 f"a denser sample, or a radius of {radius * np.cbrt(0.3 / max(mean, 1e-6)):.3g} or "
@@ -79,11 +72,11 @@ class Analysis:
 
     @cached_property
     def _observed(self) -> list[Observed]:
-        """From all the spheres, then without each region."""
-        return [self.counts.observed(region) for region in (None, *range(self.counts.regions))]
+        return self.counts.jackknife
 
     @cached_property
     def _matters(self) -> list[Distribution]:
+        """The matter's PDF, and then the one that goes with leaving out each region."""
         return [self.matter.pdf, *(self.matter.without or [self.matter.pdf] * self.counts.regions)]
 
     @cached_property
@@ -97,9 +90,12 @@ class Analysis:
     @cached_property
     def _reconstructions(self) -> dict[Estimator, Distribution]:
         """Each estimator's PDF in the spheres' observed parts."""
-        return {
-            name: each(self._observed[0], self.counts.sampling) for name, each in ESTIMATORS.items()
-        }
+        observed, sampling = self._observed[0], self.counts.sampling
+        return {name: estimate(observed, sampling) for name, estimate in ESTIMATORS.items()}
+
+    def _moments_of(self, galaxies: Distribution, delta_max: float) -> list[float]:
+        """b_hat and the nonlinearity, for galaxies with this PDF."""
+        return Biasing.between(galaxies, self.matter.pdf).b_hat_and_nonlinearity(delta_max).tolist()
 
     @cached_property
     def _mock_functions(self) -> list[list[Biasing]]:
@@ -140,12 +136,9 @@ class Analysis:
         mocks = np.zeros((len(self.mocks), len(whole)))
         for row, (_, realistic) in zip(mocks, self.mocks, strict=True):
             probabilities = realistic.observed().probabilities
-            below = np.interp(
-                self.counts.sampling.bins,
-                realistic.sampling.bins,
-                np.cumsum(probabilities) - probabilities,
-            )
-            row[:] = np.diff(below, append=1)
+            below = np.cumsum(probabilities) - probabilities
+            regrouped = np.interp(self.counts.sampling.bins, realistic.sampling.bins, below)
+            row[:] = np.diff(regrouped, append=1)
         return Curve(whole, mocks.std(axis=0, ddof=1))
 
     def largest_trusted_delta(self) -> float:
@@ -171,93 +164,106 @@ class Analysis:
         """
         sampling, tracer = self.counts.sampling, linear_tracer(self.matter.pdf, b_hat, delta_max)
         moments = tracer.r ** np.arange(HIGHEST_MOMENT + 1)[:, None] @ tracer.mass
-        found = ESTIMATORS[self.estimator](
-            Observed(predicted_counts(tracer, sampling), moments), sampling
-        )
-        true, shown = (
-            float(_moments(Biasing.between(each, self.matter.pdf), delta_max)[1])
-            for each in (tracer, found)
-        )
+        noiseless = Observed(predicted_counts(tracer, sampling), moments)
+        found = ESTIMATORS[self.estimator](noiseless, sampling)
+        true, shown = (self._moments_of(each, delta_max)[1] for each in (tracer, found))
         return true, shown + nonlinearity_of_noise(self._functions[1:], delta_max)
 
     def _mock_errors(self, delta_max: float) -> dict[str, MockErrors] | None:
+        """The paper's three errors of b_hat and of the nonlinearity, if there are mocks."""
         if not self.mocks:
             return None
-        values = np.array(
-            [[_moments(each, delta_max) for each in pair] for pair in self._mock_functions]
-        )
-        parent, realistic = values.transpose(1, 2, 0)
+        pairs = self._mock_functions
+        values = [[each.b_hat_and_nonlinearity(delta_max) for each in pair] for pair in pairs]
+        parent, realistic = np.transpose(values, (1, 2, 0))
         return {
-            name: MockErrors(seen.std(ddof=1), true.std(ddof=1), (seen - true).mean())
+            name: MockErrors(
+                random=seen.std(ddof=1),
+                cosmic_variance=true.std(ddof=1),
+                systematic=(seen - true).mean(),
+            )
             for name, true, seen in zip(_MOMENTS, parent, realistic, strict=True)
         }
 
     def moments(self, delta_max: float) -> Moments:
-        """Just b_hat and the nonlinearity."""
-        return self._moments(delta_max)[0]
+        """Just b_hat and the nonlinearity, with their whole errors."""
+        return self._error_budget(delta_max)[0]
 
-    def _moments(self, delta_max: float) -> tuple[Moments, dict[str, dict[str, float]], float]:
-        """The moments, the parts of their errors, and the nonlinearity of a linear tracer."""
-        values = np.array([_moments(each, delta_max) for each in self._functions])
-        estimates = [*map(self._estimate, values.T)]
-        true_floor, floor = self._linear_nonlinearity(estimates[0].value, delta_max)
+    def _jackknifed_moments(self, delta_max: float) -> np.ndarray:
+        """b_hat and the nonlinearity (2, 1 + regions), in all and then less each region."""
+        return np.transpose([each.b_hat_and_nonlinearity(delta_max) for each in self._functions])
+
+    def _error_budget(self, delta_max: float) -> tuple[Moments, dict[str, dict[str, float]], float]:
+        """The moments, the parts of their errors, and the nonlinearity that a linear tracer shows.
+
+        The parts add in quadrature. Mocks, if there are any, replace the jackknife.
+        """
+        b_hat, ratio = map(self._estimate, self._jackknifed_moments(delta_max))
+        true_floor, floor = self._linear_nonlinearity(b_hat.value, delta_max)
         parts = {
-            name: {"jackknife": each.error} for name, each in zip(_MOMENTS, estimates, strict=True)
+            "b_hat": {"jackknife": b_hat.error},
+            "nonlinearity": {"jackknife": _longer_arm(ratio)},
         }
-        parts["nonlinearity"]["jackknife"] = _longer_arm(estimates[1])
         for name, errors in (self._mock_errors(delta_max) or {}).items():
             parts[name] = {"random": errors.random, "systematic": abs(errors.systematic)}
-        parts["b_hat"]["matter"] = self.matter.systematic * estimates[0].value
+        parts["b_hat"]["matter"] = self.matter.systematic * b_hat.value
         if self.estimator == "richardson-lucy":
             other = self._reconstructions["skewed-lognormal"].smoothed(self.gaps.pdf)
-            check = Biasing.between(other, self.matter.pdf)
-            difference = abs(float(check.moments(delta_max)[0]) - estimates[0].value)
-            if difference > max(3 * estimates[0].error, 0.03 * estimates[0].value):
+            difference = abs(self._moments_of(other, delta_max)[0] - b_hat.value)
+            if difference > max(3 * b_hat.error, 0.03 * b_hat.value):
                 parts["b_hat"]["estimator"] = difference
         # The other parts already grow with the noise that bends a linear tracer, so the two are not
         # added: the error is only raised to that bending where it would be smaller.
         so_far = sum(part**2 for part in parts["nonlinearity"].values())
         parts["nonlinearity"]["linear"] = float(np.sqrt(max((floor - true_floor) ** 2 - so_far, 0)))
-        b_hat, ratio = (
-            replace(each, error=float(np.linalg.norm([*parts[name].values()])))
-            for name, each in zip(_MOMENTS, estimates, strict=True)
-        )
+        b_hat = Estimate(b_hat.value, math.hypot(*parts["b_hat"].values()))
+        ratio = Estimate(ratio.value, math.hypot(*parts["nonlinearity"].values()))
         return Moments(delta_max, b_hat, ratio), parts, floor
 
-    def result(self, delta_max: float) -> CellBias:
-        """Everything, with the moments stopped at `delta_max`."""
-        moments, parts, floor = self._moments(delta_max)
-        b_hat, ratio = np.array([_moments(each, delta_max) for each in self._functions]).T
-        ratios = self._variances / [each.moment(2) for each in self._matters]
+    def result(self, selection: Selection, delta_max: float, largest: float) -> CellBias:
+        """Everything, with the moments stopped at `delta_max`, and again at any `largest` above it.
+
+            b_tilde = b_hat nonlinearity,   b_inv = b_tilde^2/b_hat,   b_var = sigma_g/sigma
+
+        The two sigmas have no upper limit. delta_TH is the matter's delta at which delta_g = -0.9.
+        """
+        moments, parts, floor = self._error_budget(delta_max)
+        b_hat, ratio = self._jackknifed_moments(delta_max)
+        variance_ratios = self._variances / [each.moment(2) for each in self._matters]
         # What the matter model and the mocks add to b_hat's error applies to its relatives too.
-        added = max(moments.b_hat.error**2 - self._estimate(b_hat).error ** 2, 0)
-        b_tilde, b_inv, b_var = (
-            Estimate(each.value, float(np.sqrt(each.error**2 + added)))
-            for each in map(
-                self._estimate, (b_hat * ratio, b_hat * ratio**2, np.sqrt(np.maximum(ratios, 0)))
-            )
-        )
-        function, excess = self._functions[0], moments.nonlinearity.value - floor
+        added = math.sqrt(max(moments.b_hat.error**2 - self._estimate(b_hat).error ** 2, 0))
+
+        def relative(values: np.ndarray) -> Estimate:
+            own = self._estimate(values)
+            return Estimate(own.value, math.hypot(own.error, added))
+
+        function = self._functions[0]
         return CellBias(
-            self.cells.radius,
-            self.counts.mean,
-            len(self.cells.exposure),
-            self.cells.independent,
-            self.variance,
-            self.matter.pdf.moment(2),
-            delta_max,
-            moments.b_hat,
-            b_tilde,
-            moments.nonlinearity,
-            b_var,
-            b_inv,
-            function.inverse(-0.9) if function.delta_g[0] < -0.9 else None,
-            floor,
-            excess > 3 * moments.nonlinearity.error,
-            parts,
-            self._curve(delta_max),
-            self._pdfs(delta_max),
+            radius=self.cells.radius,
+            mean=self.counts.mean,
+            spheres=len(self.cells.exposure),
+            independent=self.cells.independent,
+            variance=self.variance,
+            matter_variance=self.matter.pdf.moment(2),
+            delta_max=delta_max,
+            b_hat=moments.b_hat,
+            b_tilde=relative(b_hat * ratio),
+            nonlinearity=moments.nonlinearity,
+            b_var=relative(np.sqrt(np.maximum(variance_ratios, 0))),
+            b_inv=relative(b_hat * ratio**2),
+            delta_th=function.inverse(-0.9) if function.delta_g[0] < -0.9 else None,
+            linear_nonlinearity=floor,
+            nonlinear=moments.nonlinearity.value - floor > 3 * moments.nonlinearity.error,
+            error_parts=parts,
+            function=self._curve(delta_max),
+            pdfs=self._pdfs(delta_max),
+            z_range=selection.z_range,
+            magnitude_cut=selection.magnitude_cut,
+            bright_limit=selection.bright_limit,
+            ranges=selection.ranges,
             mocks=self._mock_errors(delta_max),
+            at_largest=self.moments(largest) if largest > delta_max else None,
+            conditional=self.conditional(delta_max) if self.conditional else None,
         )
 
     def _curve(self, delta_max: float) -> BiasingCurve:
@@ -265,32 +271,31 @@ class Analysis:
         top = max(high, 1 + delta_max) if np.isfinite(delta_max) else high
         delta = np.geomspace(max(low, 1e-2), min(top, 1 + self._functions[0].delta[-1]), 40) - 1
         whole, *others = (each(delta) for each in self._functions)
-        return BiasingCurve(
-            delta,
-            Curve(whole, self._error(np.array(others))),
-            *_moments(self._functions[0], delta),
-        )
+        delta_g = Curve(whole, self._error(np.array(others)))
+        b_hat, ratio = self._functions[0].b_hat_and_nonlinearity(delta)
+        return BiasingCurve(delta=delta, delta_g=delta_g, b_hat=b_hat, nonlinearity=ratio)
 
     def _pdfs(self, delta_max: float) -> Pdfs:
-        sampling, observed = self.counts.sampling, self._observed[0]
-        edges = sampling.grid[::5]
-
-        def reconstruction(name: Estimator) -> Reconstruction:
-            seen = self._reconstructions[name]
+        """The observed P(N), and what each estimator makes of it."""
+        sampling, estimators = self.counts.sampling, {}
+        edges, series = sampling.grid[::5], GammaSeries.from_moments(self._observed[0].moments)
+        for name, seen in self._reconstructions.items():
             pdf = seen.smoothed(self.gaps.pdf)
-            b_hat, ratio = _moments(Biasing.between(pdf, self.matter.pdf), delta_max).tolist()
-            order = (
-                GammaSeries.from_moments(observed.moments).usable_order(sampling.grid)
-                if name == "gamma"
-                else None
+            b_hat, ratio = self._moments_of(pdf, delta_max)
+            estimators[name] = Reconstruction(
+                b_hat=b_hat,
+                nonlinearity=ratio,
+                density=pdf.on(edges),
+                counts=predicted_counts(seen, sampling).sum(axis=0),
+                order=series.usable_order(sampling.grid) if name == "gamma" else None,
             )
-            return Reconstruction(
-                b_hat, ratio, pdf.on(edges), predicted_counts(seen, sampling).sum(axis=0), order
-            )
-
-        estimators = {name: reconstruction(name) for name in ESTIMATORS}
+        observed, matter = self._observed_counts, self.matter.pdf.on(edges)
         return Pdfs(
-            sampling.bins, self._observed_counts, edges, self.matter.pdf.on(edges), estimators
+            counts=sampling.bins,
+            observed=observed,
+            edges=edges,
+            matter=matter,
+            estimators=estimators,
         )
 
 
@@ -303,8 +308,3 @@ def _longer_arm(nonlinearity: Estimate) -> float:
     error, square = nonlinearity.error, max(nonlinearity.value - 1, 1e-30)
     # The first order says nothing of v's error as v vanishes, so the second is kept below it.
     return error + min(error**2 / (4 * square), error)
-
-
-def _moments(function: Biasing, delta_max: np.ndarray | float) -> np.ndarray:
-    b_hat, b_tilde = function.moments(delta_max)
-    return np.array([b_hat, b_tilde / b_hat])

@@ -1,6 +1,6 @@
 """What counts in cells return. Field names are the keys of the JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -101,3 +101,27 @@ class CellBias:
     conditional: Conditional | None = None
     bright_limit: float | None = None
     ranges: str = ""
+
+
+def rescaled(result: CellBias, sigma8: float, new_sigma8: float) -> CellBias:
+    """With the paper's scalings to another sigma8: b_hat as 1/sigma8, the ratio as sigma8^0.15.
+
+    The second can cross 1, which no ratio can, so it stops there.
+    """
+    change, b_hat, ratio = new_sigma8 / sigma8, result.b_hat, result.nonlinearity
+    moments = Moments(
+        result.delta_max,
+        Estimate(b_hat.value / change, b_hat.error / change),
+        Estimate(max(1.0, ratio.value * change**0.15), ratio.error * change**0.15),
+    )
+    return replace(result, rescaled=moments)
+
+
+def with_real_space(distorted: CellBias, real: CellBias) -> CellBias:
+    """A result in redshift space, with the moments in real space and its excess over them."""
+    shift = {
+        "b_hat": distorted.b_hat.value - real.b_hat.value,
+        "nonlinearity": distorted.nonlinearity.value - real.nonlinearity.value,
+    }
+    moments = Moments(real.delta_max, real.b_hat, real.nonlinearity)
+    return replace(distorted, real_space=moments, redshift_space_shift=shift)

@@ -1,15 +1,19 @@
 """A catalogue of objects on the sky."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from engine.cosmology.background import comoving_distance
+from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.directions import directions_of
 from engine.data import require_shape
 from engine.errors import InputError
+
+_NEUTRAL = {"weights": 1.0, "zwarn": 0.0, "fields": 0.0}  # for a file that lacks the column
 
 ARRAYS = (
     *("ra", "dec", "redshift", "flags", "absolute", "apparent", "weights", "fields"),
@@ -94,3 +98,40 @@ def require_redshifts(values: np.ndarray, name: str) -> None:
             f"the column {name} has median {median:.5g}, so it is not a redshift (a magnitude, or "
             "cz in km/s?); name the right one, as in --columns z=NAME or cz=NAME"
         )
+
+
+def joined(catalogues: Sequence[Galaxies]) -> Galaxies:
+    """Several files as one catalogue, in which no two of them share a field."""
+    if len(catalogues) == 1:
+        return catalogues[0]
+    arrays: dict[str, Any] = {}
+    for name in {name for each in catalogues for name in each.arrays}:
+        held = [each.arrays.get(name) for each in catalogues]
+        if name in ("flags", "k_correction") and any(values is None for values in held):
+            raise InputError(
+                f"only some of the catalogues have a column of {name}; give them all one"
+            )
+        if name != "absolute" or all(values is not None for values in held):
+            arrays[name] = np.concatenate(
+                [
+                    np.full(len(each), _NEUTRAL.get(name, np.nan)) if values is None else values
+                    for each, values in zip(catalogues, held, strict=True)
+                ]
+            )
+    if len({each.good_flags for each in catalogues}) > 1:
+        raise InputError("the catalogues' flags are on different scales; cut each on its own first")
+    files = np.repeat(range(len(catalogues)), [*map(len, catalogues)])
+    own = np.unique(arrays["fields"], return_inverse=True)[1] if "fields" in arrays else 0
+    arrays["fields"] = files * (np.max(own) + 1) + own
+    shared = [name for name in catalogues[0].columns if all(name in c.columns for c in catalogues)]
+    return Galaxies(
+        **arrays,
+        good_flags=catalogues[0].good_flags,
+        columns={name: np.concatenate([c.columns[name] for c in catalogues]) for name in shared},
+        weights_from=" or ".join(dict.fromkeys(filter(None, (c.weights_from for c in catalogues)))),
+    )
+
+
+def comoving_positions(galaxies: Galaxies, cosmology: Cosmology) -> np.ndarray:
+    """Positions (N, 3) in Mpc/h around the observer, taking each redshift for a distance."""
+    return galaxies.directions * comoving_distance(galaxies.redshift, cosmology)[:, None]

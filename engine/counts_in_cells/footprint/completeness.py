@@ -1,19 +1,90 @@
 """What values at the galaxies, such as weights, say about direction and about distance."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
-from engine.counts_in_cells.directions import nearest
+from engine.counts_in_cells.catalogue.cuts import CutCatalogue
+from engine.counts_in_cells.directions import nearest, tree_of
+from engine.counts_in_cells.footprint.mapping import Footprint
 from engine.counts_in_cells.selection.distance_steps import running_mean
 
 LEAST_IN_A_MEAN = 16
-LEAST_CONTRAST = 0.02  # rms; a completeness that varies less adds under 0.0004 to a variance
+_LEAST_CONTRAST = 0.02  # rms; a completeness that varies less adds under 0.0004 to a variance
 
 _NEIGHBOURS = np.array([4, 16, 64, 256])
 _LEAST_RATE = 1 / 64
 _TRIED, _BLOCK = 20_000, 1_000_000  # targets that choose among those; neighbours held at a time
 
 
-def radial_part(directions: np.ndarray, distances: np.ndarray, weights: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class Suspect:
+    """Values (N,) at the galaxies that may be a further completeness, and any column they are from.
+
+    They are used if dln(density)/dln(completeness) is over a half, and under the `steepest`.
+    """
+
+    name: str
+    column: str | None
+    completeness: np.ndarray
+    steepest: float = np.inf
+
+
+@dataclass(frozen=True)
+class Completeness:
+    """A footprint, the part (N,) of any weights that runs with distance, and their sources."""
+
+    footprint: Footprint
+    radial_weights: np.ndarray | None
+    used: list[str]
+
+
+def weighted_footprint(
+    catalogue: CutCatalogue,
+    distances: np.ndarray,
+    fields: np.ndarray,
+    suspects: Sequence[Suspect],
+    mapper: Callable[[np.ndarray | None], Footprint],
+) -> Completeness:
+    """Apply a catalogue's weights, and whatever else its density on the sky is found to follow.
+
+    `distances` (N,) are the galaxies', in Mpc/h, and their `fields` (N,) are numbered from 0. The
+    `suspects` are tried in turn, and then the local rate of successful redshifts. `mapper` makes
+    the footprint from the angular part (N,) of any weights.
+    """
+    galaxies = catalogue.galaxies
+
+    def applying(weights: np.ndarray | None, used: list[str]) -> Completeness:
+        if weights is None:
+            return Completeness(mapper(None), None, used)
+        radial = np.empty(len(weights))
+        for rows in (fields == each for each in np.unique(fields)):
+            radial[rows] = _radial_part(galaxies.directions[rows], distances[rows], weights[rows])
+        return Completeness(mapper(weights / radial), radial, used)
+
+    weights, source = galaxies.weights, galaxies.weights_from or "those given"
+    found = applying(weights, [] if weights is None else [f"The galaxies' weights: {source}."])
+    # If spurious targets fail evenly, success follows the true density, but far more gently.
+    if (rate := success_rate(galaxies.directions, catalogue.failed)) is not None:
+        name = "the local rate of successful redshifts"
+        suspects = [*suspects, Suspect(name, column=None, completeness=rate, steepest=2)]
+    idle = dict.fromkeys(each.column for each in suspects if each.column)
+    for suspect in suspects:
+        inside, shares = found.footprint.inside, found.footprint.shares
+        if 0.5 < _density_slope(suspect.completeness[inside], shares[inside]) < suspect.steepest:
+            weights = (1 if weights is None else weights) / suspect.completeness
+            said = f"The density on the sky follows {suspect.name}, so that is a completeness."
+            found = applying(weights, [*found.used, said])
+            idle.pop(suspect.column or "", None)
+    if idle:
+        found.used.append(
+            f"Not used, since the density shows no further trend with it: {', '.join(idle)}."
+        )
+    return found
+
+
+def _radial_part(directions: np.ndarray, distances: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """b(r) at each galaxy, of mean 1, such that the weights are a(direction) b(r) on average.
 
     Each factor is found in turn from the weights over the other. Clustering puts the galaxies at
@@ -35,12 +106,10 @@ def success_rate(good: np.ndarray, failed: np.ndarray) -> np.ndarray | None:
     It is a target's fate as its neighbours predict it, for the number of them that predicts best.
     Failures that strike at random predict nothing, and leave no rate.
     """
-    from scipy.spatial import cKDTree
-
     targets, mean = np.vstack([good, failed]), len(good) / (len(good) + len(failed))
-    if 1 - mean < LEAST_CONTRAST**2 or len(targets) <= _NEIGHBOURS[-1]:
+    if 1 - mean < _LEAST_CONTRAST**2 or len(targets) <= _NEIGHBOURS[-1]:
         return None
-    tree = cKDTree(targets, balanced_tree=False)
+    tree = tree_of(targets)
     offsets = (np.arange(len(targets)) < len(good)) - mean
 
     def around(directions: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -55,14 +124,14 @@ def success_rate(good: np.ndarray, failed: np.ndarray) -> np.ndarray | None:
     means = around(targets[some], _NEIGHBOURS)
     slopes = np.clip(offsets[some] @ means / np.maximum((means**2).sum(axis=0), 1e-300), 0, 1)
     best = np.argmax(spreads := slopes * means.std(axis=0))
-    if spreads[best] < LEAST_CONTRAST * mean:
+    if spreads[best] < _LEAST_CONTRAST * mean:
         return None
     probes = good[:: max(1, _NEIGHBOURS[best] // 32)]  # a mean of many changes slowly
     local = around(probes, _NEIGHBOURS[[best]])[nearest(probes, good)[1], 0]
     return np.maximum(mean + slopes[best] * local, _LEAST_RATE)
 
 
-def density_slope(completeness: np.ndarray, shares: np.ndarray) -> float:
+def _density_slope(completeness: np.ndarray, shares: np.ndarray) -> float:
     """dln(density)/dln(completeness) on the sky, between where a supposed one is low and high.
 
     `shares` (N,) is the area, times the completeness known so far, that is nearest to each galaxy.
@@ -70,7 +139,7 @@ def density_slope(completeness: np.ndarray, shares: np.ndarray) -> float:
     hardly varies.
     """
     mean = np.average(completeness, weights=shares)
-    if np.average((completeness / mean - 1) ** 2, weights=shares) < LEAST_CONTRAST**2:
+    if np.average((completeness / mean - 1) ** 2, weights=shares) < _LEAST_CONTRAST**2:
         return 0.0
     halves = completeness > mean, completeness <= mean
     densities = [half.sum() / shares[half].sum() for half in halves]

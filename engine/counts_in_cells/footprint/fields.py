@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.counts_in_cells.catalogue.galaxies import Galaxies
-from engine.counts_in_cells.directions import nearest
+from engine.counts_in_cells.directions import nearest, tree_of
 from engine.counts_in_cells.footprint.masks import rectangles_mask
 
 _MOST_FIELDS = 16
@@ -79,13 +79,11 @@ def unmingled(directions: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _islands(anchors: np.ndarray) -> np.ndarray:
     """Labels (A,) of the patches of sky that wide gaps keep apart."""
-    from scipy.spatial import cKDTree
-
     gap = max(np.median(nearest(anchors, anchors[:300], _LINKED + 1)[0][:, -1]), _LEAST_GAP)
     # One anchor in each small cube is enough, and keeps the pairs few.
     cubes = np.floor(anchors / gap * 4) @ [1e6, 1e3, 1]
     _, firsts, cube = np.unique(cubes, return_index=True, return_inverse=True)
-    pairs = cKDTree(anchors[firsts]).query_pairs(gap, output_type="ndarray")
+    pairs = tree_of(anchors[firsts]).query_pairs(gap, output_type="ndarray")
     return _components(pairs, len(firsts))[cube]
 
 
@@ -94,9 +92,7 @@ def _depths(fields: Fields, randoms: Galaxies) -> np.ndarray:
 
     There is only one unless that varies within the fields, by more than the randoms' noise.
     """
-    from scipy.spatial import cKDTree
-
-    tree = cKDTree(randoms.directions, balanced_tree=False)
+    tree = tree_of(randoms.directions)
     scaled = randoms.redshift / randoms.redshift.std()
     weights = np.ones(len(randoms)) if randoms.weights is None else randoms.weights + 1e-30
 

@@ -44,7 +44,6 @@ class Footprint:
     trimmed: float
     inside: np.ndarray
     shares: np.ndarray
-    weighted: bool
     used: list[str]
 
 
@@ -138,13 +137,12 @@ def map_footprint(
     values[:, pixels] = np.broadcast_arrays(covered, completeness, noise)
     sentences = [each.if_applied if each.applied else each.if_not for each in factors.values()]
     return Footprint(
-        sky.with_values(*values),
-        float(observed.sum() * SQUARE_DEGREES),
-        float(trimmed * SQUARE_DEGREES),
-        inside,
-        np.bincount(rows[neighbours[:, 0]], observed * completeness, len(galaxies)),
-        weights is not None and factors["weights"].applied,
-        [*filter(None, sentences), *doubts],
+        map=sky.with_values(*values),
+        area=float(observed.sum() * SQUARE_DEGREES),
+        trimmed=float(trimmed * SQUARE_DEGREES),
+        inside=inside,
+        shares=np.bincount(rows[neighbours[:, 0]], observed * completeness, len(galaxies)),
+        used=[*filter(None, sentences), *doubts],
     )
 
 

@@ -21,11 +21,8 @@ def rectangles_mask(rectangles: Sequence[Sequence[float]]) -> Mask:
         ra, dec = angles_of(directions)
         inside = np.zeros(len(ra), bool)
         for west, east, south, north in rectangles:
-            inside |= (
-                ((ra - west) % 360 <= ((east - west) % 360 or 360))
-                & (south <= dec)
-                & (dec <= north)
-            )
+            width = (east - west) % 360 or 360
+            inside |= ((ra - west) % 360 <= width) & (south <= dec) & (dec <= north)
         return inside.astype(float)
 
     return mask
@@ -56,7 +53,8 @@ class MaskFile:
 
     `area` gives its weight in each direction, and 0 outside. `outline` is 1 in all its polygons,
     even those of no weight. `excluded` is 1 where the file itself says that nothing was observed.
-    `column` names the weights, if the file had several columns of them.
+    `column` names the weights, if the file had several columns of them. `name` is what notes call
+    the file.
     """
 
     format: str
@@ -66,6 +64,7 @@ class MaskFile:
     outline: Mask | None = None
     excluded: Mask | None = None
     column: str | None = None
+    name: str = ""
 
     @property
     def largest(self) -> float:

@@ -116,6 +116,11 @@ class Counts:
             factorial /= special.poch(size, orders) / float(size) ** orders
         return Observed(histogram / histogram.sum(), factorial / max(factorial[1], 1e-30) ** orders)
 
+    @property
+    def jackknife(self) -> list[Observed]:
+        """From all the spheres, and then without each region in turn."""
+        return [self.observed(region) for region in (None, *range(self.regions))]
+
     @cached_property
     def sampling(self) -> Sampling:
         """That of all the spheres. No fit depends on the strata's shares, so it serves for part of

@@ -3,13 +3,13 @@
 import numpy as np
 
 _STEP = 2.0  # Mpc/h
-_SHELL = 8.0  # Mpc/h; trends are judged in shells of several steps
+SHELL = 8.0  # Mpc/h; trends are judged in shells of several steps
 _MOST_SHELLS = 400  # in all the fields together
 
 
 def radial_steps(near: float, far: float, fields: int = 1) -> tuple[np.ndarray, int]:
     """The edges of the steps between two distances, Mpc/h, and how many shells they make up."""
-    shells = int(np.clip((far - near) / _SHELL, 8, min(96, _MOST_SHELLS // fields)))
+    shells = int(np.clip((far - near) / SHELL, 8, min(96, _MOST_SHELLS // fields)))
     steps = shells * int(np.ceil((far - near) / shells / _STEP))
     return np.linspace(near, far, steps + 1), shells
 
@@ -50,33 +50,3 @@ def sphere_means(
     steps = np.clip(np.searchsorted(edges, shells) - 1, 0, len(density) - 1)
     totals, reached = (areas * density[steps]).sum(axis=1), areas.any(axis=1)
     return np.interp(distances, centres[reached], totals[reached] / areas[reached].sum(axis=1))
-
-
-def dense_range(density: np.ndarray, edges: np.ndarray, factor: float) -> tuple[float, float]:
-    """The outermost distances at which a density is within `factor` of the median galaxy's."""
-    smooth = sphere_means(density, edges, middles(edges), _SHELL)
-    typical = np.quantile(smooth, 0.5, weights=density * step_volumes(edges), method="inverted_cdf")
-    kept = np.flatnonzero((density > 0) & (smooth * factor > typical) & (smooth < factor * typical))
-    return float(edges[kept[0]]), float(edges[kept[-1] + 1])
-
-
-def filled_range(distances: np.ndarray, near: float, far: float) -> tuple[float, float]:
-    """The limits, moved in to where the galaxies stop if they stop short.
-
-    Up to 20 strays beyond the rest are ignored. A limit moves only if the volume that it gives up
-    should hold 200 galaxies at the density just inside, so a void does not move it.
-    """
-    volumes = np.sort(distances[(distances >= near) & (distances <= far)]) ** 3
-    if len(volumes) < 600:
-        return near, far
-
-    def end(inwards: np.ndarray, limit: float) -> float:
-        spacing = abs(inwards[270] - inwards[20]) / 250
-        strays = np.flatnonzero(abs(np.diff(inwards[:21])) > 100 * spacing)
-        last = inwards[strays[-1] + 1 if len(strays) else 0]
-        return last if abs(limit - last) > 200 * spacing else limit
-
-    low, high = end(volumes, near**3), end(volumes[::-1], far**3)
-    return (near if low == near**3 else float(np.cbrt(low))), (
-        far if high == far**3 else float(np.cbrt(high))
-    )

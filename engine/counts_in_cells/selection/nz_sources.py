@@ -46,7 +46,7 @@ class RedshiftTable:
 
 
 @dataclass(frozen=True)
-class Stated:
+class NzSources:
     """The sources of n(z), and the kind of selection that the user asked for, if any.
 
     The `randoms` are some `with_redshifts`. They and the galaxies have their `fields` numbered from

@@ -12,7 +12,7 @@ from engine.counts_in_cells.selection.distance_steps import sphere_means
 from engine.counts_in_cells.selection.nz_sources import Profile
 from engine.counts_in_cells.selection.slab import FAINTEST, Slab
 from engine.counts_in_cells.selection.trends import CONSTANT, Form, NullTest, Shells
-from engine.counts_in_cells.spheres.jackknife import jackknife_regions
+from engine.counts_in_cells.spheres.jackknife import regions_of
 from engine.errors import InputError
 from engine.estimates import Estimate, jackknife_error
 
@@ -32,12 +32,12 @@ class Knowledge:
     """
 
     profiles: Sequence[Profile]
-    asked: str | None = None
-    least: Form = CONSTANT
-    volume_limited: bool = False
-    shuffled: bool = False
-    quiet: bool = False
-    amplitude: float | None = None
+    asked: str | None
+    least: Form
+    volume_limited: bool
+    shuffled: bool
+    quiet: bool
+    amplitude: float | None
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,7 @@ class _Evidence:
     def _spheres(self) -> tuple[Slab, list[tuple[np.ndarray, np.ndarray]]]:
         """A slab of fewer spheres, and at each radius their counts and jackknife regions."""
         slab = self.slab.thinned(_SPHERES)
-        layout = slab.layout
-        regions = [jackknife_regions(layout.centres[c.kept], c.independent) for c in layout.cells]
-        counts = layout.count(self.positions)
-        return slab, [*zip(counts, regions, strict=True)]
+        return slab, [*zip(slab.layout.count(self.positions), regions_of(slab.layout), strict=True)]
 
     def variances(self, density: np.ndarray) -> dict[float, Estimate]:
         """The variance at each radius that is left when this density is divided out."""
@@ -108,9 +105,8 @@ class _Evidence:
             if counts[seen].any() and len(np.unique(regions[seen])) > 1:
                 exposure = (cells.exposure * factors)[seen]
                 tally = Counts(counts[seen], exposure, regions[seen], scatter=cells.scatter)
-                parts = [tally.observed(each).variance for each in range(tally.regions)]
-                error = float(jackknife_error(np.array(parts)))
-                found[cells.radius] = Estimate(tally.observed().variance, error)
+                whole, *parts = (each.variance for each in tally.jackknife)
+                found[cells.radius] = Estimate(whole, float(jackknife_error(np.array(parts))))
         return found
 
     def amplitude(self, density: np.ndarray) -> float:
@@ -169,7 +165,8 @@ def radial_selection(
             "volume-limited with a magnitude cut (--magnitude-cut)"
         )
     levels = np.average(density, axis=1, weights=slab.volumes) if form.own_levels else None
-    return Radial(density, kind, [*profile.used, *verdict], change, levels, amplitude)
+    used = [*profile.used, *verdict]
+    return Radial(density, kind=kind, used=used, change=change, levels=levels, amplitude=amplitude)
 
 
 def _judged(

@@ -107,7 +107,7 @@ class NullTest:
         misfit, terms = self.misfit(form)
         return float(special.chdtrc(self.shells.counts.size - terms, misfit))
 
-    def best_form(self, least: Form = CONSTANT) -> tuple[Form, float]:
+    def best_form(self, least: Form) -> tuple[Form, float]:
         """The trend that best repays its terms, and the chance that none is needed beyond `least`.
 
         That is the smallest probability, among the forms, of so large a fall in chi^2.

@@ -51,9 +51,8 @@ def count_in_spheres(
     )
     for first in range(0, len(radii), _RADII_AT_ONCE):
         rows = slice(first, first + _RADII_AT_ONCE)
-        _count_all(
-            index, spheres, tuple(float(radius) ** 2 for radius in radii[rows]), counts[rows]
-        )
+        limits = tuple(float(radius) ** 2 for radius in radii[rows])
+        _count_all(index, spheres, limits, counts[rows])
     return counts
 
 
@@ -69,20 +68,12 @@ def _wrapped(positions: np.ndarray, box: float) -> np.ndarray:
 def _count_all(
     index: Columns, spheres: Columns, limits: tuple[float, ...], counts: np.ndarray
 ) -> None:
+    """Fill `counts` (limits, C) with the points within each of some squared radii."""
+    points = index.xyz, index.starts, index.side, index.layers, index.box
+    zeros = (0,) * len(limits)
+
     def count(part: slice) -> None:
-        cells = index.starts, index.side, index.layers, index.box
-        zeros = (0,) * len(limits)
-        _count(
-            index.xyz,
-            *cells,
-            spheres.xyz,
-            spheres.order,
-            part.start,
-            part.stop,
-            limits,
-            zeros,
-            counts,
-        )
+        _count(*points, spheres.xyz, spheres.order, part.start, part.stop, limits, zeros, counts)
 
     spread(count, shares(len(spheres.order), 4 * thread_count()))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.counts_in_cells.directions import tree_of
 from engine.counts_in_cells.pdf.counts import Counts
 from engine.counts_in_cells.spheres.counting import sphere_volume
 from engine.counts_in_cells.spheres.placing import Cells, Layout
@@ -56,19 +57,13 @@ def _members(
 ) -> tuple[np.ndarray, np.ndarray]:
     """About `most` of the points in a sample of the spheres: which sphere each is in (M,), rising,
     and its offset (M, 3) from the centre in radii. Within a sphere they are in random order."""
-    from scipy.spatial import cKDTree
-
     rng, box = np.random.default_rng(0), layout.box
     in_a_sphere = len(points) * sphere_volume(cells.radius) / layout.covered_volume
     thinned = min(in_a_sphere, _POINTS_A_SPHERE)
     points = _some(points, len(points) * thinned / in_a_sphere, rng)
     spheres = min(most / thinned, 4 * cells.independent)  # more would only repeat their pairs
     centres = _some(layout.centres[cells.kept], spheres, rng)
-    # A tiny negative coordinate wraps to the box's side itself, so it is wrapped twice.
-    around, among = (
-        cKDTree(each % box % box if box else each, balanced_tree=False, boxsize=box)
-        for each in (centres, points)
-    )
+    around, among = tree_of(centres, box), tree_of(points, box)
     members = around.sparse_distance_matrix(among, cells.radius, output_type="ndarray")
     members = members[members["v"] > 0]  # a random point may be the centre itself
     members = members[np.argsort(members["i"] * len(points) + members["j"])]
@@ -99,6 +94,5 @@ def _separations(
 
 def _some(points: np.ndarray, count: float, rng: np.random.Generator) -> np.ndarray:
     """Up to `count` of the points, in random order."""
-    return points[rng.choice(len(points), min(int(count), len(points)), replace=False)].astype(
-        float
-    )
+    rows = rng.choice(len(points), min(int(count), len(points)), replace=False)
+    return points[rows].astype(float)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.counts_in_cells.directions import tree_of
 from engine.counts_in_cells.spheres.counting import sphere_volume
 from engine.counts_in_cells.spheres.placing import Cells, Layout
 
@@ -23,9 +24,7 @@ def widening(influence: np.ndarray, regions: np.ndarray, layout: Layout, cells: 
     spheres, but a jackknife sees only the pairs within one region. Here both are summed over the
     pairs that are near, with the spheres gathered into blocks.
     """
-    from scipy.spatial import cKDTree
-
-    box, centres = layout.box, layout.centres[cells.kept]
+    centres = layout.centres[cells.kept]
     volume = cells.kept.mean() * layout.volume
     side = max(2 * cells.radius, np.cbrt(volume / _MOST_BLOCKS))
     indices = np.vstack([regions, ((centres - centres.min(axis=0)) // side).T]).astype(int)
@@ -35,8 +34,7 @@ def widening(influence: np.ndarray, regions: np.ndarray, layout: Layout, cells: 
     middles = np.column_stack([np.bincount(block, each) / members for each in centres.T])
     # Pairs that span more than a region's volume would add mostly noise.
     reach = min(_REACH * side, np.cbrt(volume / (regions.max() + 1) / sphere_volume(1)))
-    tree = cKDTree(middles % box % box if box else middles, boxsize=box)
-    first, second = tree.query_pairs(reach, output_type="ndarray").T
+    first, second = tree_of(middles, layout.box).query_pairs(reach, output_type="ndarray").T
     together = regions[one_member[first]] == regions[one_member[second]]
 
     def over_pairs(values: np.ndarray) -> np.ndarray:
@@ -60,11 +58,15 @@ def jackknife_regions(centres: np.ndarray, independent: float) -> np.ndarray:
         halves = []
         for part in parts:
             axis = centres[part[:: len(part) // 2000 + 1]].var(axis=0).argmax()
-            halves += np.split(
-                part[np.argpartition(centres[part, axis], len(part) // 2)], [len(part) // 2]
-            )
+            middle = len(part) // 2
+            halves += np.split(part[np.argpartition(centres[part, axis], middle)], [middle])
         parts = halves
     labels = np.empty(len(centres), np.int64)
     for label, part in enumerate(parts):
         labels[part] = label
     return labels
+
+
+def regions_of(layout: Layout) -> list[np.ndarray]:
+    """For each radius, the jackknife region (kept,) of each kept sphere."""
+    return [jackknife_regions(layout.centres[each.kept], each.independent) for each in layout.cells]

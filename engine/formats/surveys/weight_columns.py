@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from engine.counts_in_cells.footprint.completeness import Suspect
 from engine.formats.tables.columns import Column, comparable
 
 BOSS_PARTS = ("weightsystot", "weightcp", "weightnoz")
@@ -15,19 +16,35 @@ _COMPLETENESS = re.compile(
 )
 
 
-def is_a_weight(heading: str) -> bool:
+def _is_a_weight(heading: str) -> bool:
     """Whether a column is named like a weight, other than one that only lowers a variance."""
     return bool(_WEIGHT.fullmatch(comparable(heading)))
 
 
-def is_a_completeness(heading: str) -> bool:
+def _is_a_completeness(heading: str) -> bool:
     """Whether a column is named like a completeness."""
     return bool(_COMPLETENESS.fullmatch(comparable(heading)))
 
 
 def may_be_completeness(heading: str, *, has_total: bool) -> bool:
     """Whether a column may say more of the completeness. A total weight holds all other weights."""
-    return is_a_completeness(heading) or (is_a_weight(heading) and not has_total)
+    return _is_a_completeness(heading) or (_is_a_weight(heading) and not has_total)
+
+
+def suspects_among(columns: Mapping[str, np.ndarray]) -> list[Suspect]:
+    """The completeness (N,) that each of a catalogue's other columns may give, by its name."""
+    suspects = []
+    for name, column in columns.items():
+        known = np.isfinite(column) & (column > 0)
+        if not known.any():
+            continue
+        values = np.where(known, column, np.median(column[known]))
+        if _is_a_weight(name):
+            suspects.append(Suspect(f"1/{name}", name, 1 / values))
+        # Some catalogues call their completeness a weight.
+        if _is_a_completeness(name) or (_is_a_weight(name) and values.max() <= 1):
+            suspects.append(Suspect(name, name, values / max(values.max(), 1)))
+    return suspects
 
 
 def boss_weights(parts: Mapping[Column, np.ndarray]) -> tuple[np.ndarray, str]:

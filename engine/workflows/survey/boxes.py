@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from engine.counts_in_cells.sample import Sample, Selection
-from engine.counts_in_cells.spheres.counting import count_in_spheres, sphere_volume
-from engine.counts_in_cells.spheres.placing import Layout, box_layout, default_sphere_count
+from engine.counts_in_cells.spheres.in_a_box import box_layout
+from engine.counts_in_cells.spheres.placing import Layout, SphereRecipe
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.box_filling import extent_of
@@ -54,6 +54,13 @@ def points_of(field: Field, *, velocities: bool = False) -> Particles:
     chunks = list(field.chunks(moving := velocities and field.has_velocities))
     speeds = np.concatenate([np.asarray(chunk.velocities) for chunk in chunks]) if moving else None
     return Particles(np.concatenate([chunk.positions for chunk in chunks]), speeds)
+
+
+def sphere_recipe(settings: SurveySettings, centres: np.ndarray | None) -> SphereRecipe:
+    """The spheres that a study asks for, around any `centres` (C, 3) that it gives."""
+    return SphereRecipe(
+        settings.radii, settings.coverage, settings.seed, count=settings.spheres, centres=centres
+    )
 
 
 @dataclass(frozen=True)
@@ -105,47 +112,31 @@ class Volume:
     @cached_property
     def shortfall(self) -> str | None:
         """Why the points seem not to fill the periodic box, if no randoms explain it."""
-        why = self.box and extent_of(self.points.positions).shortfall(self.box)
-        return (
-            f"{why}; if they are not meant to fill it, give --randoms"
-            if why and self.randoms is None
-            else None
-        )
+        if self.box is None or self.randoms is not None:
+            return None
+        why = extent_of(self.points.positions).shortfall(self.box)
+        return why and f"{why}; if they are not meant to fill it, give --randoms"
+
+    @property
+    def notes(self) -> list[str]:
+        """What plain counts should warn of. A biasing function refuses it."""
+        return [f"{self.shortfall}."] if self.shortfall else []
+
+    @property
+    def spheres(self) -> SphereRecipe:
+        """Which spheres to count in."""
+        return sphere_recipe(self.settings, self.centres)
 
     @cached_property
     def layout(self) -> Layout:
         """The spheres."""
-        settings, low, high = self.settings, np.zeros(3), np.full(3, self.box or 0.0)
-        if self.box is None and self.randoms is not None:
-            low, high = self.randoms.min(axis=0), self.randoms.max(axis=0)
-        volume, centres = float(np.prod(high - low, dtype=float)), self.centres
-        if not volume > 0:
-            raise InputError("the randoms fill no volume")
-        if centres is None:
-            count = settings.spheres or default_sphere_count(volume, min(settings.radii))
-            centres = np.random.default_rng([settings.seed, 4]).uniform(low, high, (count, 3))
-        if self.randoms is not None:
-            self._require_overlap(self.randoms, volume)
-        return box_layout(
-            centres, settings.radii, volume, self.box, self.randoms, settings.coverage
-        )
+        return box_layout(self.points.positions, self.box, self.randoms, self.spheres)
 
-    def _require_overlap(self, randoms: np.ndarray, volume: float) -> None:
-        reach = min(
-            np.cbrt(10 * volume / len(randoms) / sphere_volume(1)), 0.49 * (self.box or np.inf)
-        )
-        sample = self.points.positions[:: self.points.count // 5000 + 1]
-        if (inside := np.mean(count_in_spheres(randoms, sample, [reach], self.box) > 0)) < 0.97:
-            raise InputError(
-                f"only {inside:.0%} of the points lie among the randoms; check that both cover the "
-                "same volume and have the same gaps, in the same units"
-            )
-
-    def sample(self, positions: np.ndarray | None = None) -> Sample:
-        """The points, or the same points at other positions, with the spheres."""
-        positions = self.points.positions if positions is None else positions
+    def sample(self, positions: np.ndarray) -> Sample:
+        """The points, at these `positions` (N, 3) in real or redshift space, with the spheres."""
         density = len(positions) / self.layout.covered_volume
-        return Sample(positions, self.layout, Selection(len(positions), density, self.redshift))
+        selection = Selection(len(positions), number_density=density, redshift=self.redshift)
+        return Sample(positions, self.layout, selection)
 
 
 def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
@@ -175,8 +166,4 @@ def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
         points = points_of(field, velocities=moving)
         volume = Volume(points, box, known.redshift or 0.0, settings, randoms, centres)
         volume.layout  # noqa: B018  (so that its refusals name the file)
-    return (
-        volume,
-        agreed_cosmology(settings.cosmology.stated, [source]),
-        [*notes, *points.notes],
-    )
+    return volume, agreed_cosmology(settings.cosmology.stated, [source]), [*notes, *points.notes]

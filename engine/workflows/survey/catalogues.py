@@ -1,13 +1,9 @@
 """Reading a study's catalogues on the sky: its galaxies, randoms, centres and mocks."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
-from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.catalogue.galaxies import Galaxies
+from engine.counts_in_cells.catalogue.galaxies import Galaxies, comoving_positions, joined
 from engine.errors import InputError, concerning
 from engine.formats.source import reading
 from engine.formats.surveys.galaxies import is_on_the_sky, read_galaxies, read_randoms
@@ -20,39 +16,6 @@ from engine.workflows.survey.observations import Observations
 from engine.workflows.survey.schema import Survey
 
 _LEAST_MOCKS = 5
-_NEUTRAL = {"weights": 1.0, "zwarn": 0.0, "fields": 0.0}  # for a file that lacks the column
-
-
-def _joined(catalogues: Sequence[Galaxies]) -> Galaxies:
-    """Several files as one catalogue, in which no two of them share a field."""
-    if len(catalogues) == 1:
-        return catalogues[0]
-    arrays: dict[str, Any] = {}
-    for name in {name for each in catalogues for name in each.arrays}:
-        held = [each.arrays.get(name) for each in catalogues]
-        if name in ("flags", "k_correction") and any(values is None for values in held):
-            raise InputError(
-                f"only some of the catalogues have a column of {name}; give them all one"
-            )
-        if name != "absolute" or all(values is not None for values in held):
-            arrays[name] = np.concatenate(
-                [
-                    np.full(len(each), _NEUTRAL.get(name, np.nan)) if values is None else values
-                    for each, values in zip(catalogues, held, strict=True)
-                ]
-            )
-    if len({each.good_flags for each in catalogues}) > 1:
-        raise InputError("the catalogues' flags are on different scales; cut each on its own first")
-    files = np.repeat(range(len(catalogues)), [*map(len, catalogues)])
-    own = np.unique(arrays["fields"], return_inverse=True)[1] if "fields" in arrays else 0
-    arrays["fields"] = files * (np.max(own) + 1) + own
-    shared = [name for name in catalogues[0].columns if all(name in c.columns for c in catalogues)]
-    return Galaxies(
-        **arrays,
-        good_flags=catalogues[0].good_flags,
-        columns={name: np.concatenate([c.columns[name] for c in catalogues]) for name in shared},
-        weights_from=" or ".join(dict.fromkeys(filter(None, (c.weights_from for c in catalogues)))),
-    )
 
 
 def _columns_of(study: Survey, table: SourceTable) -> Choice:
@@ -83,15 +46,14 @@ def _randoms(study: Survey) -> Galaxies | None:
         read_randoms(study.resolve(t.path), _columns_of(study, t), t.dataset, with_redshifts=needed)
         for t in survey.randoms
     ]
-    return _joined(files) if files else None
+    return joined(files) if files else None
 
 
 def _centres(study: Survey, table: SourceTable, cosmology: Cosmology) -> np.ndarray:
     path, columns = study.resolve(table.path), _columns_of(study, table)
     if not is_on_the_sky(path, columns, table.dataset):
         return points_of(open_cartesian(study, table, None).field()).positions.astype(float)
-    given = read_galaxies(path, columns, table.dataset)
-    return given.directions * comoving_distance(given.redshift, cosmology)[:, None]
+    return comoving_positions(read_galaxies(path, columns, table.dataset), cosmology)
 
 
 def _mocks(study: Survey) -> list[tuple[Galaxies, Galaxies]]:
@@ -138,5 +100,5 @@ def open_observations(study: Survey, cosmology: Cosmology) -> Observations:
     centres = _centres(study, survey.centres, cosmology) if survey.centres else None
     with concerning(paths[0]):
         return Observations(
-            _joined(catalogues), randoms, settings, cosmology, study.resolve, centres, mocks
+            joined(catalogues), randoms, settings, cosmology, study.resolve, centres, mocks
         )

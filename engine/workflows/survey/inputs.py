@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from engine.cosmology.theory import Theory
 from engine.counts_in_cells.pdf import distribution
 from engine.counts_in_cells.pdf.distribution import Distribution
-from engine.data import Field, Mesh, Modes
+from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError
 from engine.formats.functions.spectra import has_two_columns, read_two_columns
 from engine.formats.source import agreed_cosmology, reading
@@ -29,9 +29,14 @@ class MatterBox:
     stated_sampled: bool | None = None
 
     @property
+    def particles(self) -> Particles | Snapshot | None:
+        """The field, unless it is on a mesh."""
+        return None if isinstance(self.field, Mesh | Modes) else self.field
+
+    @property
     def sampled(self) -> bool:
         """Whether it is a random sample of particles."""
-        if isinstance(self.field, Mesh | Modes) or self.stated_sampled is None:
+        if self.particles is None or self.stated_sampled is None:
             return is_sampled(self.field)
         return self.stated_sampled
 
@@ -51,6 +56,32 @@ class Inputs:
     def settings(self) -> SurveySettings:
         """The study's."""
         return self.subject.settings
+
+    @property
+    def volume(self) -> Volume | None:
+        """The subject, unless it is on the sky."""
+        return self.subject if isinstance(self.subject, Volume) else None
+
+    @property
+    def is_distorted(self) -> bool:
+        """Whether the galaxies are analysed in redshift space."""
+        return not self.volume or self.settings.space == "redshift"
+
+    @property
+    def is_moved(self) -> bool:
+        """Whether a box's points are to be moved into redshift space by their velocities."""
+        return self.volume is not None and self.is_distorted and self.volume.points.has_velocities
+
+    @property
+    def is_undated(self) -> bool:
+        """Whether the galaxies are in a box whose redshift nothing states."""
+        return self.volume is not None and self.settings.redshift is None
+
+    @property
+    def has_fixed_matter(self) -> bool:
+        """Whether the matter is given in a form that cannot be moved into redshift space."""
+        moving = all(each.particles and each.particles.has_velocities for each in self.boxes)
+        return bool(self.settings.matter.variance or self.tables) or not moving
 
 
 def open_survey(study: Survey) -> Inputs:

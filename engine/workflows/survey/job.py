@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from engine.counts_in_cells.mocks.vipers import MockRecipe
 from engine.runtime.parallel import Progress
 from engine.workflows.job import Job
 from engine.workflows.survey.inputs import open_survey
-from engine.workflows.survey.mocks import MockRecipe, make_mocks
+from engine.workflows.survey.mocks import make_mocks
 from engine.workflows.survey.result import SurveyResult
 from engine.workflows.survey.run import measure_biasing
 from engine.workflows.survey.schema import Survey

@@ -1,6 +1,7 @@
 """What a survey's jobs return. Field names are the keys of the JSON."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -51,4 +52,13 @@ class CountsResult:
 
     cells: list[CellCounts]
     samples: list[Selection]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class MockReport:
+    """The study that was written, and how many pairs it has."""
+
+    study: Path
+    pairs: int
     warnings: list[str]

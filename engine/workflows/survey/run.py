@@ -1,147 +1,57 @@
-"""Counts in cells and biasing functions, for a study's inputs."""
+"""Counts in cells and biasing functions, for every sample and radius of a study."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from engine.counts_in_cells.biasing.measurement import Matter
-from engine.counts_in_cells.biasing.results import CellBias, Moments
+from engine.counts_in_cells.biasing.from_a_sample import analysis_of, count_mocks
+from engine.counts_in_cells.biasing.measurement import Analysis
+from engine.counts_in_cells.biasing.results import CellBias, rescaled, with_real_space
+from engine.counts_in_cells.pdf.matter import Epoch
 from engine.counts_in_cells.sample import Sample, Selection
-from engine.data import Particles, Snapshot
+from engine.counts_in_cells.spheres.placing import require_room
 from engine.errors import InputError, concerning
 from engine.runtime.parallel import Progress, silent
-from engine.tracers.redshift_space import in_redshift_space
-from engine.workflows.survey import matter
-from engine.workflows.survey.analysis import (
-    analyse_samples,
-    require_room,
-    rescaled,
+from engine.workflows.survey.boxes import Volume
+from engine.workflows.survey.inputs import Inputs
+from engine.workflows.survey.matter import matter_source
+from engine.workflows.survey.notes import (
+    assumption_notes,
+    distance_notes,
+    estimator_notes,
     selection_notes,
 )
-from engine.workflows.survey.boxes import Volume
-from engine.workflows.survey.cuts import grid_of
-from engine.workflows.survey.inputs import Inputs, MatterBox
 from engine.workflows.survey.result import CellCounts, CountsResult, SurveyResult
-
-
-def _is_moved(inputs: Inputs) -> bool:
-    """Whether a box's points are to be moved into redshift space."""
-    subject = inputs.subject
-    return (
-        isinstance(subject, Volume)
-        and inputs.settings.space == "redshift"
-        and subject.points.has_velocities
-    )
-
-
-def _makers(
-    inputs: Inputs, *, moved: bool, quiet: bool = False
-) -> list[tuple[str, Callable[[], Sample]]]:
-    subject = inputs.subject
-    if isinstance(subject, Volume):
-        cosmology = inputs.theory.cosmology
-        positions = (
-            in_redshift_space(subject.points, subject.redshift, cosmology) if moved else None
-        )
-        return [("", partial(subject.sample, positions))]
-    return [
-        (cuts.label, partial(subject.sample, cuts, quiet=quiet))
-        for cuts in grid_of(subject.edges, inputs.settings)
-    ]
 
 
 def count_cells(inputs: Inputs) -> CountsResult:
     """The distribution of counts in the spheres that are covered well enough."""
     rows, selections = [], []
     with concerning(inputs.label):
-        for _, make in _makers(inputs, moved=_is_moved(inputs), quiet=True):
+        for _, make in _samples(inputs, distorted=inputs.is_distorted, quiet=True):
             sample = make()
-            selections.append(chosen := sample.selection)
-            for index, counts in enumerate(sample.layout.count(sample.positions)):
-                require_room(sample, index, inputs.settings, for_a_pdf=False)
-                cells = sample.layout.cells[index]
-                rows.append(
-                    CellCounts(
-                        cells.radius,
-                        counts.mean(),
-                        np.bincount(counts),
-                        len(counts),
-                        cells.independent,
-                        chosen.z_range,
-                        chosen.magnitude_cut,
-                        chosen.bright_limit,
-                        chosen.ranges,
-                    )
+            selections.append(sample.selection)
+            for cells, counts in zip(sample.layout.cells, sample.counts, strict=True):
+                require_room(sample.layout, cells, inputs.subject.spheres, for_a_pdf=False)
+                row = CellCounts(
+                    radius=cells.radius,
+                    mean=counts.mean(),
+                    histogram=np.bincount(counts),
+                    spheres=len(counts),
+                    independent=cells.independent,
+                    z_range=sample.selection.z_range,
+                    magnitude_cut=sample.selection.magnitude_cut,
+                    bright_limit=sample.selection.bright_limit,
+                    ranges=sample.selection.ranges,
                 )
-    notes = [
-        *inputs.notes,
-        *_subject_notes(inputs),
-        *_distance_notes(inputs),
-        *dict.fromkeys(selection_notes(selections)),
-    ]
-    return CountsResult(rows, selections, notes)
-
-
-def _subject_notes(inputs: Inputs) -> list[str]:
-    subject = inputs.subject
-    if not isinstance(subject, Volume):
-        return subject.notes
-    return [f"{subject.shortfall}."] if subject.shortfall else []
-
-
-def _distance_notes(inputs: Inputs) -> list[str]:
-    needs_distances = not isinstance(inputs.subject, Volume) or _is_moved(inputs)
-    theory = replace(inputs.theory, assumed=tuple({"omega_m"} & set(inputs.theory.assumed)))
-    return theory.notes if needs_distances else []
-
-
-def _analyse(
-    inputs: Inputs, progress: Progress, *, distorted: bool
-) -> tuple[list[CellBias], list[Selection], list[str]]:
-    settings, table = inputs.settings, inputs.settings.matter
-
-    @cache
-    def from_theory(redshift: float) -> list[Matter]:
-        epoch = matter.Epoch(inputs.theory, redshift, distorted)
-        if table.model == "simulation":
-            return matter.simulated(settings.radii, epoch, settings.seed)
-        return [Matter(pdf) for pdf in inputs.tables] or matter.modelled(
-            table, settings.radii, epoch
-        )
-
-    def matter_of(
-        sample: Sample, counts: Sequence[np.ndarray], regions: Sequence[np.ndarray]
-    ) -> list[matter.MatterInSpheres]:
-        redshift = round(sample.selection.redshift, 2)
-        if not inputs.boxes:
-            return [matter.MatterInSpheres(each) for each in from_theory(redshift)]
-        if isinstance(inputs.subject, Volume) and settings.redshift is None and not redshift:
-            redshift = inputs.boxes[0].redshift or 0.0
-        epoch = matter.Epoch(inputs.theory, redshift, distorted)
-        return matter.of_a_box(inputs.boxes, epoch, settings.seed, sample, counts, regions)
-
-    return analyse_samples(
-        _makers(inputs, moved=distorted and _is_moved(inputs)), matter_of, settings, progress
-    )
-
-
-def _can_move(given: MatterBox) -> bool:
-    field = given.field
-    return isinstance(field, Particles | Snapshot) and field.has_velocities
-
-
-def _with_real_space(distorted: CellBias, real: CellBias) -> CellBias:
-    shift = {
-        name: getattr(distorted, name).value - getattr(real, name).value
-        for name in ("b_hat", "nonlinearity")
-    }
-    return replace(
-        distorted,
-        real_space=Moments(real.delta_max, real.b_hat, real.nonlinearity),
-        redshift_space_shift=shift,
-    )
+                rows.append(row)
+    notes = [*inputs.notes, *inputs.subject.notes, *distance_notes(inputs)]
+    notes += dict.fromkeys(selection_notes(selections))
+    return CountsResult(cells=rows, samples=selections, warnings=notes)
 
 
 def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult:
@@ -149,71 +59,105 @@ def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult
 
     A box that is moved into redshift space is analysed in real space too, if its matter can be.
     """
-    settings, theory, table = inputs.settings, inputs.theory, inputs.settings.matter
-    distorted = not isinstance(inputs.subject, Volume) or settings.space == "redshift"
-    fixed = bool(table.variance or inputs.tables) or not all(map(_can_move, inputs.boxes))
+    settings, theory, matter = inputs.settings, inputs.theory, inputs.settings.matter
     with concerning(inputs.label):
-        if isinstance(inputs.subject, Volume) and inputs.subject.shortfall:
-            raise InputError(inputs.subject.shortfall)
-        if _is_moved(inputs) and inputs.boxes and fixed:
+        if inputs.volume and inputs.volume.shortfall:
+            raise InputError(inputs.volume.shortfall)
+        if inputs.is_moved and inputs.boxes and inputs.has_fixed_matter:
             raise InputError(
                 "is moved into redshift space, but its matter has no velocities to follow it"
             )
-        results, selections, notes = _analyse(inputs, progress, distorted=distorted)
-        if (
-            _is_moved(inputs)
-            and not fixed
-            and not (theory.table and not table.source and table.model != "simulation")
-        ):
-            real, _, _ = _analyse(inputs, progress, distorted=False)
-            results = [*map(_with_real_space, results, real)]
+        analyses, selections, refusals = _analyses(inputs, progress, distorted=inputs.is_distorted)
+        results = _results(analyses, settings.delta_max, progress)
+        # A model in real space needs halofit, which a table of the linear spectrum cannot give.
+        lacks_halofit = theory.table and not matter.source and matter.model != "simulation"
+        if inputs.is_moved and not (inputs.has_fixed_matter or lacks_halofit):
+            analyses, _, _ = _analyses(inputs, progress, distorted=False)
+            real = _results(analyses, settings.delta_max, progress)
+            results = [*map(with_real_space, results, real)]
     if settings.rescale_sigma8:
-        sigma8 = theory.power.sigma8
-        results = [rescaled(each, sigma8, settings.rescale_sigma8) for each in results]
-    source = "file" if table.source else table.model or "default"
-    notes = [
-        *inputs.notes,
-        *_subject_notes(inputs),
-        *_assumptions(inputs, distorted=distorted, fixed=fixed),
-        *notes,
-    ]
-    space = "redshift" if distorted else "real"
+        results = [rescaled(each, theory.power.sigma8, settings.rescale_sigma8) for each in results]
+    notes = [*inputs.notes, *inputs.subject.notes, *assumption_notes(inputs)]
+    notes += [f"Left out, {refusal}." for refusal in refusals]
+    notes += dict.fromkeys(selection_notes(selections))
+    notes += dict.fromkeys(estimator_notes(results, settings.estimator))
     return SurveyResult(
-        results,
-        selections,
-        settings.estimator,
-        source,
-        space,
-        theory.cosmology,
-        settings.seed,
-        notes,
+        results=results,
+        samples=selections,
+        estimator=settings.estimator,
+        matter="file" if matter.source else matter.model or "default",
+        space="redshift" if inputs.is_distorted else "real",
+        cosmology=theory.cosmology,
+        seed=settings.seed,
+        warnings=notes,
     )
 
 
-def _assumptions(inputs: Inputs, *, distorted: bool, fixed: bool) -> Iterator[str]:
-    settings, subject = inputs.settings, inputs.subject
-    from_cosmology = not (settings.matter.source or settings.matter.variance)
-    yield from (
-        inputs.theory.notes
-        if from_cosmology or settings.rescale_sigma8
-        else _distance_notes(inputs)
-    )
-    if (
-        isinstance(subject, Volume)
-        and from_cosmology
-        and settings.redshift is None
-        and not subject.redshift
-    ):
-        yield "The matter is modelled at z = 0; give --redshift if the box is earlier."
-    if isinstance(subject, Volume) and distorted and not _is_moved(inputs):
-        yield "The points have no velocities, so they are taken to be in redshift space already."
-    for given in inputs.boxes:
-        if isinstance(given.field, Particles | Snapshot) and given.stated_sampled is None:
-            kind = (
-                "a random sample, whose shot noise is removed"
-                if given.sampled
-                else "a whole simulation, with no shot noise"
-            )
-            yield f"The matter's {given.field.count} particles are taken to be {kind}."
-    if distorted and fixed:
-        yield "The matter is used as given, so it must be that of redshift space."
+def _samples(
+    inputs: Inputs, *, distorted: bool, quiet: bool = False
+) -> list[tuple[str, Callable[[], Sample]]]:
+    """Each sample's label, and a function that makes it, so that only one is held at a time."""
+    subject = inputs.subject
+    if isinstance(subject, Volume):
+        epoch = Epoch(inputs.theory.cosmology, subject.redshift, distorted)
+        return [("", partial(subject.sample, epoch.positions(subject.points)))]
+    return [(cuts.label, partial(subject.sample, cuts, quiet=quiet)) for cuts in subject.grid]
+
+
+def _analyses(
+    inputs: Inputs, progress: Progress, *, distorted: bool
+) -> tuple[list[tuple[Selection, Analysis]], list[Selection], list[str]]:
+    """Count every sample, and return the analyses, the samples' selections and any refusals.
+
+    In a grid, a sample or radius that cannot be analysed is left out with the reason.
+    """
+    samples = _samples(inputs, distorted=distorted)
+    matter_of = matter_source(inputs, distorted=distorted)
+    estimator, dispersion = inputs.settings.estimator, inputs.settings.negative_binomial
+    analyses, selections, refusals = [], [], []
+
+    @contextmanager
+    def left_out_if_refused(label: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if len(samples) == 1:
+                raise
+            refusals.append(f"{label}: {error}")
+
+    for done, (label, make) in enumerate(samples):
+        progress("Counting", done, len(samples))
+        with left_out_if_refused(label):
+            sample = make()
+            layout, spheres = sample.layout, inputs.subject.spheres
+            require_room(layout, layout.cells[np.argmin(layout.radii)], spheres, for_a_pdf=True)
+            matters, mocks = matter_of(sample), count_mocks(sample, dispersion)
+            selections.append(sample.selection)
+            for index, matter in enumerate(matters):
+                with left_out_if_refused(label):
+                    require_room(layout, layout.cells[index], spheres, for_a_pdf=True)
+                    analysis = analysis_of(sample, index, matter, mocks, estimator, dispersion)
+                    analyses.append((sample.selection, analysis))
+    progress("Counting", len(samples), len(samples))
+    if not analyses:
+        raise InputError(f"no sample can be analysed; {refusals[0]}")
+    return analyses, selections, refusals
+
+
+def _results(
+    analyses: Sequence[tuple[Selection, Analysis]], delta_max: float | None, progress: Progress
+) -> list[CellBias]:
+    """Each analysis's result.
+
+    The samples share the smallest delta_MAX at each radius, and are also quoted at the largest.
+    """
+    limits, results = defaultdict(list), []
+    with threadpool_limits(1):
+        for _, analysis in analyses:
+            limits[analysis.cells.radius].append(delta_max or analysis.largest_trusted_delta())
+        for done, (selection, analysis) in enumerate(analyses):
+            progress("Inverting", done, len(analyses))
+            shared = limits[analysis.cells.radius]
+            results.append(analysis.result(selection, min(shared), max(shared)))
+    progress("Inverting", len(analyses), len(analyses))
+    return results

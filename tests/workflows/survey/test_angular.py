@@ -5,10 +5,10 @@ import pytest
 
 from engine.counts_in_cells.directions import directions_of
 from engine.counts_in_cells.footprint.mapping import map_footprint
+from engine.counts_in_cells.footprint.mask_roles import interpret_masks
 from engine.counts_in_cells.footprint.masks import completeness_of, inside_masks, rectangles_mask
 from engine.errors import InputError
 from engine.formats.surveys.masks import read_mask
-from engine.workflows.survey.angular import angular_completeness
 from tests.support.mask_files import pixel_centres, rectangle, write_polygons, write_table
 
 FIELD = (-16, 16, -12, 12)
@@ -97,6 +97,11 @@ MAPS = {
     "one cause, and both": (both, [(halves, 1), (both, 1)]),
     "two causes of one pattern": (lambda *sky: bands(*sky) ** 2, [(bands, 1), (bands, 1)]),
 }
+
+
+def angular_completeness(masks, vetoes, *arguments, **keys):
+    files = [{str(path): read_mask(path) for path in paths} for paths in (masks, vetoes)]
+    return interpret_masks(*files, *arguments, **keys)
 
 
 def map_error(case, rng, sky, probes, folder):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from astropy.table import Table, vstack
 
+from engine.counts_in_cells.catalogue.cleaning import usable
 from engine.counts_in_cells.catalogue.galaxies import Galaxies
 from engine.counts_in_cells.selection.radial import _change
 from engine.formats.surveys.galaxies import read_galaxies
-from engine.workflows.survey.cuts import usable
 from tests.support.sky_survey import FIELD, Z_RANGE, dip, distance, uniform
 
 QUICK = "--z-range", *Z_RANGE, "--radius", 6, "--spheres", 1000

@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,7 @@ def read_mask(path: Path) -> MaskFile:
                 "is not a mask: mangle polygons under their headings, DS9 regions in UTF-8 text, "
                 "or a FITS table of HEALPix pixels with NSIDE and ORDERING"
             )
-        return found[1]()
+        return replace(found[1](), name=path.name)
 
 
 def read_masks(paths: Sequence[Path]) -> list[Mask]:
