@@ -35,14 +35,15 @@ class Key:
 
     help: str
     option: str = ""
-    typed: object = None
+    typed: Any = None
     parse: Callable[[Any], object] | None = None
     describes: tuple[str, ...] = ()
+    required: bool = False
 
 
 def key(default: Value, help: str, **offered: Any) -> Value:  # noqa: A002
     """A field that commands may offer as an option. `offered` holds the rest of its `Key`."""
-    metadata = {Key: Key(help, **offered)}
+    metadata = {Key: Key(help, required=default is REQUIRED, **offered)}
     if isinstance(default, list | dict):
         return field(default_factory=default.copy, metadata=metadata)  # type: ignore[return-value]
     return field(default=default, metadata=metadata)

@@ -13,7 +13,7 @@ import typer
 
 import biastui
 from biastui.cli import cells, demo, files, halos, harness, look, power, simulate, study, theory
-from biastui.cli.groups import grouped
+from biastui.cli.declared import with_options
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -27,12 +27,12 @@ for command in (
     study.fit,
     power.power,
 ):
-    app.command()(grouped(command))
+    app.command()(with_options(command))
 app.add_typer(theory.app, name="theory")
 app.add_typer(cells.app, name="cells")
 app.add_typer(halos.app, name="halos")
 for command in (look.tui, look.report, harness.verify, harness.compare):
-    app.command()(grouped(command))
+    app.command()(with_options(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -68,7 +68,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # or a fifth of start-up is spent searching imports for garbage
     atexit.register(gc.freeze)  # and as much again on the way out
     if len(sys.argv) == 1 and look.has_terminal():  # sooner than by way of the parser
-        return look.tui()
+        return look.open_interface()
     try:
         return app(prog_name="biastui")
     except SystemExit as stop:

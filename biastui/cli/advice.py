@@ -1,28 +1,20 @@
 """The engine's messages, made to name only what the running command offers."""
 
 import re
+from collections.abc import Collection
 
-from biastui.cli.file_keys import EVERY_KEY, TABLE_KEYS, FileKeys
-from biastui.cli.groups import Invocation
+from biastui.cli.declared import Invocation, options_of
+from biastui.cli.file_keys import TABLE_KEYS, FileKeys
+from engine.formats.keys import EVERY_KEY, SourceKeys, keys_describing
+from engine.workflows.halos.schema import HaloSettings
+from engine.workflows.suite.schema import SuiteSettings
+from engine.workflows.survey.schema import MatterTable, SurveySettings, SurveyTable
 
 _OPTION = r"--[a-z][a-z0-9-]*"
-_ADVICE = re.compile(
+_ADVICE = (
     rf"`(?P<key>[\w.]+)`(?: \((?P<beside>{_OPTION})(?P<example>[^()]*)\))?"
     rf"|(?<![^\s(])(?P<alone>{_OPTION})"
 )
-_STUDY_KEYS = {  # the options whose keys are spelled otherwise
-    "--type": "types",
-    "--rectangle": "rectangles",
-    "--radius": "radii",
-    "--cutoff": "cutoffs",
-    "--z-range": "redshift_edges",
-    "--weight": "weights",
-    "--mass-edge": "mass_edges",
-    "--cell-size": "cell_sizes",
-    "--magnitude-bin": "magnitude_bins",
-    "--range": "ranges",
-    "--magnitude-cut": "magnitude_cuts",
-}
 
 
 def fitted(message: str, invocation: Invocation) -> str:
@@ -35,9 +27,9 @@ def fitted(message: str, invocation: Invocation) -> str:
     def reworded(found: re.Match[str]) -> str:
         option = found["beside"] or found["alone"]
         key = found["key"] or _key_of(option)
-        if key in ("centred", "order") and role and takes <= set(TABLE_KEYS):
-            return f"`{key}` (--{key})"  # a table does not fit the mesh that this describes
         if role and key in EVERY_KEY and key not in takes:
+            if option is None and _is_of_the_mesh(key, takes):
+                return f"`{key}` ({options_of(SourceKeys)[key].option})"
             own = f"--key {role}.{key}=..."
             return f"`{key}` ({own})" if found["key"] else own
         if option is None or option in invocation.options:
@@ -45,19 +37,34 @@ def fitted(message: str, invocation: Invocation) -> str:
         example = (found["example"] or "").strip()
         return f"`{key}` ({example})" if example else f"`{key}`"
 
-    return _ADVICE.sub(reworded, message)
+    return re.sub(_ADVICE, reworded, message)
+
+
+def _is_of_the_mesh(key: str, takes: Collection[str]) -> bool:
+    """Whether a key in a message about a table must be that of a mesh which it is compared with."""
+    return set(takes) <= set(TABLE_KEYS) and key not in keys_describing("halos", "snapshot")
 
 
 def _key_of(option: str) -> str:
-    name = option.removeprefix("--").replace("matter-", "matter.").replace("-", "_")
-    return _STUDY_KEYS.get(option, name)
+    """The key of a study that an option stands for."""
+    for table in (
+        SourceKeys,
+        SuiteSettings,
+        HaloSettings,
+        SurveySettings,
+        SurveyTable,
+        MatterTable,
+    ):
+        for name, key in options_of(table).items():
+            if option in key.option.split("/"):
+                return f"matter.{name}" if table is MatterTable else name
+    return option.removeprefix("--").replace("-", "_")
 
 
-def _file_of(message: str, invocation: Invocation) -> tuple[str, set[str]]:
+def _file_of(message: str, invocation: Invocation) -> tuple[str, Collection[str]]:
     """The role of the file that a message starts with, and the plain options that describe it."""
     for keys in (each for each in invocation.groups if isinstance(each, FileKeys)):
         for path in sorted(keys.described, key=len, reverse=True):
             if message.startswith(path):
-                role, takes = keys.described[path]
-                return role, set(takes)
-    return "", set()
+                return keys.described[path]
+    return "", ()

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.file_keys import FileKeys
-from biastui.cli.job import perform
+from biastui.cli.declared import Given, options_of
+from biastui.cli.file_keys import Files
+from biastui.cli.running import Computing, Quick
 from engine.runtime.parallel import Progress
+from engine.workflows.survey.schema import SurveyTable
+
+if TYPE_CHECKING:
+    from engine.workflows.tools.init.draft import Draft
+    from engine.workflows.tools.inspection.result import Inspection
 
 
 def inspect(
@@ -23,27 +29,20 @@ def inspect(
     omega_m: Annotated[float | None, Option(help="Matter density, to infer units by.")] = None,
     h: Annotated[float | None, Option("--h", help="H0 in 100 km/s/Mpc.")] = None,
     *,
-    keys: FileKeys,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    keys: Files,
+    run: Computing,
 ) -> None:
     """Say what a file holds, where its units come from, and anything suspicious."""
+    from biastui.present.tools.inspection import inspection_tables
 
-    def work(progress: Progress) -> Any:
+    def work(progress: Progress) -> "Inspection":
         keys.require_roles("file")
         stated = keys.describe("file", file) | {"omega_m": omega_m, "h": h}
         return biastui.inspect(
-            progress=progress, everything=everything, box=box, redshift=redshift, **stated
+            file, progress, everything=everything, box=box, redshift=redshift, **stated
         )
 
-    from biastui.present.tools.inspection import inspection_tables
-
-    perform(
-        work,
-        inspection_tables,
-        as_json=json,
-        threads=threads,
-    )
+    run.perform(work, inspection_tables)
 
 
 def init(
@@ -55,41 +54,40 @@ def init(
     ] = None,
     initial: Annotated[str | None, Option(help="The initial conditions, likewise.")] = None,
     halos: Annotated[str | None, Option(help="The halo catalogues, likewise.")] = None,
-    randoms: Annotated[list[Path] | None, Option(help="A survey's randoms. Repeatable.")] = None,
-    mask: Annotated[list[Path] | None, Option(help="A survey's mask. Repeatable.")] = None,
-    veto: Annotated[list[Path] | None, Option(help="Holes in a survey. Repeatable.")] = None,
-    rectangle: options.Rectangles = None,
+    *,
+    footprint: Annotated[
+        Given, options_of(SurveyTable, only=["randoms", "mask", "veto", "rectangles"])
+    ],
     out: Annotated[Path, Option(help="The study to write. It must not exist.")] = Path(
         "study.toml"
     ),
     box: options.Box = None,
     redshift: options.Redshift = None,
-    *,
     universe: options.Universe,
-    keys: FileKeys,
-    json: options.Json = False,
+    keys: Files,
+    run: Quick,
 ) -> None:
     """Write a commented study for your files, after checking that the first of them will run.
 
     Quote patterns; {id} or * ranges over the realisations.
     """
 
-    def work(_: Progress) -> Any:
-        stated = keys.describe("", "") | universe.stated | {"path": path, "power": universe.power}
-        patterns = {"matter": matter, "initial": initial, "halos": halos}
-        footprint = {"randoms": randoms or (), "mask": mask or (), "veto": veto or ()}
+    def work(_: Progress) -> "Draft":
         return biastui.init(
+            path,
             out=out,
+            matter=matter,
+            initial=initial,
+            halos=halos,
             box=box,
             redshift=redshift,
-            rectangles=options.rectangles(rectangle),
             sources=keys.assigned,
-            **patterns,
-            **footprint,
-            **stated,
+            **footprint.stated,
+            **universe.stated,
+            **keys.plain(),
         )
 
-    def show(draft: Any) -> Iterator[str]:
+    def show(draft: "Draft") -> Iterator[str]:
         from biastui.present.units import size
 
         yield draft.text
@@ -97,4 +95,4 @@ def init(
             yield f"Measuring a realisation needs about {size(draft.memory)}."
         yield options.next_step(draft.study)
 
-    perform(work, show, as_json=json)
+    run.perform(work, show)

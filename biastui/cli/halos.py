@@ -1,24 +1,25 @@
 """`biastui halos`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
 from biastui.cli import options
-from biastui.cli.file_keys import MATTER_KEYS, TABLE_KEYS, FileKeys
-from biastui.cli.groups import grouped
-from biastui.cli.job import perform
+from biastui.cli.declared import Given, options_of, with_options
+from biastui.cli.file_keys import MATTER_KEYS, TABLE_KEYS, FileKeys, Files
+from biastui.cli.running import Computing, Writing
 from engine.errors import InputError
+from engine.keys import Key
 from engine.runtime.parallel import Progress
+from engine.workflows.halos.schema import HaloSettings, HaloStudy, ModelKeys
 
 if TYPE_CHECKING:
     from engine.formats.source import Source
     from engine.workflows.halos.recipe import HaloRecipe
-    from engine.workflows.halos.results import Population
+    from engine.workflows.halos.results import HaloResult, Population, Prediction
 
 app = Typer(
     help="How many halos a cell of given density holds.",
@@ -31,47 +32,40 @@ Unit = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class ModelOptions:
+class GivenModel(Given):
     """The model of the halos."""
 
-    mass_edge: Annotated[
-        list[str] | None,
-        Option(help="A bin's edge: a mass, inf, or a virial temperature, as 1e4K. Repeatable."),
-    ] = None
-    mu: Annotated[
-        float | None,
-        Option(help="Mean molecular weight for a temperature. Default: 0.6, or 1.22 below 1e4 K."),
-    ] = None
-    mass_function: Annotated[
-        str | None,
-        Option(help="sheth-tormen (default), press-schechter, watson, watson-so, or a table."),
-    ] = None
-    calibration: Annotated[Path | None, Option(help="A calibration from `halos measure`.")] = None
-    beta: Annotated[
-        float | None,
-        Option(help="Saslaw-Hamilton scatter. Default: the calibration's, or Poisson."),
-    ] = None
-    variance_ratio: Annotated[
-        float | None, Option(help="Scatter as variance/mean; below 1 it is binomial.")
-    ] = None
-    evolving_threshold: Annotated[
-        bool, Option("--evolving-threshold", help="Let the threshold 1.686 vary with Omega_m(z).")
-    ] = False
-
     def recipe(
-        self, universe: options.Universe, mass_unit: str, sources: Sequence["Source"] = ()
+        self, universe: options.GivenCosmology, mass_unit: str, sources: Sequence["Source"] = ()
     ) -> "HaloRecipe":
         """The model that these options stand for, in the cosmology that any files state."""
-        from biastui.api.halos import recipe_for, theory_with
+        from engine.formats.source import agreed_cosmology
+        from engine.workflows.halos.recipe import recipe_for
+        from engine.workflows.linear_theory import present_day_theory
 
-        same = asdict(self)
-        edges, theory = same.pop("mass_edge"), theory_with(universe.stated, universe.power, sources)
-        return recipe_for(theory, mass_edges=edges, mass_unit=mass_unit, **same)
+        theory = present_day_theory(agreed_cosmology(universe.parameters, sources), universe.power)
+        return recipe_for(theory, mass_unit=mass_unit, **self.stated)
+
+
+# These take more than a study's keys of the same names: temperatures, and a table's file.
+_NAMED = {
+    "mass_edges": Key(
+        "A bin's edge: a mass, inf, or a virial temperature, as 1e4K. Repeatable.",
+        "--mass-edge",
+        list[str],
+    ),
+    "mass_function": Key(
+        "sheth-tormen (default), press-schechter, watson, watson-so, or a table.",
+        "--mass-function",
+        str,
+    ),
+    "calibration": Key("A calibration from `halos measure`.", "--calibration", Path),
+}
+Model = Annotated[GivenModel, _NAMED | options_of(ModelKeys)]
 
 
 @app.command()
-@grouped
+@with_options
 def predict(
     cell_size: Annotated[float, Option(help="Side of the Eulerian cube, comoving Mpc/h.")],
     mass: Annotated[list[float] | None, Option(help="A halo mass. Repeatable.")] = None,
@@ -84,40 +78,30 @@ def predict(
     ] = None,
     mass_unit: Unit = "Msun/h",
     *,
-    model: ModelOptions,
+    model: Model,
     universe: options.Universe,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    run: Computing,
 ) -> None:
     """The model's abundance of halos in cells of given overdensity."""
+    from biastui.present.halos.tables import prediction_tables
 
-    def work(_: Progress) -> Any:
+    def work(_: Progress) -> "Prediction":
         from engine.workflows.halos.predict import predict_halos
 
         cells = {"masses": mass or (), "deltas": delta or (), "linear_deltas": linear_delta or ()}
         return predict_halos(model.recipe(universe, mass_unit), cell_size, redshift, **cells)
 
-    from biastui.present.halos.tables import prediction_tables
-
-    perform(work, prediction_tables, as_json=json, threads=threads)
+    run.perform(work, prediction_tables)
 
 
 @app.command()
-@grouped
+@with_options
 def measure(
     matter: Annotated[Path, Argument(help="A snapshot or a mesh.")],
     halos: Annotated[
         Path, Argument(help="A table of halos or, with --counts, meshes of counts in cubes.")
     ],
-    cells: Annotated[
-        list[int] | None, Option(help="Cells along the box's side. Repeatable.")
-    ] = None,
-    cell_size: Annotated[
-        list[float] | None, Option(help="Or their side, Mpc/h. Repeatable.")
-    ] = None,
-    mass_edge: Annotated[
-        list[float] | None, Option(help="An edge of the mass bins; may be inf. Repeatable.")
-    ] = None,
+    settings: Annotated[Given, options_of(HaloSettings, but=["power"])],
     mass_unit: Unit = "Msun/h",
     counts: Annotated[
         list[str] | None,
@@ -126,82 +110,58 @@ def measure(
         ),
     ] = None,
     save: Annotated[Path | None, Option(help="Write the calibration here.")] = None,
-    calibration: Annotated[Path | None, Option(help="Score an earlier calibration too.")] = None,
-    sub_cells: Annotated[int | None, Option(help="Sub-cells along a cell. Default: 25.")] = None,
-    mass_function: Annotated[
-        str | None, Option(help="sheth-tormen (default), press-schechter, watson or watson-so.")
-    ] = None,
-    box: options.Box = None,
-    redshift: options.Redshift = None,
     *,
-    described: FileKeys,
+    keys: Files,
     universe: options.Universe,
-    overwrite: options.Overwrite = False,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    run: Writing,
 ) -> None:
     """Measure halo counts against the density, score the models, and calibrate one."""
+    from biastui.present.halos.tables import measurement_tables
 
-    def work(progress: Progress) -> Any:
-        from engine.runtime.outputs import note_inputs, require_writable
+    def work(progress: Progress) -> "HaloResult":
+        from engine.runtime.outputs import require_writable
         from engine.study.validation import settings_of
-        from engine.tracers.samples import mass_label
-        from engine.workflows.halos.schema import HaloSettings, HaloStudy
         from engine.workflows.halos.study import measure_study_halos
 
-        described.require_roles("matter", "halos")
-        tables: dict[str, Any] = {"matter": described.describe("matter", matter, MATTER_KEYS)}
-        if not counts:
-            own = [key for key in TABLE_KEYS if key != "mass_unit"]  # that is of the edges here
-            tables["catalogue"] = described.describe("halos", halos, own)
-        elif len(counts) + 1 != len(mass_edge or ()):
-            raise InputError(
-                "give one more --mass-edge than --counts, so that each mesh has its masses"
-            )
+        keys.require_roles("matter", "halos")
+        stated = settings.stated | universe.study_keys | {"mass_unit": mass_unit}
+        stated["halos"] = {"matter": keys.source("matter", matter, MATTER_KEYS)}
+        if counts:
+            edges = stated.pop("mass_edges", [])
+            stated["halos"]["counts"] = _count_tables(halos, counts, edges, keys)
         else:
-            tables["counts"] = {
-                mass_label(*masses): {
-                    **described.describe("halos", halos, ["order"]),
-                    "dataset": None if name == "-" else name,
-                    "masses": masses,
-                }
-                for name, masses in zip(counts, pairwise(mass_edge or ()), strict=True)
-            }
-        keys = universe.study_keys | {
-            "mass_unit": mass_unit,
-            "calibration": calibration,
-            "sub_cells": sub_cells,
-            "mass_function": mass_function,
-            "box": box,
-            "redshift": redshift,
-            "cells": cells or None,
-            "cell_sizes": cell_size or None,
-            "mass_edges": None if counts else mass_edge or None,
-        }
+            own = [name for name in TABLE_KEYS if name != "mass_unit"]  # That is of the edges here.
+            stated["halos"]["catalogue"] = keys.source("halos", halos, own)
         if save:
-            note_inputs(matter, halos)
             require_writable(save, kind="calibration")
-        result = measure_study_halos(
-            HaloStudy(Path("the options"), settings_of(HaloSettings, keys | {"halos": tables})),
-            progress,
-        )
+        study = HaloStudy(Path("the options"), settings_of(HaloSettings, stated))
+        result = measure_study_halos(study, progress)
         if save:
             result.calibration.save(save)
         return result
 
-    from biastui.present.halos.tables import measurement_tables
+    run.perform(work, measurement_tables)
 
-    perform(
-        work,
-        measurement_tables,
-        as_json=json,
-        overwrite=overwrite,
-        threads=threads,
-    )
+
+def _count_tables(
+    path: Path, datasets: list[str], edges: list[float], keys: FileKeys
+) -> dict[str, dict[str, object]]:
+    """A study's [halos.counts], for one file with a mesh for each mass bin."""
+    from engine.tracers.samples import mass_label
+
+    if len(datasets) + 1 != len(edges):
+        raise InputError(
+            "give one more --mass-edge than --counts, so that each mesh has its masses"
+        )
+    source = keys.source("halos", path, ["order"])
+    return {
+        mass_label(*masses): source | {"dataset": None if name == "-" else name, "masses": masses}
+        for name, masses in zip(datasets, pairwise(edges), strict=True)
+    }
 
 
 @app.command()
-@grouped
+@with_options
 def populate(
     grids: Annotated[
         list[Path], Argument(help="Density grids, one for each redshift: .npy, HDF5 or raw.")
@@ -239,38 +199,29 @@ def populate(
     ] = False,
     mass_unit: Unit = "Msun/h",
     *,
-    model: ModelOptions,
-    described: FileKeys,
+    model: Model,
+    keys: Files,
     universe: options.Universe,
-    overwrite: options.Overwrite = False,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    run: Writing,
 ) -> None:
     """Fill density grids with the halos that they cannot resolve."""
+    from biastui.present.halos.tables import population_tables
 
     def work(progress: Progress) -> "Population":
         from engine.workflows.halos.populate import Request, open_densities, populate_files
 
-        described.require_roles("grid")
-        keys, *_ = [described.describe("grid", path) for path in grids]
+        keys.require_roles("grid")
+        described, *_ = [keys.describe("grid", path) for path in grids]
         densities = open_densities(
             grids,
-            {"holds": holds} | keys,
+            {"holds": holds} | described,
             redshifts=redshift or (),
             cell_size=cell_size,
             box=box,
-            h=universe.h,
+            h=universe.parameters.get("h"),
         )
         recipe = model.recipe(universe, mass_unit, densities.sources)
         request = Request(densities, recipe, output, seed, independent)
         return populate_files(request, out, n_box, progress)
 
-    from biastui.present.halos.tables import population_tables
-
-    perform(
-        work,
-        population_tables,
-        as_json=json,
-        overwrite=overwrite,
-        threads=threads,
-    )
+    run.perform(work, population_tables)

@@ -1,16 +1,18 @@
 """`biastui verify` and `biastui compare`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.running import Quick, Writing
 from engine.errors import InputError
 from engine.runtime.parallel import Progress
+
+if TYPE_CHECKING:
+    from engine.checks.outcome import CheckList, Verification
 
 
 def verify(
@@ -28,28 +30,22 @@ def verify(
     seed: Annotated[int | None, Option(help="Seed of the random fields and chains.")] = None,
     *,
     universe: options.Universe,
-    overwrite: options.Overwrite = False,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    run: Writing,
 ) -> None:
     """Run the physics checks. Exits with 1 if any fails."""
+    from biastui.present.tools.harness import check_list_tables, junit_report, verification_tables
 
-    def work(progress: Progress) -> Any:
-        from biastui.present.tools.harness import junit_report
+    def work(progress: Progress) -> "Verification":
         from engine.checks import verify as checks
-        from engine.checks.outcome import CheckList
         from engine.runtime.atomic import write_text
         from engine.runtime.outputs import require_writable
         from engine.workflows.studies import load_study
 
-        if list_only:
-            return CheckList(checks.PRODUCT_CHECKS, checks.STUDY_CHECKS, [])
         if junit:
             require_writable(junit, kind="junit")
         if study is None:
-            result = checks.verify_product(
-                universe.theory(any_amplitude=True), check or (), seed or 0, progress
-            )
+            theory = universe.theory(any_amplitude=True)
+            result = checks.verify_product(theory, check or (), seed or 0, progress)
         elif str(study) in checks.PRODUCT_CHECKS and not study.exists():
             raise InputError(f"to run one check, write --check {study}")
         else:
@@ -59,12 +55,17 @@ def verify(
             write_text(junit, junit_report(result), "junit")
         return result
 
-    def show(result: Any) -> Iterator[Any]:
-        from biastui.present.tools.harness import check_list_tables, verification_tables
+    if list_only:
+        run.perform(_every_check, check_list_tables)
+    elif not run.perform(work, verification_tables).passed:
+        raise Exit(1)
 
-        return check_list_tables(result) if list_only else verification_tables(result)
 
-    perform(work, show, as_json=json, overwrite=overwrite, threads=threads)
+def _every_check(_: Progress) -> "CheckList":
+    from engine.checks.outcome import CheckList
+    from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
+
+    return CheckList(product=PRODUCT_CHECKS, study=STUDY_CHECKS, warnings=[])
 
 
 def compare(
@@ -75,14 +76,12 @@ def compare(
         float | None,
         Option(help="Allowed relative move. Default: 1e-5. Given alone, errors are ignored."),
     ] = None,
-    json: options.Json = False,
+    *,
+    run: Quick,
 ) -> None:
     """Name what moved between two results. Exits with 1 if anything did."""
-
     from biastui.present.tools.harness import comparison_tables
 
-    perform(
-        lambda _: biastui.compare(a, b, sigma=sigma, rtol=rtol),
-        comparison_tables,
-        as_json=json,
-    )
+    result = run.perform(lambda _: biastui.compare(a, b, sigma=sigma, rtol=rtol), comparison_tables)
+    if not result.passed:
+        raise Exit(1)

@@ -2,15 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from biastui.cli import options
-from biastui.cli.file_keys import FileKeys
-from biastui.cli.job import perform
+from biastui.cli.file_keys import Files
+from biastui.cli.running import Computing
 from engine.errors import InputError
 from engine.runtime.parallel import Progress
+
+if TYPE_CHECKING:
+    from engine.tracers.power import PowerResult
 
 
 def power(
@@ -40,29 +43,30 @@ def power(
     mass_range: Annotated[
         tuple[float, float] | None, Option(help="Halo masses to keep, Msun/h; the last may be inf.")
     ] = None,
-    keys: FileKeys,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    keys: Files,
+    run: Computing,
 ) -> None:
     """The auto or cross power spectrum of particles, halos or meshes.
 
     Where two files differ, give an option that describes them twice; "" stands for nothing.
     """
+    from biastui.present.tools.power import power_table
+
     paths = {"file": file} if other is None else {"file": file, "other": other}
 
-    def work(progress: Progress) -> Any:
+    def work(progress: Progress) -> "PowerResult":
         from engine.study.validation import hints_of
         from engine.tracers.power import PowerOptions
         from engine.workflows.tools.power import power_of_files
 
         keys.require_roles(*paths)
-        for name, values in (vars(keys) | {"weights": weights}).items():
-            if isinstance(values, list) and name not in ("types", "key") and values[len(paths) :]:
-                raise InputError(f"give --{name.replace('_', '-')} once, or once for each file")
+        for option, count in (keys.repeats | {"--weights": len(weights or ())}).items():
+            if count > len(paths):
+                raise InputError(f"give {option} once, or once for each file")
         weighting = (weights or [""]) * len(paths)
         hints = [
             replace(
-                hints_of(keys.describe(role, path, place=place) | {"path": None}),
+                hints_of(keys.describe(role, path, place=place)),
                 box=box,
                 mass_range=mass_range,
                 weights=weighting[place] or None,
@@ -77,10 +81,8 @@ def power(
             multipoles=multipoles,
             axis=axis,
             redshift=redshift,
-            cosmology=background.stated,
+            cosmology=background.parameters,
         )
         return power_of_files([*paths.values()], hints, choices, progress)
 
-    from biastui.present.tools.power import power_table
-
-    perform(work, power_table, as_json=json, threads=threads)
+    run.perform(work, power_table)

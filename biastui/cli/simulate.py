@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from biastui.cli import options
-from biastui.cli.job import perform
+from biastui.cli.running import Writing
 from engine.runtime.parallel import Progress
+
+if TYPE_CHECKING:
+    from engine.workflows.suite.simulate import SimulationReport
 
 
 def simulate(
@@ -41,13 +44,11 @@ def simulate(
     *,
     universe: options.Universe,
     scheduler: options.Scheduler = None,
-    overwrite: options.Overwrite = False,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    run: Writing,
 ) -> None:
     """Simulate a suite of boxes with halos, and write the study that analyses it. Resumes."""
 
-    def work(progress: Progress) -> Any:
+    def work(progress: Progress) -> "SimulationReport":
         from engine.simulation.box import Recipe
         from engine.workflows.suite.simulate import simulate_suite
 
@@ -65,11 +66,11 @@ def simulate(
             progress=progress,
         )
 
-    def show(report: Any) -> Iterator[str]:
+    def show(report: "SimulationReport") -> Iterator[str]:
         yield (
             f"Simulated {len(report.simulated)} box(es); {len(report.skipped)} were already there. "
             f"Particle mass: {report.particle_mass:.3g} Msun/h."
         )
         yield options.next_step(report.study)
 
-    perform(work, show, as_json=json, overwrite=overwrite, threads=threads)
+    run.perform(work, show)

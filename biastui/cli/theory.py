@@ -1,24 +1,30 @@
 """`biastui theory`."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from dataclasses import asdict
+from math import isfinite
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option, Typer
 
 from biastui.cli import options
-from biastui.cli.groups import grouped
-from biastui.cli.job import perform
+from biastui.cli.declared import with_options
+from biastui.cli.running import Computing
 from engine.errors import InputError
+from engine.runtime.parallel import Progress
+
+if TYPE_CHECKING:
+    from engine.cosmology.bias_table import BiasTable
+    from engine.perturbation.halo_matter import Bias
+    from engine.perturbation.loop_table import LoopTable
 
 app = Typer(
     help="Loop integrals, and published fits for bias.", no_args_is_help=True, rich_markup_mode=None
 )
 
 
-def _bias(assignments: Sequence[str]) -> Any:
-    from dataclasses import asdict
-    from math import isfinite
-
+def _bias(assignments: Sequence[str]) -> "Bias":
+    """The coefficients that --bias gives."""
     from engine.perturbation.halo_matter import Bias
 
     try:
@@ -33,7 +39,7 @@ def _bias(assignments: Sequence[str]) -> Any:
 
 
 @app.command()
-@grouped
+@with_options
 def loops(
     k: Annotated[list[float] | None, Option(help="A wavenumber, h/Mpc. Repeatable.")] = None,
     cutoff: Annotated[
@@ -52,12 +58,12 @@ def loops(
     redshift: Annotated[float, Option(help="Redshift to scale the spectrum to.")] = 0.0,
     *,
     universe: options.Universe,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    run: Computing,
 ) -> None:
     """One-loop integrals of the bias operators, windowed or not."""
+    from biastui.present.theory.tables import loop_tables
 
-    def work(_: object) -> Any:
+    def work(_: Progress) -> "LoopTable":
         from engine.perturbation.loop_table import loop_table
 
         return loop_table(
@@ -70,13 +76,11 @@ def loops(
             bias=_bias(bias) if bias else None,
         )
 
-    from biastui.present.theory.tables import loop_tables
-
-    perform(work, loop_tables, as_json=json, threads=threads)
+    run.perform(work, loop_tables)
 
 
 @app.command()
-@grouped
+@with_options
 def bias(
     mass: Annotated[list[float] | None, Option(help="A virial mass, Msun/h. Repeatable.")] = None,
     nu: Annotated[
@@ -86,12 +90,12 @@ def bias(
     redshift: Annotated[float, Option(help="Redshift of the halos.")] = 0.0,
     *,
     universe: options.Universe,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    run: Computing,
 ) -> None:
     """Published fits for b1, b2 and bs2, in our convention."""
+    from biastui.present.theory.tables import bias_tables
 
-    def work(_: object) -> Any:
+    def work(_: Progress) -> "BiasTable":
         from engine.cosmology.bias_table import bias_table
 
         theory = universe.theory()
@@ -99,6 +103,4 @@ def bias(
             theory, masses=mass or (), peak_heights=nu or (), b1=b1 or (), redshift=redshift
         )
 
-    from biastui.present.theory.tables import bias_tables
-
-    perform(work, bias_tables, as_json=json, threads=threads)
+    run.perform(work, bias_tables)

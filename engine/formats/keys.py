@@ -5,10 +5,12 @@ every command that reads files, an argument of `read`, `inspect` and `init`, one
 that a measurement is stored with, and an attribute of the `Hints` that each reader is given.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 
 from engine.choices import Holds, Window
+from engine.errors import InputError
 from engine.keys import ANY_CASE, SEVERAL, Key, Rule, Table, key, one_of
 
 
@@ -79,6 +81,14 @@ def keys_describing(*kinds: str) -> tuple[str, ...]:
     return tuple(
         each.name for each in fields(SourceKeys) if set(kinds) & set(each.metadata[Key].describes)
     )
+
+
+def require_roles(described: Iterable[str], roles: Sequence[str]) -> None:
+    """Refuse keys that were given for a file with none of these roles, such as "matter"."""
+    if unknown := set(described) - set(roles):
+        raise InputError(
+            f"keys are given for {unknown.pop()!r}, but the files here are {', '.join(roles)}"
+        )
 
 
 EVERY_KEY = tuple(each.name for each in fields(SourceKeys))

@@ -1,7 +1,7 @@
 """Holding what a user gave to a table's declaration, and saying what is wrong with it."""
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
@@ -23,7 +23,7 @@ Declared = TypeVar("Declared", bound=Table)
 
 _UNKNOWN_KEY = "unexpected_keyword_argument"
 
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def settings_of(

@@ -11,7 +11,7 @@ import typer
 import biastui
 from biastui.cli import app
 from biastui.cli.advice import fitted
-from biastui.cli.groups import Invocation
+from biastui.cli.declared import Invocation
 from engine.formats.keys import EVERY_KEY
 
 READERS = ("inspect", "init", "power", "cells count", "cells bias", "halos measure")

@@ -195,6 +195,6 @@ def test_the_command_starts_without_the_heavy_libraries():
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
 def test_threads_come_from_the_job_not_the_node():
-    code = "from engine.parallel import thread_count; print(thread_count())"
+    code = "from engine.runtime.parallel import thread_count; print(thread_count())"
     one = {min(os.sched_getaffinity(0))}
     assert python(code, preexec_fn=lambda: os.sched_setaffinity(0, one)) == "1"

@@ -48,7 +48,7 @@ def open_densities(
     h: float | None = None,
 ) -> Densities:
     """Open the files or arrays that some source `keys` describe. Sizes are comoving Mpc/h."""
-    given = {key: value for key, value in keys.items() if key != "path" and value is not None}
+    given = {key: value for key, value in keys.items() if value is not None}
     if foreign := [key for key in given if key not in GRID_KEYS]:
         raise InputError(f"`{foreign[0]}` describes a table or a snapshot, and not a grid")
     holds = str(given.pop("holds", "")).lower()

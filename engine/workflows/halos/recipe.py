@@ -25,8 +25,10 @@ from engine.excursion_set.mass_bins import (
 )
 from engine.excursion_set.model import Model
 from engine.excursion_set.scatter import ratio_of
-from engine.formats.calibration import Calibration, Spectrum
+from engine.formats.calibration import Calibration, Spectrum, load_calibration
 from engine.formats.functions.mass_functions import read_mass_function
+from engine.study.validation import settings_of
+from engine.workflows.halos.schema import ModelKeys
 
 
 def mass_scale(unit: str, h: float) -> float:
@@ -57,7 +59,7 @@ def mass_function_of(
 
 
 @dataclass(frozen=True)
-class HaloRecipe:
+class HaloRecipe(ModelKeys):
     """Which halos to model, and how. `beta` or `variance_ratio` overrides any other scatter.
 
     `mu` is the mean molecular weight for edges that are temperatures; see `virial_mass`.
@@ -68,10 +70,6 @@ class HaloRecipe:
     mass_edges: Sequence[EdgeLike] = ()
     mass_unit: str = "Msun/h"
     calibration: Calibration | None = None
-    beta: float | None = None
-    variance_ratio: float | None = None
-    evolving_threshold: bool = False
-    mu: float | None = None
 
     def __post_init__(self) -> None:
         if self.beta is not None and not (self.variance_ratio is None and 0 <= self.beta <= 0.95):
@@ -250,3 +248,21 @@ class HaloRecipe:
                 f"The calibration was made with {'; '.join(changes)}. Its corrections are applied "
                 "to your model, which is an extrapolation."
             )
+
+
+def recipe_for(
+    theory: Theory,
+    *,
+    mass_function: str | Path | tuple[ArrayLike, ArrayLike] | None = None,
+    mass_edges: Sequence[EdgeLike] | None = None,
+    mass_unit: str = "Msun/h",
+    calibration: Calibration | Path | str | None = None,
+    **keys: object,
+) -> HaloRecipe:
+    """The recipe that a user's arguments name, with any files read. `keys` are `ModelKeys`."""
+    adjustments = settings_of(ModelKeys, keys)
+    function = mass_function_of(mass_function, theory.cosmology.h) if mass_function else None
+    if isinstance(calibration, str | Path):
+        calibration = load_calibration(Path(calibration))
+    edges = () if mass_edges is None else np.ravel(mass_edges).tolist()
+    return HaloRecipe(theory, function, edges, mass_unit, calibration, **vars(adjustments))

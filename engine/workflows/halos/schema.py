@@ -85,5 +85,19 @@ class HaloSettings(StudyTable):
         return changed
 
 
+@dataclass(frozen=True, kw_only=True)
+class ModelKeys(Table):
+    """How `predict` and `populate` adjust a model. These have no study file."""
+
+    mu: float | None = key(
+        None, "Mean molecular weight for a temperature. Default: 0.6, or 1.22 below 1e4 K."
+    )
+    beta: float | None = key(
+        None, "Saslaw-Hamilton scatter. Default: the calibration's, or Poisson."
+    )
+    variance_ratio: float | None = key(None, "Scatter as variance/mean; below 1 it is binomial.")
+    evolving_threshold: bool = key(False, "Let the threshold 1.686 vary with Omega_m(z).")
+
+
 class HaloStudy(StudyFile[HaloSettings]):
     """A study of halos in cubic cells."""

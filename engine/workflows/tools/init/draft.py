@@ -37,13 +37,6 @@ class Statements:
     power: str | Path | None
     own: Mapping[str, Mapping[str, Any]]
 
-    def require_roles(self, *roles: str) -> None:
-        """Refuse keys for a file that the study does not have."""
-        if unknown := set(self.own) - set(roles):
-            raise InputError(
-                f"there is no {unknown.pop()!r}; the files here are {', '.join(roles)}"
-            )
-
     def hints_for(self, role: str) -> Hints:
         """All that has been said of a role's file."""
         own = hints_of(self.own.get(role, {}))

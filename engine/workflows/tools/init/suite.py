@@ -12,7 +12,7 @@ from engine.cosmology.parameters import FLAT_LCDM
 from engine.data import Halos
 from engine.errors import InputError, concerning
 from engine.formats.detect import examine, existing
-from engine.formats.keys import keys_describing
+from engine.formats.keys import keys_describing, require_roles
 from engine.formats.metadata.units import UNKNOWN
 from engine.formats.source import Hints, Source, agreed_cosmology
 from engine.runtime.atomic import write_text
@@ -58,7 +58,7 @@ def draft_suite(
     files = {
         role: study.file_of(each, names[0]) for role, each in study.settings.suite.sources.items()
     }
-    statements.require_roles(*files)
+    require_roles(statements.own, list(files))
     tables = {
         role: statements.table(
             role, paths[role], _keys_for(role, files, statements.hints_for(role))

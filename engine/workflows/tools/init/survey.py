@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.formats.detect import open_source
-from engine.formats.keys import keys_describing
+from engine.formats.keys import keys_describing, require_roles
 from engine.formats.surveys.galaxies import is_on_the_sky, read_galaxies
 from engine.runtime.atomic import write_text
 from engine.study.writing import toml_line
@@ -26,7 +26,7 @@ def draft_survey(
 ) -> Draft:
     """Write a study of counts in cells. `footprint` holds the files under each key."""
     require_new(out)
-    statements.require_roles("catalogue")
+    require_roles(statements.own, ["catalogue"])
     hints = statements.hints_for("catalogue")
     lines = [
         "# The biasing function of a catalogue. Paths are relative to this file.",
