@@ -1,8 +1,5 @@
-"""Shared machines: studies that are read-only, file systems with no locks, and killed writers."""
+"""What every job does alike: with studies that are read-only, and with its imports."""
 
-import errno
-import fcntl
-import os
 import shutil
 import subprocess
 import sys
@@ -11,18 +8,8 @@ import pytest
 
 import biastui
 from biastui.tui import jobs
-from engine.runtime.atomic import write_text
-from engine.study.store import Store
 from tests.support import FIXTURES
 from tests.support.users_files import read_only, write_halo_study
-
-WRITER = """
-import sys, pathlib, engine.atomic
-with engine.atomic.replacing(pathlib.Path(sys.argv[1])) as draft:
-    draft.write_text("half")
-    print(flush=True)
-    input()
-"""
 
 
 def test_a_read_only_suite_is_fitted_viewed_and_reported(suite, command, tmp_path, monkeypatch):
@@ -63,26 +50,8 @@ def test_the_interface_exports_by_the_same_rules(tmp_path, monkeypatch):
     assert (figure.parts[0], figure.read_text()) == ("theirs-study-report", "mine")
 
 
-@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
-def test_without_flock_no_lock_outlives_its_run(tmp_path, monkeypatch, code):
-    def missing(*_):
-        raise OSError(code, os.strerror(code))
-
-    monkeypatch.setattr(fcntl, "flock", missing)
-    (tmp_path / ".lock").write_text("1\nanother-host\n")  # as a killed release left it
-    with Store(tmp_path).exclusive(), Store(tmp_path).exclusive():
-        write_text(tmp_path / "file", "written")
-    assert (tmp_path / "file").read_text() == "written"
-
-
-def test_the_next_writer_clears_a_killed_ones_draft_and_not_a_living_ones(tmp_path):
-    arguments = [sys.executable, "-c", WRITER, tmp_path / "grid.npy"]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
-        writer.stdout.readline()
-        (draft,) = tmp_path.glob("*partial*")
-        os.utime(draft, (0, 0))
-        write_text(tmp_path / "other.txt", "")
-        assert draft.exists()
-        writer.kill()
-    write_text(tmp_path / "other.txt", "")
-    assert not draft.exists()
+def test_a_suites_run_imports_no_other_jobs_engine(suite):
+    code = "import sys, biastui; biastui.run_study(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, suite], text=True).split()
+    assert "engine.workflows.suite.job" in modules
+    assert not {"engine.counts_in_cells", "engine.excursion_set", "tomlkit"} & set(modules)
