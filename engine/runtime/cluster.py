@@ -80,7 +80,7 @@ _cluster: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
 
 
 @contextmanager
-def use_cluster(table: Mapping[str, Any] | str | None, shared: Path) -> Iterator[None]:
+def use_cluster(table: Mapping[str, object] | str | None, shared: Path) -> Iterator[None]:
     """Send the block's tasks to any cluster, given by its table or its scheduler's address.
 
     Batch jobs keep their logs in the `shared` folder.

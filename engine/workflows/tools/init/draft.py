@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from engine.errors import InputError
 from engine.formats.source import Hints
@@ -35,14 +34,14 @@ class Statements:
     hints: Hints
     cosmology: Mapping[str, float]
     power: str | Path | None
-    own: Mapping[str, Mapping[str, Any]]
+    own: Mapping[str, Mapping[str, object]]
 
     def hints_for(self, role: str) -> Hints:
         """All that has been said of a role's file."""
         own = hints_of(self.own.get(role, {}))
         return replace(self.hints, **{key: getattr(own, key) for key in self.own.get(role, ())})
 
-    def table(self, role: str, path: str, keys: Sequence[str]) -> dict[str, Any] | str:
+    def table(self, role: str, path: str, keys: Sequence[str]) -> dict[str, object] | str:
         """A source's table, with its own keys and those of `keys` that were stated."""
         hints, defaults = self.hints_for(role), Hints()
         named = {key: getattr(hints, key) for key in (*keys, *self.own.get(role, ()))}

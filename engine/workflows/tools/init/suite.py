@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -129,7 +128,11 @@ def _cells_a_side(source: Source) -> float:
 
 
 def _suite_text(
-    study: Study, sources: dict[str, Source], known: Hints, tables: Mapping[str, Any], count: int
+    study: Study,
+    sources: dict[str, Source],
+    known: Hints,
+    tables: Mapping[str, Mapping[str, object] | str],
+    count: int,
 ) -> str:
     box, settings = known.box or 0.0, study.settings
     cutoffs = usual_cutoffs(box, min(map(_cells_a_side, sources.values())))
