@@ -6,6 +6,9 @@ FALSE_ALARM = 1e-7  # for each test; a suite of a thousand boxes makes some ten 
 
 
 def sigmas(trials: int = 1) -> float:
-    """The deviation, of either sign, that the largest of some Gaussian `trials` exceeds with a
-    chance of at most `FALSE_ALARM`. It is 5.3 for one trial."""
+    """The threshold, in standard deviations, for the largest of several Gaussian `trials`.
+
+    Any of them exceeds it, with either sign, with a chance of at most `FALSE_ALARM`. It is 5.3 for
+    one trial.
+    """
     return -NormalDist().inv_cdf(FALSE_ALARM / (2 * trials))

@@ -14,11 +14,17 @@ _SEARCH_RADIUS = 12.0
 
 
 def require_same_frame(pair: Pair, box: float) -> None:
-    """Refuse a field that matches the matter far better with other axes or another origin.
+    """Refuse a field whose axes are swapped or reflected, or whose origin is far from the matter's.
 
     The modes that such a change leaves alone still correlate, enough to pass for a weak tracer.
-    Correlations are in units of their scatter for unrelated fields. The matter is clipped, so that
-    a few points that fall on its highest peaks by chance prove nothing.
+
+    The statistic is the correlation of the whitened fields over |n| < 12, in units of its scatter
+    for unrelated fields. It is found for the cube's 48 symmetries, and for every shift by whole
+    cells. The matter is clipped, so that a few points that fall on its highest peaks by chance
+    prove nothing.
+
+    The best frame must beat the given one by a margin of 1.3, and by `sigmas(trials)` in
+    quadrature, which holds the chance over all the frames tried to `FALSE_ALARM`.
     """
     pair = pair.within(_SEARCH_RADIUS)
     side = fast_size(2 * pair.sphere.reach + 1)

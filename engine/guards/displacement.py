@@ -37,12 +37,15 @@ class Displacement:
 
 
 def displacement_of(pair: Pair, box: float, *, timed: bool) -> Displacement:
-    """The offset and, if `timed`, the growth.
+    """Measure a field's offset from the matter and, if `timed`, its growth. The box is in Mpc/h.
+
+    The offset d is the coefficient of -grad(g) in what linear bias leaves of the field.
 
     Between two times everything moves by the growth times psi, the large-scale displacement since
-    the beginning. Two more terms are fitted beside that one: g times the long modes of delta, which
-    nonlinear bias adds, and psi^2, which mocks drawn on a mesh inherit from a lattice of particles.
-    What nonlinear bias still mimics is of the order (k_long/k)^2 times its own coefficient.
+    the beginning. So the growth is the coefficient of -psi.grad(g). Two more terms are fitted
+    beside it: g times the long modes of delta, which nonlinear bias adds, and psi^2, which mocks
+    drawn on a mesh inherit from a lattice of particles. What nonlinear bias still mimics is of the
+    order (k_long/k)^2 times its own coefficient.
     """
     offset, _ = _regress(pair, np.complex64(-2j * np.pi / box) * pair.sphere.n * pair.linear)
     if not timed:
@@ -62,8 +65,20 @@ def require_in_place(
     tolerance: float,
     refine: Callable[[np.ndarray], np.ndarray] = np.asarray,
 ) -> None:
-    """Refuse an offset of over `tolerance` Mpc/h, or a growth, that is beyond chance in the mean of
-    one or more boxes. A large offset is measured poorly, so the caller may `refine` it."""
+    """Refuse a field that is offset from the matter, or is of another output than it.
+
+    An offset comes from a wrong `centred` or origin. A false growth comes from files of two
+    outputs, or from one file in redshift space. Each is averaged over the `boxes` by inverse
+    variance.
+
+    The offset's statistic is the mean of (offset/error)^2 over the three axes. With jackknife
+    errors from 64 blocks, it follows F(3, 63). It is refused if its chance is under `FALSE_ALARM`
+    and the offset exceeds `tolerance`, in Mpc/h. A large offset is measured poorly, so the caller
+    may `refine` it first.
+
+    The growth is allowed 0.04, plus what nonlinear bias can mimic. It is refused if its excess over
+    that, by Student's t with 63 degrees of freedom, has a chance under `FALSE_ALARM`.
+    """
     from scipy.special import fdtrc, stdtr
 
     offset, errors = np.transpose(
@@ -94,9 +109,9 @@ def _mean(estimates: Sequence[Estimate]) -> tuple[float, float]:
 
 
 def _regress(pair: Pair, templates: np.ndarray) -> tuple[tuple[Estimate, ...], np.ndarray]:
-    """The coefficients of some templates' modes (T, M) in what linear bias leaves of the field,
-    and each template's sum of squares. Bands are weighted by their noise.
+    """Regress what linear bias leaves of the field on some templates' modes (T, M).
 
+    Returns each template's coefficient and its sum of squares. Bands are weighted by their noise.
     Errors are from a jackknife over blocks of the box, which holds for noise of any distribution.
     None is less than it would be for Gaussian noise.
     """
@@ -121,7 +136,10 @@ def _long_modes(pair: Pair) -> Pair:
 
 
 def _unscrambled(pair: Pair) -> Pair:
-    """As many modes as the matter's flow along one axis turns by less than `_LARGEST_PHASE`."""
+    """Drop the shortest modes until the flow turns the phases of the rest by a usable angle.
+
+    The angle is k times the rms of psi along one axis, and must be under `_LARGEST_PHASE`.
+    """
     while pair.radius > 6:
         long = _long_modes(pair)
         phase = pair.radius * np.sqrt(2 / 3 * np.sum(abs(long.matter) ** 2 / long.sphere.n_sq))

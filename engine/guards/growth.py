@@ -16,9 +16,11 @@ _LATTICE_GROWTH = 2.0  # far more than a lattice of particles mimics
 
 
 def require_matter_amplitude(excess: float) -> None:
-    """Refuse matter that has so many times its cosmology's linear power that it cannot be matter.
+    """Refuse a tracer, or a mesh that was not divided by its mean, given as the matter.
 
-    Too little power is no fault: it is what an output of unstated redshift has.
+    The statistic, `excess`, is the field's power at k < 0.1 h/Mpc over the linear power of its
+    cosmology and redshift. The threshold is 3, for which Planck's spectrum would need a sigma8 of
+    1.4. Too little power is no fault: it is what an output of unstated redshift has.
     """
     if excess > _MOST_EXCESS:
         raise InputError(
@@ -29,9 +31,13 @@ def require_matter_amplitude(excess: float) -> None:
 
 
 def require_even_growth(initial: Modes, matter: Modes) -> None:
-    """Refuse initial conditions whose long modes did not all grow by one factor into the matter.
+    """Refuse white noise, a potential or a smoothed field given as the initial conditions.
 
-    Over M modes that correlate at r, the logarithm of the growth has a variance of (1 - r^2)/2M.
+    Linear growth is the same at every k. The statistic is ln sqrt(P_matter/P_initial) in each band
+    whose two fields correlate at r > 0.8. Over M modes it has a variance of (1 - r^2)/2M.
+
+    Two bands are refused if they differ by over a factor of 1.35 after each is given three standard
+    deviations. In simulated boxes of 1 to 2000 Mpc/h they differ by up to 1.2.
     """
     pair = pair_of(initial, matter)
     modes = np.bincount(np.sqrt(pair.sphere.n_sq).astype(int))[1:]  # in each band
@@ -49,9 +55,11 @@ def require_even_growth(initial: Modes, matter: Modes) -> None:
 
 
 def require_matter_evolved(halos: Modes, matter: Modes, box: float) -> None:
-    """Refuse halos that are far later than matter which is still near its lattice.
+    """Refuse initial conditions given as the matter, beside halos of a much later time.
 
-    The lattice spoils the finer test of `pairing`, but cannot hide initial conditions.
+    Particles that are still near their lattice spoil the usual test of `require_in_place`. This is
+    that test of D(halos)/D(matter) - 1 with a further allowance of 2, far more than a lattice
+    mimics. So only a growth of over threefold is refused.
     """
     found = displacement_of(pair_of(halos, matter), box, timed=True)
     require_in_place([replace(found, mimicked=_LATTICE_GROWTH)], np.inf)

@@ -15,7 +15,12 @@ _STEPS = 2**17  # along the box; halos of one mass that lie closer than a step a
 
 
 def checked_halos(halos: Halos, box: float) -> Halos:
-    """The halos that have a mass, once the catalogue is known to be a possible one.
+    """Refuse an impossible catalogue, and return those of its halos that have a mass.
+
+    It catches NaN, negative placeholders, masses in a wrong unit, and halos that are listed twice.
+    The largest mass may exceed neither 1e16 Msun/h nor, if that is more, the whole box at the
+    critical density. Repeats are judged by `require_distinct_rows`: first of the exact positions,
+    and then of positions rounded to 2^-17 of the box together with masses rounded to 0.1%.
 
     Finders write zero where a mass is undefined, so those rows are dropped, as a file's are.
     """
@@ -45,7 +50,11 @@ def checked_halos(halos: Halos, box: float) -> Halos:
 
 
 def require_solar_masses(masses: np.ndarray) -> None:
-    """Refuse logarithms, or masses in a code's units, where their values matter."""
+    """Refuse logarithms of masses, or masses in a code's units, given as Msun/h.
+
+    The statistic is the largest mass, which must reach 1e4. Logarithms are under 16, and masses in
+    1e10 Msun/h fall short unless a halo exceeds 1e14 Msun/h.
+    """
     if masses.max() < _LIGHTEST:
         raise InputError(
             f"the largest halo mass is {masses.max():.3g}; give masses in Msun/h, and not their "
@@ -56,7 +65,12 @@ def require_solar_masses(masses: np.ndarray) -> None:
 def require_filled(masses: np.ndarray, low: float, high: float, name: str) -> None:
     """Refuse the bin low <= M < high, called `name`, if the catalogue stops well inside it.
 
-    `masses` are the whole catalogue's, in Msun/h. An edge of 0 or infinity claims nothing.
+    The sample would then not be the one that its name claims. `masses` are the whole catalogue's,
+    in Msun/h. An edge of 0 or infinity claims nothing.
+
+    `_late_start` tests the lower edge, which may lie 10% below the lightest halo. `_ends_abruptly`
+    tests the upper edge, if it is over 0.2 in ln M above the heaviest. Each refuses at a chance of
+    `FALSE_ALARM`, shared among its trials.
     """
     logs = np.sort(np.log(masses[(masses >= low) & (masses > 0)], dtype=float))
     if len(logs) == 0:
@@ -75,11 +89,12 @@ def require_filled(masses: np.ndarray, low: float, high: float, name: str) -> No
 
 
 def _late_start(logs: np.ndarray) -> float | None:
-    """The ln(M/edge) below which halos are missing, if any are, from its sorted values.
+    """The ln(M/edge) below which halos are missing, or None. `logs` are its sorted values.
 
     Halos grow no commoner with ln M. So of those in two adjacent ranges of one width, each lies in
-    the lower range with a chance of at least a half. Masses in whole particles can upset that, so
-    a range spans at least one step between masses, and if it holds any halo a fifth is enough.
+    the lower range with a chance of at least a half, and their number there is tested as a
+    binomial. Masses in whole particles can upset that. So a range spans at least one step between
+    masses, and if the lower one holds any halo, the chance is taken as only a fifth.
     """
     from scipy.special import bdtr
 
@@ -97,8 +112,8 @@ def _late_start(logs: np.ndarray) -> float | None:
 def _ends_abruptly(logs: np.ndarray) -> bool:
     """Whether the heaviest halos crowd together as the tail of no mass function does.
 
-    In a tail of slope s, the k heaviest all lie within x in ln M of the next one with the chance
-    (1 - exp(-s x))^k.
+    In a tail of slope s = -dln n/dln M, the k heaviest all lie within x in ln M of the next one
+    with the chance (1 - exp(-s x))^k. Here s is 15, about twice that of the rarest clusters.
     """
     top = np.unique(logs)[::-1][:1000]
     chances = (-np.expm1(-_STEEPEST * (top[0] - top[1:]))) ** np.arange(1, len(top))

@@ -13,9 +13,15 @@ _LEAST_SHARE = 1 / 600  # of all such cells
 
 
 def require_covered(occupied: np.ndarray, chances: np.ndarray, box: float) -> None:
-    """Refuse an empty slab, column or cube of cells in which many should hold halos.
+    """Refuse a catalogue that lacks a part of its box, as when one subvolume's file is lost.
 
-    Both arrays are (n, n, n): whether a cell holds any, and the share of like cells that do.
+    Both arrays are (n, n, n). `occupied` says whether a cell holds any halo, and `chances` is the
+    share of cells of like density that do. The box is in Mpc/h.
+
+    The statistic is the sum of `chances` over a slab, column or cube with no halo in it, which is
+    the number of its cells that should hold some. The largest sum is refused if it exceeds both 100
+    and 1/600 of all the occupied cells. Those margins are far above Poisson noise, because the
+    cells of a void are empty together.
     """
     from scipy.ndimage import uniform_filter
 

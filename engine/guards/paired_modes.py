@@ -1,4 +1,4 @@
-"""A field and its matter, compared in bands of |n| that are one fundamental frequency wide."""
+"""A field beside its matter, mode by mode, with powers in bands of |n| that are one unit wide."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,18 +34,18 @@ class Pair:
         return np.sqrt(self.sphere.n_sq).astype(int) - 1
 
     def power(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """For each mode, the mean of Re(a b*) in its band."""
+        """For each mode (M,), the mean of Re(a b*) in its band: the cross power over L^3."""
         sums = np.bincount(self._bands, a.real * b.real + a.imag * b.imag)
         return (sums / np.bincount(self._bands))[self._bands]
 
     @cached_property
     def field_power(self) -> np.ndarray:
-        """The field's `power`."""
+        """The field's own power over L^3 in each mode's band, (M,). It is never quite zero."""
         return self.power(self.field, self.field) + _TINY
 
     @cached_property
     def matter_power(self) -> np.ndarray:
-        """The matter's `power`."""
+        """The matter's own power over L^3 in each mode's band, (M,). It is never quite zero."""
         return self.power(self.matter, self.matter) + _TINY
 
     @cached_property
@@ -57,7 +57,7 @@ class Pair:
 
     @cached_property
     def linear(self) -> np.ndarray:
-        """The matter times the linear bias of each band, (M,)."""
+        """The matter's modes (M,) times each band's linear bias, b = P_cross/P_matter."""
         bias = self.power(self.field, self.matter) / self.matter_power
         return self.matter * bias.astype(np.float32)
 

@@ -41,7 +41,10 @@ def harmless_offset(k: float) -> float:
 
 
 def require_structure(field: Modes) -> None:
-    """Refuse a uniform field."""
+    """Refuse a uniform field, such as a mesh of zeros or an undisplaced lattice.
+
+    The largest |delta| of any mode must exceed 1e-12, which is above rounding.
+    """
     if not abs(field.delta).max(initial=0) > 1e-12:
         raise InputError("the field is uniform")
 
@@ -49,7 +52,12 @@ def require_structure(field: Modes) -> None:
 def are_related(
     field: Modes, matter: Modes, box: float, tolerance: float, *, timed: bool = False
 ) -> bool:
-    """Whether two fields are of one box. If they are, they must be aligned as for a tracer."""
+    """Whether two fields are of one box. If they are, any misalignment is refused.
+
+    They are related if they correlate at 4 standard deviations, of either sign, over any of the
+    ranges of modes in `_correlations`. Their axes, origin and, if `timed`, time are tested as in
+    `require_tracer_of`.
+    """
     pair = pair_of(field, matter)
     require_same_frame(pair, box)
     related = bool(abs(_correlations(pair)).max() >= _CORRELATED)
@@ -59,7 +67,12 @@ def are_related(
 
 
 def require_initial_of(initial: Modes, matter: Modes, box: float, tolerance: float) -> None:
-    """Refuse initial conditions that did not grow into this matter field."""
+    """Refuse initial conditions of another box than the matter, or with other axes or origin.
+
+    The statistic is the correlation coefficient of the 40 longest modes, which gravity changes
+    least. For unrelated fields it is 0 +- 1/sqrt(80) = 0.11, so the threshold of 0.45 is four
+    standard deviations.
+    """
     are_related(initial, matter, box, tolerance)
     a, b = (each.delta[:_INITIAL_MODES].astype(complex) for each in (initial, matter))
     correlation = np.vdot(a, b).real / (np.linalg.norm(a) * np.linalg.norm(b))
@@ -72,10 +85,18 @@ def require_initial_of(initial: Modes, matter: Modes, box: float, tolerance: flo
 def require_tracer_of(
     tracer: Modes, matter: Modes, box: float, tolerance: float, *, halos: bool, timed: bool
 ) -> Evidence:
-    """Refuse a tracer that this box shows not to be the matter's, and return the evidence.
+    """Refuse a tracer that is of another box than the matter, and return this box's evidence.
 
-    `tolerance` is the offset, in Mpc/h, that does no harm. `halos` must lie in dense regions.
-    Unless `timed`, the two are not tested for being of one time.
+    The statistic is the strongest of the `_correlations`, in standard deviations. From 4 up, the
+    two are related. They must then be aligned to within `tolerance` Mpc/h and, if `timed`, be of
+    one time; see `require_in_place`. If the tracer is `halos`, a correlation of -4 shows reversed
+    phases.
+
+    A weaker correlation is refused in two cases, each at the chance `FALSE_ALARM`:
+
+    - The tracer's own power shows it to be clustered, so it should have correlated.
+    - Its power allows a bias of 1, and the correlation falls short of that for a bias of 0.5, which
+      is the least that any halos have.
     """
     pair = pair_of(tracer, matter)
     require_same_frame(pair, box)
@@ -103,8 +124,12 @@ def require_tracer_of(
 
 
 def require_in_every_box(evidence: Mapping[str, Evidence]) -> None:
-    """Refuse a tracer that does not correlate in some box, where even half of its bias in the
-    others would have shown. `evidence` is by realisation."""
+    """Refuse a suite in which one box's tracer was paired with another box's matter.
+
+    `evidence` is by realisation. The boxes that do correlate give a median bias, and so an expected
+    correlation for every box. One is refused if it correlates at under 4 standard deviations and
+    also falls short of half the expected value by `sigmas()`, the threshold for `FALSE_ALARM`.
+    """
     shown = [each for each in evidence.values() if abs(each.correlation) >= _CORRELATED]
     if not shown:
         return
@@ -121,7 +146,10 @@ def require_in_every_box(evidence: Mapping[str, Evidence]) -> None:
 def require_detected(evidence: Sequence[Evidence], *, halos: bool) -> None:
     """Refuse a tracer that all its boxes together cannot tell from an unrelated one.
 
-    Its bias would be consistent with zero whatever the true one, so no number would be honest.
+    Its bias would be consistent with zero whether or not the files match. The statistic is the sum
+    of N boxes' correlations over sqrt(N), which for unrelated fields is a unit Gaussian. It must
+    reach 3, the usual bar for a detection, and for `halos` be positive. A tracer that is shown to
+    be unclustered passes, since its bias is indeed zero.
     """
     if not evidence or any(each.unclustered for each in evidence):
         return
@@ -153,8 +181,11 @@ def _correlations(pair: Pair) -> np.ndarray:
 
 
 def _correlation_per_bias(pair: Pair, variance: float = np.inf) -> float:
-    """The correlation, in standard deviations, that a bias of 1 would give on the scales where
-    the matter's variance is under `variance`."""
+    """The correlation, in standard deviations, that a bias of 1 would give.
+
+    It is sqrt(2/M) times the sum of sqrt(P_matter/P_field) over the M longest modes, as many as
+    keep the matter's variance under `variance`.
+    """
     linear = 2 * np.cumsum(pair.matter_power) < variance
     ratios = np.sqrt(pair.matter_power / pair.field_power)[linear]
     return float(ratios.sum() * np.sqrt(2 / max(len(ratios), 1)))

@@ -12,10 +12,12 @@ _LARGE = 256**3
 
 
 def require_sound(field: Field) -> None:
-    """Refuse points in memory that have impossible weights, or that repeat as a copy does.
+    """Refuse points in memory that have impossible weights, or that were listed twice.
 
-    A snapshot's header counts its particles, and their masses are checked as they are painted.
-    The count of a large, whole lattice vouches for it too, and to search it would be slow.
+    The tests are `require_possible_weights` and `require_distinct_rows`. A snapshot is spared them:
+    its header counts its particles, and their masses are checked as they are painted. A whole
+    lattice of 256^3 points or more is not searched for repeats, which would be slow; its count
+    vouches for it.
     """
     if not isinstance(field, Particles):
         return
@@ -26,9 +28,12 @@ def require_sound(field: Field) -> None:
 
 
 def require_about_one_box(positions: np.ndarray, box: float) -> None:
-    """Refuse positions (N, 3) that are too spread out to be wrapped into a periodic box.
+    """Refuse positions (N, 3) whose unit or box is wrong, which wrapping would hide.
 
-    They need not fill it, and a few may overhang it, as unwrapped particles do.
+    The statistic is the range from the 5% to the 95% quantile along each axis, in up to 10,000
+    rows. It is 0.9 boxes for points that fill theirs. It is refused beyond 1.1 boxes, or if it
+    leaves the span from -1 to 2 boxes. So points need not fill the box, and a few may overhang it,
+    as unwrapped particles do.
     """
     if len(positions) == 0:
         return

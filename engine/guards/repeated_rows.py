@@ -15,11 +15,17 @@ _GOLDEN = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio; multiplying by it mi
 
 
 def require_distinct_rows(columns: Sequence[np.ndarray], *, may_share: bool = False) -> None:
-    """Refuse a catalogue that repeats over a thousandth of its rows. Each column is (N,).
+    """Refuse a catalogue in which a file or a part was given twice. Each column is (N,).
 
-    Rows may agree because their values are rounded. If they `may_share`, they may also agree by
-    design, as satellites placed at their host's position do. Such rows pass unless they have the
-    pattern of a copy.
+    The statistic is the share of rows that repeat an earlier one, among about 65,000. Up to 0.1%
+    pass, since real catalogues have some. Rows may also agree because their values are rounded or,
+    if they `may_share`, by design, as satellites placed at their host's position do. So more are
+    refused only if they look like a copy in one of three ways:
+
+    - They cannot share, and rounding gives so many with a chance under `FALSE_ALARM`.
+    - They come in pairs without triples, at a chance under `FALSE_ALARM`; see `_lacks_triples`.
+    - They repeat the originals in order, in runs of 20 rows on average. Poisson numbers of
+      satellites continue a run with a chance of at most 1/e a row.
     """
     rows = _sample(columns[0])
     bits = [(column[rows].astype(float) + 0.0).view(np.uint64) for column in columns]

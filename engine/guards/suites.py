@@ -17,7 +17,12 @@ _ALIKE_POWER, _ALIKE_BIAS, _ALIKE_COUNTS = 0.01, 0.02, 0.02
 
 
 def require_independent(signatures: Sequence[np.ndarray], names: Sequence[str]) -> None:
-    """Refuse a suite that holds one realisation twice, which would shrink its errors."""
+    """Refuse a suite that holds one realisation twice, which would shrink its errors.
+
+    `signatures` are each box's longest modes. The statistic is their correlation coefficient
+    between two boxes. It is near 0 for independent boxes, -1 for a pair with reversed phases, and 1
+    for a repeat. The threshold, 0.98, is a margin below that.
+    """
     vectors = np.array(signatures, complex).view(float)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     for later in range(1, len(vectors)):
@@ -32,9 +37,13 @@ def require_independent(signatures: Sequence[np.ndarray], names: Sequence[str]) 
 def require_like_amplitudes(
     power: np.ndarray, modes: np.ndarray, box: float, names: Sequence[str], kind: str
 ) -> None:
-    """Refuse boxes whose spectra (boxes, bins) of one `kind` differ by more than cosmic variance.
+    """Refuse a suite whose boxes differ in their cosmology, sigma8 or output.
 
-    The mean power of M Gaussian modes, counting k and -k, has a fractional variance of 2/M.
+    `power` (boxes, bins) is the spectrum of one `kind` of field in (Mpc/h)^3, and `modes` (bins,)
+    counts k and -k. The statistic is the logarithm of each box's power over the suite's, averaged
+    over the M modes that are mildly nonlinear at most. Its variance is the Gaussian 2/M, raised by
+    the couplings of `_mild_bins`, plus a harmless scatter of 1%. `_differ` tests it at the chance
+    `FALSE_ALARM`.
     """
     modes, inflation, shared = _mild_bins(power, modes, box)
     amplitudes = (power / power.mean(axis=0)) @ modes / modes.sum()
@@ -52,10 +61,12 @@ def require_like_amplitudes(
 def require_like_bias(
     spectra: np.ndarray, modes: np.ndarray, box: float, names: Sequence[str]
 ) -> None:
-    """Refuse a tracer whose bias differs among boxes by more than its noise.
+    """Refuse a tracer that is of another output in some box, or was selected in another way.
 
-    `spectra` (boxes, bins, 2, 2) are among the matter and the tracer, in that order. A regression
-    over M modes has the variance P_noise/(M P_matter).
+    `spectra` (boxes, bins, 2, 2) are among the matter and the tracer, in that order. The statistic
+    is each box's linear bias, P_cross/P_matter. Over M modes it has the variance P_noise/(M
+    P_matter), which is raised by the couplings of `_mild_bins`, plus a harmless scatter of 2%.
+    `_differ` tests it at the chance `FALSE_ALARM`.
     """
     matter, cross, own = spectra[..., 0, 0], spectra[..., 0, 1], spectra[..., 1, 1]
     modes, inflation, shared = _mild_bins(matter, modes, box)
@@ -79,10 +90,12 @@ def require_like_bias(
 def require_like_counts(
     counts: np.ndarray, spectra: np.ndarray, modes: np.ndarray, box: float, names: Sequence[str]
 ) -> None:
-    """Refuse a sample of halos whose `counts` (boxes,) differ by more than chance.
+    """Refuse halo catalogues of which one is incomplete, or has another unit or definition of mass.
 
-    `spectra` are as for the bias. Beside Poisson noise, ln N follows the box's own variance of
-    delta. The response is b2/2, which is under (1 + b1^2)/2.
+    `counts` (boxes,) are a sample's, and `spectra` are as in `require_like_bias`. The statistic is
+    ln N. Its variance is Poisson's 1/N, plus a harmless scatter of 2%, plus its response to the
+    box's own variance of delta. That response is b2/2, taken at its bound of (1 + b1^2)/2.
+    `_differ` tests it at the chance `FALSE_ALARM`.
     """
     matter, cross = spectra[..., 0].mean(axis=0).T / box**3
     bias = cross[:3] @ modes[:3] / (matter[:3] @ modes[:3])
@@ -98,11 +111,12 @@ def require_like_counts(
 
 
 def _mild_bins(power: np.ndarray, modes: np.ndarray, box: float) -> tuple[np.ndarray, float, float]:
-    """The bins' numbers of modes, set to zero where the matter is nonlinear (never in the first),
-    and two effects of the coupling between the rest.
+    """The bins' numbers of modes, and two effects of the coupling between those modes.
 
-    The first is the factor by which it raises a Gaussian variance. The second is the variance of
-    ln P that all bins share, because they grow faster in a box whose long modes are strong.
+    The number is set to zero in bins past the first where the matter's variance has exceeded 1. The
+    first effect is the factor by which coupling raises a Gaussian variance. The second is the
+    variance of ln P that all bins share, because they grow faster in a box whose long modes are
+    strong.
     """
     per_mode = np.median(power, axis=0) / box**3
     variances = np.cumsum(per_mode * modes)
@@ -112,7 +126,11 @@ def _mild_bins(power: np.ndarray, modes: np.ndarray, box: float) -> tuple[np.nda
 
 
 def _differ(values: np.ndarray, variances: np.ndarray) -> bool:
-    """Whether values scatter beyond chance: all together, or any one about the rest."""
+    """Whether values (boxes,) scatter about their weighted mean by more than their variances allow.
+
+    There are two tests, which each get half of `FALSE_ALARM`: chi^2 of all the values, with one
+    degree of freedom fewer than there are boxes, and that of the worst one against the rest.
+    """
     from scipy.special import chdtrc
 
     if len(values) < 2:

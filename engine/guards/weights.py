@@ -10,7 +10,12 @@ _LEAST_LEAP = 200  # one over a completeness can leap by less; a placeholder suc
 
 
 def require_possible_weights(weights: np.ndarray | float, name: str = "weights") -> None:
-    """Refuse weights that are negative, not finite or all zero, or that hold a large placeholder.
+    """Refuse weights that hold a placeholder for a missing value, such as NaN, -99 or 999.
+
+    Weights that are negative, not finite or all zero are refused outright. For a large placeholder,
+    the statistic is the leap from the other weights to the largest. It must be over 200-fold, which
+    one over a completeness does not reach, and have a chance under `FALSE_ALARM`; see
+    `_stands_alone`.
 
     `name` is what the message calls them, in the plural.
     """

@@ -102,6 +102,26 @@ def test_halo_finders_tables(data, name, box, first):
     np.testing.assert_allclose([*halos.positions[0], halos.masses[0]], first, rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("tangos-ahf/tiny.000640.z2.964.AHF_halos", {"cNFW": 9.83503, "lambda": 0.030811}),
+        ("tangos-rockstar/out_14.list", {"Rs": 148.221, "T/|U|": 0.6874}),
+    ],
+)
+def test_properties_in_finders_tables(data, name, first):
+    halos = biastui.read(data / "halos" / name, "halos", properties=[*first])
+    assert {key: values[0] for key, values in halos.properties.items()} == first
+
+
+def test_any_field_of_compaso_can_be_a_property(data):
+    path, names = data / "matched/abacus-mini-n64-l32/halos/z0.000", ["r25_L2com", "r98_L2com", "N"]
+    halos = biastui.read(path, "halos", properties=names)
+    inner, outer, particles = halos.properties.values()
+    assert ((inner > 0) & (inner < outer)).all()
+    np.testing.assert_allclose(halos.masses / particles, halos.masses[0] / particles[0])
+
+
 def test_rockstar_galaxies_gives_bound_masses(data):
     path = data / "more/rockstar-galaxies/halos_0.0.ascii"
     bound, total = (biastui.read(path, "halos", mass=name).masses for name in (None, "mvir"))

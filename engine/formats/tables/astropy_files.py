@@ -146,8 +146,8 @@ def open_with_astropy(path: Path, name: str) -> Table:
         raise InputError(f"is not a whole {name}: {str(error)[:160]}") from None
 
     def values(key: str) -> np.ndarray:
-        column: np.ma.MaskedArray = np.ma.asarray(table[key])
-        return column.astype(float).filled(np.nan) if column.dtype.kind in "fiu" else column
+        column = np.ma.asarray(table[key])
+        return np.ma.filled(column.astype(float), np.nan) if column.dtype.kind in "fiu" else column
 
     def described(key: str) -> Array:
         info = table[key].info

@@ -190,8 +190,9 @@ def place_of(name: str, headings: Sequence[str]) -> int:
     Case counts only where it tells two columns apart.
     """
     bare = [_LAST_BRACKETS.sub("", heading) for heading in headings]
-    for spell, names in product((str, str.lower), (headings, bare)):
-        places = [at for at, each in enumerate(names) if each and spell(each) == spell(name)]
+    for flags, names in product((re.NOFLAG, re.IGNORECASE), (headings, bare)):
+        wanted = re.compile(re.escape(name), flags)
+        places = [at for at, each in enumerate(names) if each and wanted.fullmatch(each)]
         if len(places) == 1:
             return places[0]
         if places:

@@ -17,6 +17,7 @@ from engine.counts_in_cells.footprint.polygons import (
     rectangle_caps,
 )
 from engine.errors import InputError
+from engine.formats.metadata.units import DECIMAL
 from engine.formats.surveys.masks.contents import mangle_file
 from engine.runtime.atomic import write_text
 
@@ -28,7 +29,7 @@ _HEADING = re.compile(
     rf"^[ \t]*(?:{_FORMS})(?:[ \t]+-?\d+[ \t]*\(|(?:[ \t]+-?\d.*)?\s*\n[r\s]*[-+.]*\d)", re.M | re.I
 )
 _KEYWORD = re.compile(rf"^[ \t]*({_FORMS}|unit)\b(.*)$", re.M | re.I)
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\bnan\b", re.I)
+_NUMBER = re.compile(rf"[-+]?{DECIMAL}|\bnan\b", re.I)
 _COMMENT = re.compile(r"[#!].*|^[ \t]*(?:pixelization|snapped|balkanized|real)\b.*", re.M | re.I)
 _PROMISE = re.compile(r"^[ \t]*(\d+)[ \t]+(?:polygons|rectangles)\b", re.M | re.I)
 _DEGREES = {"d": 1.0, "r": 180 / np.pi, "m": 1 / 60, "s": 1 / 3600}

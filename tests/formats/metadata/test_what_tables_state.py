@@ -327,6 +327,7 @@ def test_keywords_metadata_and_scalars(tmp_path, hdf5):
         "# boxsize [kpc/h]: 10000\n# scale factor: 0.5\n# Omega0: 0.3\n# h: 0.7\n# w_0: -0.9",
         "Box size 10 h^-1 Mpc, redshift 1.0 (started at z = 49)\nOm=0.3; h=0.7; w0=-0.9",
         "# A 10 Mpc/h box at z=1.\n# Ω_m = 0.3, h = 0.7, w0 = -0.9",
+        "# BoxSize = 1.e1 Mpc/h, a = 5.e-1\n# Omega_m = 3.e-1, h = 0.7, w0 = -0.9",
     ],
 )
 def test_facts_in_comments(text, comments):
