@@ -1,8 +1,8 @@
 """Stored files in which damage is seen: HDF5 that checks itself, and JSON that carries a digest."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,15 +16,13 @@ if TYPE_CHECKING:
     import h5py
 
 
-@contextmanager
-def checked_hdf5(path: Path, kind: Kind = "data") -> Iterator["h5py.File"]:
+def checked_hdf5(path: Path, kind: Kind = "data") -> AbstractContextManager["h5py.File"]:
     """As `replacing_hdf5`, in the layout of HDF5 1.10, whose headers and indices have checksums.
 
     Fill it with `put_array` and `put_attributes`. Any reader then gets an error where it is
     damaged, never other contents.
     """
-    with replacing_hdf5(path, kind, libver=("v110", "v110")) as file:
-        yield file
+    return replacing_hdf5(path, kind, libver=("v110", "v110"))
 
 
 def put_array(group: "h5py.Group", name: str, values: np.ndarray) -> None:

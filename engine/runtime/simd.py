@@ -1,22 +1,15 @@
 """Compilation of hot loops, and the few vector instructions that LLVM does not find by itself."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import product
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.base import BaseContext
-from numba.core.types import Array, Type
-from numba.core.types.containers import UniTuple
-from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., object])
-
-Lowering = tuple[Signature, Callable[..., object]]
-"""What an intrinsic returns: its signature, and the function that generates its code."""
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Rounding may be rearranged, but NaN and infinity keep their meaning: the guards rely on them.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
@@ -31,9 +24,7 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def _address(
-    context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
-) -> ir.Value:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """Pointer to arguments[0][arguments[1]], for a flat contiguous array."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.gep(array.data, [arguments[1]])
@@ -41,25 +32,14 @@ def _address(
 
 @intrinsic
 def add_outer(
-    _typing: object,
-    array: Array,
-    index: Type,
-    stencil: UniTuple,
-    taps: UniTuple,
-    values: UniTuple,
-    factor: Type,
-) -> Lowering:
+    _typing: Any, array: Any, index: Any, stencil: Any, taps: Any, values: Any, factor: Any
+) -> Any:
     """From array[index] on, add factor * outer(taps[: len(stencil)], values) as one vector."""
 
-    def generate(
-        context: BaseContext,
-        builder: ir.IRBuilder,
-        signature: Signature,
-        arguments: Sequence[ir.Value],
-    ) -> None:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kind = ir.VectorType(ir.FloatType(), len(stencil) * len(values))
 
-        def vector(lanes: Sequence[ir.Value]) -> ir.Value:
+        def vector(lanes: Any) -> Any:
             built = ir.Constant(kind, ir.Undefined)
             for lane, value in enumerate(lanes):
                 built = builder.insert_element(built, value, _INT(lane))
@@ -79,15 +59,10 @@ def add_outer(
 
 
 @intrinsic
-def prefetch(_typing: object, array: Array, index: Type) -> Lowering:
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start loading array[index] into the cache. An index out of range is harmless."""
 
-    def generate(
-        context: BaseContext,
-        builder: ir.IRBuilder,
-        signature: Signature,
-        arguments: Sequence[ir.Value],
-    ) -> None:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         target = builder.bitcast(
             _address(context, builder, signature, arguments), cgutils.voidptr_t
         )
@@ -101,36 +76,25 @@ def prefetch(_typing: object, array: Array, index: Type) -> Lowering:
 LANES = 8  # of doubles; twice as many singles
 
 
-def _splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
     blank = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
     first = builder.insert_element(blank, value, _INT(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, lanes), None))
 
 
-def _load(
-    builder: ir.IRBuilder,
-    array: cgutils.ValueStructProxy,
-    index: ir.Value,
-    kind: ir.Type,
-    lanes: int,
-) -> ir.Value:
+def _load(builder: Any, array: Any, index: Any, kind: Any, lanes: int) -> Any:
     pointer = builder.gep(array.data, [index])
     return builder.load(builder.bitcast(pointer, ir.VectorType(kind, lanes).as_pointer()), align=4)
 
 
-def _first_lanes(builder: ir.IRBuilder, count: ir.Value, lanes: int) -> ir.Value:
+def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
     places = ir.Constant(ir.VectorType(_INT, lanes), list(range(lanes)))
     return builder.icmp_signed("<", places, _splat(builder, builder.trunc(count, _INT), lanes))
 
 
 def _squared_distances(
-    builder: ir.IRBuilder,
-    xyz: cgutils.ValueStructProxy,
-    index: ir.Value,
-    centre: ir.Value,
-    lanes: int,
-    box: ir.Value | None = None,
-) -> ir.Value:
+    builder: Any, xyz: Any, index: Any, centre: Any, lanes: int, box: Any = None
+) -> Any:
     """From a centre to xyz[:, index : index + lanes]; given a `box`, to their nearest images."""
     _, stride = cgutils.unpack_tuple(builder, xyz.shape)
     squares = []
@@ -149,25 +113,20 @@ def _squared_distances(
 
 @intrinsic
 def new_friends(
-    _typing: object,
-    xyz: Array,
-    groups: Array,
-    index: Type,
-    left: Type,
-    centre: UniTuple,
-    box: Type,
-    limit: Type,
-    own: Type,
-) -> Lowering:
+    _typing: Any,
+    xyz: Any,
+    groups: Any,
+    index: Any,
+    left: Any,
+    centre: Any,
+    box: Any,
+    limit: Any,
+    own: Any,
+) -> Any:
     """A bit for each of 2 LANES points, from `index` on, that is nearer than a squared distance in
     a periodic box and whose entry in `groups` is not `own`. Only the first `left` count."""
 
-    def generate(
-        context: BaseContext,
-        builder: ir.IRBuilder,
-        signature: Signature,
-        arguments: Sequence[ir.Value],
-    ) -> ir.Value:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         points, labels = (
             context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1)
         )
@@ -186,32 +145,21 @@ def new_friends(
 
 
 @intrinsic
-def lowest_bit(_typing: object, bits: Type) -> Lowering:
+def lowest_bit(_typing: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set."""
     return bits(bits), lambda _c, builder, _s, values: builder.cttz(values[0], cgutils.true_bit)
 
 
 @intrinsic
 def count_within(
-    _typing: object,
-    xyz: Array,
-    index: Type,
-    left: Type,
-    centre: UniTuple,
-    limits: UniTuple,
-    totals: UniTuple,
-) -> Lowering:
+    _typing: Any, xyz: Any, index: Any, left: Any, centre: Any, limits: Any, totals: Any
+) -> Any:
     """`totals`, plus how many of LANES points lie within each squared distance in `limits`.
 
     The points are xyz[:, index : index + LANES], which must exist; only the first `left` count.
     """
 
-    def generate(
-        context: BaseContext,
-        builder: ir.IRBuilder,
-        signature: Signature,
-        arguments: Sequence[ir.Value],
-    ) -> ir.Value:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
         distances = _squared_distances(builder, array, arguments[1], arguments[3], LANES)
         valid = _first_lanes(builder, arguments[2], LANES)

@@ -54,7 +54,7 @@ def describe_source(
         columns=source.columns,
         memory=_memory(source, box, redshift),
         problems=[fault for fault in source.faults if fault != NO_WINDOW],
-        warnings=source.notes,
+        warnings=list(source.notes),
     )
     if box is None and not result.problems:
         result = result.adding(warnings=["No box size is stated: give `box` (--box), in Mpc/h."])

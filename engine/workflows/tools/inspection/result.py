@@ -43,7 +43,7 @@ class Inspection:
     ranges: Sequence[Range] = ()
     memory: Memory | None = None
     problems: Sequence[str] = ()
-    warnings: Sequence[str] = ()
+    warnings: list[str] = field(default_factory=list)
 
     def adding(
         self,

@@ -41,7 +41,7 @@ def describe_spectrum(path: Path, hints: Hints) -> Inspection:
         facts=facts,
         ranges=list(ranges),
         problems=[fault] if fault else [],
-        warnings=found.notes,
+        warnings=list(found.notes),
     )
 
 
