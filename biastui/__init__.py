@@ -1,15 +1,16 @@
 """Measure how halos and galaxies trace matter.
 
-Lengths are comoving Mpc/h, masses Msun/h and velocities peculiar km/s. The names below are the
-whole public interface; each is imported when first used, so that the command starts quickly.
+Lengths are comoving Mpc/h, masses Msun/h and velocities peculiar km/s. The names in
+__init__.pyi are the whole public interface. Each is imported when first used, so that the command
+starts quickly.
 """
 
+import ast
 import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import FunctionType
-from typing import Any
 
 
 def _import_engine() -> None:
@@ -27,32 +28,17 @@ def _import_engine() -> None:
 
 _import_engine()
 
-_HOMES = {
-    "biastui.api.arrays": ("count_in_spheres", "fit", "measure", "power", "simulate_box"),
-    "biastui.api.survey": ("biasing_function",),
-    "biastui.api.files": ("inspect", "init", "read"),
-    "biastui.api.halos": ("measure_halos", "populate_halos", "predict_halos"),
-    "biastui.api.harness": ("compare", "verify"),
-    "biastui.api.reports": ("report",),
-    "biastui.api.theory": ("loop_integrals", "published_bias"),
-    "engine.perturbation.halo_matter": ("Bias",),
-    "biastui.api.studies": ("fit_study", "measure_study", "run_study", "simulate_suite"),
-    "engine.cosmology.parameters": ("Cosmology",),
-    "engine.cosmology.linear": ("LinearPower", "linear_power"),
-    "engine.counts_in_cells.catalogue.galaxies": ("Galaxies",),
-    "engine.data": ("Halos", "Mesh", "Particles"),
-    "engine.errors": ("InputError",),
-    "engine.runtime.parallel": ("use_threads",),
-    "engine.runtime.json_values": ("plain",),
-    "engine.renormalisation.measurement": ("Measurement",),
-    "engine.renormalisation.results": ("SuiteResult",),
+_MODULE_OF = {
+    alias.name: str(statement.module)
+    for statement in ast.parse(Path(__file__).with_suffix(".pyi").read_bytes()).body
+    if isinstance(statement, ast.ImportFrom)
+    for alias in statement.names
 }
-_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
 
 __all__ = sorted(_MODULE_OF)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name == "__version__":
         return import_module("importlib.metadata").version("biastui")
     if name not in _MODULE_OF:

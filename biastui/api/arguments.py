@@ -35,6 +35,11 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
     return call
 
 
+def numbers_in(values: ArrayLike) -> list[float]:
+    """One number, or an array of any shape, as a list."""
+    return np.ravel(values).tolist()
+
+
 def _conformed(name: str, value: object, annotation: object) -> object:
     is_union = get_origin(annotation) in (Union, UnionType) and annotation != ArrayLike
     kinds = get_args(annotation) if is_union else (annotation,)

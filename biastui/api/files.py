@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.formats.detect import open_source
 from engine.formats.source import Hints, Role
 from engine.runtime.parallel import Progress, silent
-from engine.study.validation import hints_of
+from engine.study.validation import Setting, hints_of
 from engine.workflows.tools.init.draft import Draft, Statements
 from engine.workflows.tools.init.suite import draft_suite
 from engine.workflows.tools.inspection.any_file import MOST_READ, inspect_file
@@ -22,6 +22,7 @@ _COMMON = ("box", "redshift", "omega_m", "h")
 
 
 def _hints(keys: Mapping[str, Any]) -> Hints:
+    """A source's keys, with any box, redshift, omega_m and h that are given beside them."""
     stated = {name: value for name, value in keys.items() if value is not None}
     try:
         common = {name: float(stated.pop(name)) for name in _COMMON if name in stated}
@@ -33,7 +34,7 @@ def _hints(keys: Mapping[str, Any]) -> Hints:
 
 
 def read(
-    path: str | Path, role: Role = "other", *, properties: Sequence[str] = (), **keys: Any
+    path: str | Path, role: Role = "other", *, properties: Sequence[str] = (), **keys: Setting
 ) -> Field | Halos:
     """A file and its other parts, in our units, to pass to `measure` or `power`.
 
@@ -56,7 +57,7 @@ def read(
 
 
 def inspect(
-    path: str | Path, progress: Progress = silent, *, everything: bool = False, **keys: Any
+    path: str | Path, progress: Progress = silent, *, everything: bool = False, **keys: Setting
 ) -> Inspection:
     """What a file holds. Beyond 2^28 particles only headers are read, unless `everything`."""
     return inspect_file(
@@ -76,8 +77,8 @@ def init(
     veto: Sequence[str | Path] = (),
     rectangles: Sequence[Sequence[float]] = (),
     power: str | Path | None = None,
-    sources: Mapping[str, Mapping[str, Any]] | None = None,
-    **keys: Any,
+    sources: Mapping[str, Mapping[str, Setting]] | None = None,
+    **keys: Setting,
 ) -> Draft:
     """Write a study: of a directory of simulations, of patterns with {id}, or of a catalogue.
 
@@ -85,7 +86,7 @@ def init(
     suit; `sources` gives some to one role alone, as in {"halos": {"mass_unit": "Msun"}}.
     """
     names = [each.name for each in fields(Cosmology)]
-    cosmology = {name: keys[name] for name in names if keys.get(name) is not None}
+    cosmology = {name: value for name in names if (value := keys.get(name)) is not None}
     hints = _hints({key: keys[key] for key in keys if key in _COMMON or key not in cosmology})
     statements = Statements(hints, cosmology, power, sources or {})
     given = {"matter": matter, "initial": initial, "halos": halos}

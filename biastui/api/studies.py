@@ -8,15 +8,15 @@ with (stage, work done, work in all), perhaps from another thread; raising from 
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from biastui.api.theory import theory_for
+from biastui.api.cosmology import theory_for
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
 from engine.runtime.outputs import protecting
 from engine.runtime.parallel import Progress, silent
 from engine.simulation.box import HaloKind, Recipe
+from engine.study.validation import Setting
 from engine.workflows.all_jobs import AnyResult, job_for
 from engine.workflows.studies import load_study
 from engine.workflows.suite import measuring, simulate
@@ -29,7 +29,7 @@ def measure_study(
     *,
     shard: tuple[int, int] | None = None,
     overwrite: bool = False,
-    **keys: Any,
+    **keys: Setting,
 ) -> measuring.MeasureReport:
     """Measure and store the realisations of a suite that are not up to date, or `shard` I of N."""
     with protecting(overwrite):
@@ -42,7 +42,7 @@ def measure_study(
 
 
 def fit_study(
-    study: str | Path, progress: Progress = silent, *, overwrite: bool = False, **keys: Any
+    study: str | Path, progress: Progress = silent, *, overwrite: bool = False, **keys: Setting
 ) -> AnyResult:
     """Fit a suite's stored realisations. For other studies, the same as `run_study`."""
     with protecting(overwrite):
@@ -50,7 +50,7 @@ def fit_study(
 
 
 def run_study(
-    study: str | Path, progress: Progress = silent, *, overwrite: bool = False, **keys: Any
+    study: str | Path, progress: Progress = silent, *, overwrite: bool = False, **keys: Setting
 ) -> AnyResult:
     """Measure a suite, then fit it; or analyse a survey or a box of halos."""
     with protecting(overwrite):

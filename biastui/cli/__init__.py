@@ -12,7 +12,19 @@ from typing import Annotated
 import typer
 
 import biastui
-from biastui.cli import cells, demo, files, halos, harness, look, power, simulate, study, theory
+from biastui.cli import (
+    cells,
+    checks,
+    demo,
+    files,
+    halos,
+    interface,
+    power,
+    report,
+    simulate,
+    study,
+    theory,
+)
 from biastui.cli.declared import with_options
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -31,8 +43,8 @@ for command in (
 app.add_typer(theory.app, name="theory")
 app.add_typer(cells.app, name="cells")
 app.add_typer(halos.app, name="halos")
-for command in (look.tui, look.report, harness.verify, harness.compare):
-    app.command()(with_options(command))
+for later in (interface.tui, report.report, checks.verify, checks.compare):
+    app.command()(with_options(later))
 
 
 @app.callback(invoke_without_command=True)
@@ -67,8 +79,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     gc.set_threshold(50_000)  # or a fifth of start-up is spent searching imports for garbage
     atexit.register(gc.freeze)  # and as much again on the way out
-    if len(sys.argv) == 1 and look.has_terminal():  # sooner than by way of the parser
-        return look.open_interface()
+    if len(sys.argv) == 1 and interface.has_terminal():  # sooner than by way of the parser
+        return interface.open_interface()
     try:
         return app(prog_name="biastui")
     except SystemExit as stop:

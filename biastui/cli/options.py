@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -34,7 +34,7 @@ class GivenCosmology(Given):
         return self.stated.get("power")
 
     @property
-    def study_keys(self) -> dict[str, object]:
+    def study_keys(self) -> dict[str, Any]:
         """The same as the keys of a study, wherever its file is."""
         return {"cosmology": self.parameters, "power": self.power and self.power.absolute()}
 

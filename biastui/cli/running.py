@@ -4,10 +4,10 @@ import json
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, NoReturn, Protocol, TypeVar
 
 import typer
 
@@ -20,9 +20,17 @@ from engine.runtime.parallel import Progress, use_threads
 
 if TYPE_CHECKING:
     from biastui.present.parts import Part
-    from engine.workflows.job import HasWarnings
 
-Result = TypeVar("Result", bound="HasWarnings")
+
+class Noted(Protocol):
+    """What the result of every command has."""
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        """Notes for the user."""
+
+
+Result = TypeVar("Result", bound=Noted)
 
 _LOG_INTERVAL = 15.0  # seconds between lines of progress in a log
 

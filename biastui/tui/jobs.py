@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import biastui
 from engine.errors import InputError
@@ -120,7 +120,7 @@ def init(fields: Mapping[str, str]) -> Path:
     """Write a study from the form's fields, which are options of `biastui init` as typed."""
     from engine.formats.keys import column_choice
 
-    keys: dict[str, object] = dict(fields)
+    keys: dict[str, Any] = dict(fields)
     keys |= {name: [fields[name]] for name in ("randoms", "mask") if name in fields}
     if "columns" in fields:
         keys["columns"] = column_choice(fields["columns"])

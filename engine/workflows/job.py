@@ -11,7 +11,6 @@ from typing import Generic, Protocol, TypeVar
 
 from engine.errors import InputError, concerning
 from engine.runtime.atomic import can_write
-from engine.runtime.outputs import protecting
 from engine.runtime.parallel import Progress, silent
 from engine.study.store import Store
 from engine.workflows.provenance import input_files, provenance, staleness
@@ -69,7 +68,6 @@ class Job(ABC, Generic[StudyType, ResultType]):
         """Whether there is a separate step of measuring, and its input files still exist."""
         return False
 
-    @protecting()
     def run(self, progress: Progress = silent, *, measure: bool = True) -> ResultType:
         """Compute the result and store it. Without `measure`, a suite is only fitted."""
         if can_write(self.study.output):

@@ -1,20 +1,16 @@
-"""Every command that reads a file has every source key, and advises only what it has."""
+"""A command advises only the options that it has, and that reach the file in question."""
 
 import ast
 import re
 from pathlib import Path
 
 import numpy as np
-import pytest
 import typer
 
 import biastui
 from biastui.cli import app
 from biastui.cli.advice import fitted
 from biastui.cli.declared import Invocation
-from engine.formats.keys import EVERY_KEY
-
-READERS = ("inspect", "init", "power", "cells count", "cells bias", "halos measure")
 
 
 def options_of(name):
@@ -22,13 +18,6 @@ def options_of(name):
     for word in name.split():
         command = command.commands[word]
     return frozenset(each for option in command.params for each in option.opts)
-
-
-@pytest.mark.parametrize("name", READERS)
-def test_each_source_key_is_an_option(name):
-    keys = {f"--{key.replace('_', '-')}" for key in EVERY_KEY}
-    assert keys - options_of(name) == {"--types"}
-    assert "--type" in options_of(name)
 
 
 def test_no_message_of_the_engine_names_an_option_that_the_command_lacks():

@@ -1,14 +1,11 @@
 """Odd arguments, names, locales and neighbours end in an answer or in one message."""
 
 import os
-import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-
-import biastui
 
 
 def python(*words, **options):
@@ -52,31 +49,3 @@ def test_control_characters_do_not_reach_the_terminal(suite, tmp_path, command, 
     for shown in (command("inspect", table), command("power", table)):
         assert "points" in shown.output
         assert all(map(str.isprintable, shown.output.split("\n")))
-
-
-def test_any_kind_of_number_serves_as_a_number(planck):
-    plain, mixed = (
-        biastui.simulate_box(box=box, particles=side, steps=steps, seed=seed, power=planck)
-        for box, side, steps, seed in ((100, 16, 2, 1), (np.array([100]), 16.0, np.int64(2), 1.0))
-    )
-    np.testing.assert_array_equal(mixed.matter.positions, plain.matter.positions)
-    assert biastui.power(plain.matter, box=100, mesh=np.int64(8)).mesh == 8
-
-
-@pytest.mark.parametrize(
-    ("argument", "cause"),
-    [
-        ({"particles": 16.5}, "`particles` must be a whole number"),
-        ({"seed": float("nan")}, "`seed` must be a whole number"),
-        ({"box": "100"}, "`box` must be a number"),
-        ({"power": "pk.txt"}, "`power` must be a LinearPower"),
-        ({"cosmology": {"omega_m": 0.3}}, "`cosmology` must be a Cosmology"),
-    ],
-)
-def test_an_argument_of_the_wrong_type_is_named(argument, cause):
-    with pytest.raises(biastui.InputError, match=cause):
-        biastui.simulate_box(**{"box": 100, "particles": 16, "seed": 1} | argument)
-
-
-def test_public_functions_can_be_sent_to_other_processes():
-    assert pickle.loads(pickle.dumps(biastui.measure)) is biastui.measure

@@ -8,6 +8,7 @@ from typing import get_args
 
 import numpy as np
 
+from engine.data import Halos
 from engine.errors import InputError
 from engine.excursion_set.abundance import MeasuredFunction
 from engine.excursion_set.box_means import BoxMean, explanations
@@ -17,8 +18,8 @@ from engine.excursion_set.mass_bins import MINIHALOS
 from engine.excursion_set.model import Model
 from engine.formats.keys import keys_describing
 from engine.formats.meshes.densities import Densities, read_densities
-from engine.formats.populations import Contents, Output, Writer, writing_population
-from engine.runtime.parallel import Progress, Tally, silent
+from engine.formats.populations import GRIDS, Contents, Output, Writer, writing_population
+from engine.runtime.parallel import Progress, Tally, require_memory, silent
 from engine.study.validation import hints_of
 from engine.workflows.halos.recipe import HaloRecipe
 from engine.workflows.halos.results import Population
@@ -177,3 +178,36 @@ def populate_files(
         result = populate(request, destination.write, progress)
     notes = result.warnings + destination.notes
     return replace(result, out=out, files=destination.files, warnings=notes)
+
+
+def populate_memory(request: Request) -> tuple[np.ndarray | list[Halos], Population]:
+    """Populate the grids into an array (redshifts, bins, n, n, n), or `Halos` for each redshift."""
+    if request.output == "halos":
+        catalogues: list[Halos] = []
+        return catalogues, populate(
+            request, lambda _, slabs: catalogues.append(_catalogue(request, slabs))
+        )
+    if request.output not in GRIDS:
+        raise InputError(
+            f'{request.output} is written to files, so give `out`; in memory, ask for "halos"'
+        )
+    values: np.ndarray = np.empty(request.contents.shape, request.contents.dtype)
+
+    def write(index: int, slabs: Iterator[Slab]) -> None:
+        for slab in slabs:
+            planes = slab.values.reshape(len(slab.values), -1, *values.shape[-2:])
+            values[index, :, slab.planes] = planes
+
+    return values, populate(request, write)
+
+
+def _catalogue(request: Request, slabs: Iterator[Slab]) -> Halos:
+    """The halos of one redshift. It stops before the slab that would exhaust the memory."""
+    parts = [Halos(np.empty((0, 3)), np.empty(0))]
+    for slab in slabs:
+        listed = sum(len(part.masses) for part in parts)
+        count = listed + slab.values[request.wanted].sum(dtype=float)
+        require_memory(64 * count, "this catalogue", "give `out`, to write it to a file")
+        parts += slab.halos.catalogue(request.densities.side)
+    positions, masses = [part.positions for part in parts], [part.masses for part in parts]
+    return Halos(np.concatenate(positions), np.concatenate(masses))

@@ -18,7 +18,7 @@ from engine.renormalisation.suite import default_bin_width, merged_notes, requir
 from engine.runtime.atomic import can_write
 from engine.runtime.cluster import cluster_slots, farm, use_cluster
 from engine.runtime.digests import stamp_of
-from engine.runtime.outputs import note_inputs, protecting
+from engine.runtime.outputs import note_inputs
 from engine.runtime.parallel import Advance, Progress, Tally, silent
 from engine.spectrum import shells_of
 from engine.study.origins import Origin, ends_of, fingerprint, is_version_1, origin_of
@@ -208,7 +208,6 @@ def _share_of(names: list[str], shard: tuple[int, int]) -> list[str]:
     return names[index % count :: count]
 
 
-@protecting()
 def measure_study(
     study: Study, progress: Progress = silent, shard: tuple[int, int] | None = None
 ) -> MeasureReport:

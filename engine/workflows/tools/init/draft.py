@@ -32,7 +32,7 @@ class Statements:
     """
 
     hints: Hints
-    cosmology: Mapping[str, float]
+    cosmology: Mapping[str, object]
     power: str | Path | None
     own: Mapping[str, Mapping[str, object]]
 

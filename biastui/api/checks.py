@@ -1,16 +1,16 @@
-"""The Python API for the test harness: what `biastui verify` and `biastui compare` do."""
+"""The Python API for checks: what `biastui verify` and `biastui compare` do."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from biastui.api.theory import theory_for
+from biastui.api.cosmology import theory_for
 from engine.checks.compare import Comparison, compare_results, load_result
 from engine.checks.outcome import Verification
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
 from engine.runtime.json_values import plain
+from engine.runtime.outputs import protecting
 from engine.workflows.studies import load_study
 
 
@@ -30,10 +30,13 @@ def verify(
         return verify_product(theory_for(cosmology, power, any_amplitude=True), patterns, seed)
     if cosmology or power:
         raise InputError("a study states its own cosmology and spectrum")
-    return verify_study(load_study(Path(study)), patterns)
+    with protecting():
+        return verify_study(load_study(Path(study)), patterns)
 
 
-def compare(a: Any, b: Any, *, sigma: float | None = None, rtol: float | None = None) -> Comparison:
+def compare(
+    a: object, b: object, *, sigma: float | None = None, rtol: float | None = None
+) -> Comparison:
     """What moved from one result to another. Each is a result, its JSON, or a path to either."""
     first, second = (
         load_result(Path(each)) if isinstance(each, str | Path) else plain(each) for each in (a, b)

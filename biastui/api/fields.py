@@ -1,16 +1,29 @@
-"""Holding the API's arguments to what the files behind its fields state."""
+"""The fields that the API takes, and holding its arguments to what their files state."""
 
 from collections.abc import Iterable, Mapping
+from os import PathLike
 
-from engine.cosmology.parameters import Cosmology
-from engine.data import Readable, Stated
+import numpy as np
+
+from engine.data import Field, Halos, Particles, Readable, Stated
 from engine.errors import InputError, concerning
 from engine.formats.source import box_conflict, merged_cosmology, merged_redshift
 
+FieldLike = Field | Halos | np.ndarray
+"""Particles, Halos, a Mesh, or a bare (N, 3) array of positions."""
 
-def parameters_of(cosmology: Cosmology | None) -> dict[str, float]:
-    """What a `cosmology` argument states."""
-    return cosmology.parameters if cosmology else {}
+
+def as_field(value: FieldLike) -> Field:
+    """What the engine takes, from what a user may pass."""
+    if isinstance(value, Halos):
+        return Particles(value.positions)
+    if isinstance(value, str | PathLike) or np.isscalar(value) or value is None:
+        raise InputError(
+            f"a field must be an array or object, not {value!r}; biastui.read opens a file"
+        )
+    if isinstance(value, np.ndarray) and value.ndim == 3:
+        raise InputError("a mesh must state its window: pass Mesh(values, window=...)")
+    return value if isinstance(value, Field) else Particles(np.asarray(value))
 
 
 def agreed(
