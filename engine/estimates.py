@@ -1,5 +1,6 @@
 """Measured values with their errors."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,13 @@ class Curve:
 
     value: np.ndarray
     error: np.ndarray
+
+
+def named_estimates(
+    names: Iterable[str], values: np.ndarray, errors: np.ndarray
+) -> dict[str, Estimate]:
+    """Values (d,) and their errors (d,), by name."""
+    return dict(zip(names, map(Estimate, values.tolist(), errors.tolist()), strict=True))
 
 
 def jackknife_offsets(estimates: np.ndarray) -> np.ndarray:

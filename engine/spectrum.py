@@ -82,11 +82,10 @@ def legendre_weighted(modes: np.ndarray, sphere: Sphere, order: int, axis: int) 
 
 
 def stack(realisations: Sequence[Spectra]) -> Spectra:
-    """One set of spectra with a leading axis, among the fields that every realisation has."""
-    first = realisations[0]
-    names = [name for name in first.names if all(name in each.names for each in realisations)]
-    power = np.stack([each.among(names).power for each in realisations])
-    return replace(first, names=tuple(names), power=power)
+    """One set of spectra with a leading axis, from realisations that have the same fields."""
+    (names,) = {each.names for each in realisations}
+    power = np.stack([each.power for each in realisations])
+    return replace(realisations[0], names=names, power=power)
 
 
 @kernel

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from engine.errors import InputError
 from engine.formats.source import reading
+from engine.operators.table import COUNTERTERMS
 from engine.runtime.json_values import Json
 from engine.study.store import FORMAT_VERSION, Store, require_intact
 from engine.workflows.studies import load_study
@@ -117,7 +118,7 @@ def _headline(result: dict[str, Json]) -> dict[str, Json]:
         }
     return {
         "growth": result.get("growth"),
-        "alpha": rows("alpha", "delta2", "s2"),
+        "alpha": rows("alpha", *COUNTERTERMS),
         "fits": rows("fits", "parameters"),
         "recommended": rows("recommended", "parameters"),
         "models": models,

@@ -12,10 +12,10 @@ from engine.cosmology.background import flow_rate
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import MATTER_ONLY
 from engine.data import Modes, Particles
-from engine.field import operators
 from engine.field.gaussian import gaussian_modes
 from engine.field.modes import Painting, modes_of
 from engine.field.sphere import Sphere, sphere_of
+from engine.operators import products
 from engine.perturbation import grid, loops
 from engine.perturbation.lattice import Lattice
 from engine.perturbation.windows import Filter
@@ -67,7 +67,7 @@ class Fields:
             second = grid.second_order(linear, outer)
             for total, sphere in zip(totals, (outer, inner), strict=True):
                 of_delta, of_theta = (_cubic_part(linear, each, sphere) for each in second)
-                total += np.array([*of_delta, operators.gamma3(of_delta, of_theta)])[:, 0] / (
+                total += np.array([*of_delta, products.gamma3(of_delta, of_theta)])[:, 0] / (
                     4 * nudge
                 )
         unwindowed, windowed = (
@@ -88,7 +88,7 @@ class Fields:
 
 def _cubic_part(linear: np.ndarray, second: np.ndarray, sphere: Sphere) -> np.ndarray:
     more, less = (
-        operators.squares((linear + sign * second)[: len(sphere)], sphere) for sign in (1, -1)
+        products.squares((linear + sign * second)[: len(sphere)], sphere) for sign in (1, -1)
     )
     return (more - less) / 2
 
@@ -138,7 +138,7 @@ def gamma3_counterterm(fields: Fields) -> Iterator[Reading]:
 def tidal_variance(fields: Fields) -> Iterator[Reading]:
     """<s^2> is 2/3 of <delta^2>."""
     sphere = sphere_of(16)
-    square, tidal = operators.square_meshes(fields.linear(sphere), sphere)
+    square, tidal = products.square_meshes(fields.linear(sphere), sphere)
     yield relative(tidal.mean(dtype=float) / square.mean(dtype=float), 2 / 3, 1e-5)
 
 
@@ -148,7 +148,7 @@ def alias_free_products(fields: Fields) -> Iterator[Reading]:
     for reach in (8, 13, 16):
         sphere = sphere_of(reach + 0.01)
         wave = (sphere.n[0] == reach).astype(np.complex64)
-        yield Reading(abs(operators.squares(wave, sphere)).max(), 0, 1e-5, f"n = {reach}")
+        yield Reading(abs(products.squares(wave, sphere)).max(), 0, 1e-5, f"n = {reach}")
 
 
 @CHECKS.add

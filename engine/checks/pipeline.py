@@ -10,23 +10,24 @@ from engine.checks.outcome import Checks, Reading, relative
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import MATTER_ONLY, Cosmology
 from engine.data import Modes
-from engine.field import operators
 from engine.field.gaussian import gaussian_modes
 from engine.field.modes import Painting, modes_of
 from engine.field.sphere import sphere_of
 from engine.fitting.likelihoods import PerRealisation
 from engine.fitting.posterior import sample_posterior
-from engine.fitting.waic import FOUR_OPERATORS
+from engine.operators import products
+from engine.operators.table import USUAL_MODEL
 from engine.perturbation import grid, loops
 from engine.perturbation.windows import Filter
 from engine.renormalisation.analysis import analyse
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.options import FitOptions
-from engine.renormalisation.results import Scheme, SuiteResult
-from engine.renormalisation.schemes import design_of
-from engine.renormalisation.suite import Suite, gather_suite
+from engine.renormalisation.results import SuiteResult
+from engine.renormalisation.spectrum_fit import design_of
+from engine.renormalisation.suite import Suite
 from engine.simulation.lpt import displacements
 from engine.tracers.samples import Sample
+from engine.workflows.suite.gathering import gather_suite
 from engine.workflows.suite.realisation import Setup, measure_realisation
 
 _BUILT = {"b1": 1.5, "b2": 0.8, "bs2": -0.4}  # at the largest cutoff
@@ -60,7 +61,7 @@ class KnownSuites:
             matter = Modes(radius, linear + grid.second_order(linear, sphere)[0])
             inner = sphere_of(setup.radius)
             fields = np.vstack(
-                [matter.delta[: len(inner)], operators.squares(linear[: len(inner)], inner)]
+                [matter.delta[: len(inner)], products.squares(linear[: len(inner)], inner)]
             )
             tracer = Modes(setup.radius, np.array([*_BUILT.values()], "f4") @ fields)
             return measure_realisation(
@@ -81,7 +82,7 @@ class KnownSuites:
             )
             particles = displacements(linear, full, setup.box, 64).particles(1, MATTER_ONLY)
             matter = modes_of(particles, setup.box, setup.radius, Painting(64, "tsc", True))
-            fields = np.vstack([matter.delta, operators.squares(matter.delta, filtered)])
+            fields = np.vstack([matter.delta, products.squares(matter.delta, filtered)])
             tracer = Modes(setup.radius, np.array([*_BUILT.values()], "f4") @ fields)
             return measure_realisation(
                 matter, {"built": Sample(tracer)}, Modes(32, linear, gaussian=True), setup
@@ -89,14 +90,14 @@ class KnownSuites:
 
         return self._analysed([box(index) for index in range(_BOXES)], power)
 
-    def fitted(self, name: str, cutoff: float, scheme: Scheme) -> float:
+    def fitted(self, name: str, cutoff: float, scheme: str) -> float:
         """One parameter of the built tracer."""
         return self.biased[1].fit("built", cutoff, scheme).parameters[name].value
 
     def absorbed(self, cutoff: float) -> float:
         """alpha_delta2 b2 + alpha_s2 bs2 for the built coefficients and the measured alphas."""
         alpha = self.biased[1].alpha[_CUTOFFS.index(cutoff)]
-        return alpha.delta2.value * _BUILT["b2"] + alpha.s2.value * _BUILT["bs2"]
+        return float(alpha.delta2.value * _BUILT["b2"] + alpha.s2.value * _BUILT["bs2"])
 
 
 CHECKS = Checks[KnownSuites]()
@@ -150,7 +151,7 @@ def nr_agrees_with_rnl(suites: KnownSuites) -> Iterator[Reading]:
     """The RNL result, mapped from the NR chain, is that of a fit to the renormalised spectra."""
     suite, result = suites.biased
     filtered, alpha = suite.filtered[1], result.alpha[1]
-    bare = design_of(filtered, "built", FOUR_OPERATORS)
+    bare = design_of(filtered, "built", USUAL_MODEL)
     counterterms = bare.cross[..., 1:2] * [0, 0, 0, alpha.delta2.value, alpha.s2.value]
     likelihood = PerRealisation(replace(bare, cross=bare.cross - counterterms))
     direct = sample_posterior(likelihood, np.random.default_rng([suites.seed, 1]))

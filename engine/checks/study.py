@@ -62,7 +62,7 @@ def suite_alpha(result: SuiteResult) -> Iterator[Reading]:
     """The measured counterterms are those of windowed theory, within 12%."""
     for alpha in result.alpha:
         if alpha.method != "theory" and alpha.theory["variance"] < _PERTURBATIVE:
-            for name, estimate in (("delta2", alpha.delta2), ("s2", alpha.s2)):
+            for name, estimate in alpha.counterterms.items():
                 yield _against(estimate, alpha.theory[name], 0.12, f"{name}, {alpha.cutoff:g}")
 
 

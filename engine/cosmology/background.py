@@ -105,6 +105,12 @@ def growth_factor(a: float, cosmology: Cosmology) -> float:
     return float(growth_by_scale(a, cosmology, boltzmann.GROWTH_K))
 
 
+def growth_between(early: float, late: float, cosmology: Cosmology) -> float:
+    """D(late)/D(early), for two redshifts."""
+    then, now = (growth_factor(scale_factor(redshift), cosmology) for redshift in (early, late))
+    return now / then
+
+
 def growth_rate(a: float, cosmology: Cosmology) -> float:
     """f = dlnD/dlna of cold matter at k = 0.1 h/Mpc.
 

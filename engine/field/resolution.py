@@ -62,13 +62,3 @@ def _commensurate(lattice: int, target: int) -> int:
         if lattice % side == 0 or side % lattice == 0
     ]
     return min(sides, key=lambda side: abs(math.log(side / target)), default=target)
-
-
-def is_whole_lattice(species: Sequence[int], *, from_snapshot: bool) -> bool:
-    """Whether particles are a simulation's all, which have no shot noise, not a random sample.
-
-    Samples come in round numbers, and a million is a cube too. So outside a snapshot the side must
-    be a multiple of 16, as simulations' are.
-    """
-    side = lattice_side(species)
-    return side is not None and (from_snapshot or side % 16 == 0)

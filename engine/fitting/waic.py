@@ -1,21 +1,11 @@
-"""The widely applicable information criterion, and the models that it compares."""
+"""The widely applicable information criterion."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from engine.fitting.likelihoods import Likelihood
 from engine.fitting.posterior import Posterior
-
-FOUR_OPERATORS = ("delta", "k2_delta", "delta2", "s2")
-
-MODELS: tuple[tuple[str, ...], ...] = (
-    *(("delta", *more) for size in range(4) for more in combinations(FOUR_OPERATORS[1:], size)),
-    (*FOUR_OPERATORS, "gamma3"),
-    (*FOUR_OPERATORS, "stochastic"),
-    (*FOUR_OPERATORS, "gamma3", "stochastic"),
-)
 
 LARGEST_SAFE_VARIANCE = 0.4
 

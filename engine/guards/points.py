@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.data import Field, Particles
 from engine.errors import InputError
-from engine.field.resolution import is_whole_lattice
+from engine.field.lattices import is_sampled
 from engine.guards.repeated_rows import require_distinct_rows
 from engine.guards.weights import require_possible_weights
 
@@ -22,7 +22,7 @@ def require_sound(field: Field) -> None:
     if not isinstance(field, Particles):
         return
     require_possible_weights(field.weights)
-    if field.count < _LARGE or not is_whole_lattice([field.count], from_snapshot=False):
+    if field.count < _LARGE or is_sampled(field):
         weights = [np.asarray(field.weights)] if np.ndim(field.weights) else []
         require_distinct_rows([*field.positions.T, *weights], may_share=True)
 

@@ -10,10 +10,17 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from engine.cosmology.linear import LinearPower, log_quadrature
+from engine.operators.table import COUNTERTERMS
 from engine.perturbation.loops import around, radial_nodes, variance
 from engine.perturbation.windows import Filter
 
 _SERIES_TERMS = 30
+
+
+def _of_each_operator(of_delta2: float) -> dict[str, float]:
+    """As k -> 0 an operator's two waves are opposite, so it is delta^2 times its kernel there."""
+    opposite = np.array(-1.0)
+    return {name: float(each.kernel(opposite)) * of_delta2 for name, each in COUNTERTERMS.items()}
 
 
 def low_k_response(power: LinearPower, cutoff: float) -> dict[str, float]:
@@ -26,7 +33,7 @@ def low_k_response(power: LinearPower, cutoff: float) -> dict[str, float]:
     """
     surface = cutoff**3 * float(power(cutoff)) / (6 * np.pi**2)
     alpha = 68 / 21 * variance(power, Filter(cutoff)) - surface
-    return {"delta2": alpha, "s2": 2 / 3 * alpha}
+    return _of_each_operator(alpha)
 
 
 def low_k_slope(power: LinearPower, cutoff: float) -> dict[str, float]:
@@ -37,7 +44,7 @@ def low_k_slope(power: LinearPower, cutoff: float) -> dict[str, float]:
     That of s^2 is 2/3 of this.
     """
     slope = cutoff**2 * float(power(cutoff)) / (2 * np.pi**2) * (power.slope(cutoff) / 8 - 17 / 28)
-    return {"delta2": slope, "s2": 2 / 3 * slope}
+    return _of_each_operator(slope)
 
 
 def delta2_response(power: LinearPower, k: float, cutoff: float) -> float:

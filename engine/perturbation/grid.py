@@ -3,8 +3,8 @@
 import numpy as np
 
 from engine.field import fft
-from engine.field.operators import product_side, squares
 from engine.field.sphere import Sphere
+from engine.operators.products import product_side, squares
 
 
 def second_order(linear: np.ndarray, sphere: Sphere) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,8 @@ kernels have no unit, and the arguments broadcast.
 
 import numpy as np
 
+from engine.operators.table import COUNTERTERMS
+
 
 def f2(a: np.ndarray, b: np.ndarray, x: np.ndarray) -> np.ndarray:
     """The density kernel, F2 = 5/7 + (x/2)(a/b + b/a) + (2/7) x^2."""
@@ -38,13 +40,10 @@ def p31_integrands(k: np.ndarray, q: np.ndarray, p: np.ndarray) -> dict[str, np.
     s2:      4 F2(-q, k) S2(q, p)
     gamma3:  4 [F2 - G2](-q, k) [S2(q, p) - 2/3]
     """
-    x, tidal = _cosine(q, k, p), s2(_cosine(q, p, k))
+    x, between = _cosine(q, k, p), _cosine(q, p, k)
     density = 4 * f2(q, k, x)
-    return {
-        "delta2": density,
-        "s2": density * tidal,
-        "gamma3": (density - 4 * g2(q, k, x)) * (tidal - 2 / 3),
-    }
+    quadratic = {name: density * each.kernel(between) for name, each in COUNTERTERMS.items()}
+    return quadratic | {"gamma3": (density - 4 * g2(q, k, x)) * (s2(between) - 2 / 3)}
 
 
 def p22_integrands(k: np.ndarray, q: np.ndarray, p: np.ndarray) -> dict[str, np.ndarray]:
@@ -58,4 +57,5 @@ def p22_integrands(k: np.ndarray, q: np.ndarray, p: np.ndarray) -> dict[str, np.
     """
     x = _cosine(q, p, k)
     density = f2(q, p, x)
-    return {"delta2": 2 * density, "s2": 2 * density * s2(x), "matter": 2 * density**2}
+    quadratic = {name: 2 * density * each.kernel(x) for name, each in COUNTERTERMS.items()}
+    return quadratic | {"matter": 2 * density**2}

@@ -13,10 +13,11 @@ from engine.choices import AlphaMethod
 from engine.cosmology.linear import LinearPower
 from engine.fitting.jackknife import jackknife
 from engine.fitting.likelihoods import PerRealisation
+from engine.operators.table import COUNTERTERMS
 from engine.perturbation.closed_forms import low_k_response
 from engine.perturbation.loops import responses, tabulated
 from engine.perturbation.windows import Filter
-from engine.renormalisation.suite import FIRST_BIN, QUADRATIC, Filtered
+from engine.renormalisation.suite import FIRST_BIN, Filtered
 from engine.spectrum import Spectra
 
 THEORY_ERROR = 0.05  # one-loop alphas lie 3-4% above those of simulated suites
@@ -115,7 +116,7 @@ def growth_error(suite: Filtered) -> float:
 
 
 class Counterterms:
-    """Estimates (alpha_delta2, alpha_s2), the part of each operator that just rescales delta.
+    """Estimates alpha, the part of each quadratic operator that just rescales delta.
 
     "extrapolated" divides P_O,delta1 by P_delta,delta1 over k < cutoff/2, allowing for the shape
     P31(k)/P31(0) of windowed theory, and so does not depend on the box. "lowest-bin" is the paper's
@@ -128,7 +129,7 @@ class Counterterms:
         self.theory = low_k_response(power, suite.cutoff)
         if method == "extrapolated":
             response = tabulated(lambda k: responses(power, k, Filter(suite.cutoff)), suite.low.k)
-            self._shapes = {name: response[name] / self.theory[name] for name in QUADRATIC}
+            self._shapes = {name: response[name] / self.theory[name] for name in suite.quadratic}
 
     def _ratios(self, suite: Filtered) -> _Ratios:
         # The linear field's own operators have no mean cross spectrum with it, but share the
@@ -138,22 +139,23 @@ class Counterterms:
         subtracted = 1.0 if suite.gaussian_initial or d > 1.25 else 0.0
         left = 1.0 if suite.gaussian_initial else 1 - subtracted / d
         tops: list[Combination] = [
-            {name: 1 / left, linear: -subtracted * d**2 / left}
-            for name, linear in QUADRATIC.items()
+            {name: 1 / left, COUNTERTERMS[name].linear: -subtracted * d**2 / left}
+            for name in suite.quadratic
         ]
         if self.method == "lowest-bin":
             return _Ratios.of(_first_bin(suite), *((top, {"linear": d}) for top in tops))
-        bottoms: list[Combination] = [{"delta": self._shapes[name]} for name in QUADRATIC]
+        bottoms: list[Combination] = [{"delta": self._shapes[name]} for name in suite.quadratic]
         return _Ratios.of(suite.low, *zip(tops, bottoms, strict=True))
 
     def values(self, suite: Filtered) -> np.ndarray:
-        """(2,), for the suite or any subset of it."""
+        """Each quadratic operator's alpha, for the suite or any subset of it."""
         if self.method == "theory":
-            return np.array([self.theory[name] for name in QUADRATIC])
+            return np.array([self.theory[name] for name in suite.quadratic])
         return self._ratios(suite).values
 
     def covariance(self, suite: Filtered) -> np.ndarray:
-        """(2, 2). A small suite's includes the sample variance of sigma^2, which scales both."""
+        """That of the `values`. A small suite's includes the sample variance of sigma^2, which
+        scales them all."""
         squares = np.outer(self.values(suite), self.values(suite))
         if self.method == "theory":
             return THEORY_ERROR**2 * squares

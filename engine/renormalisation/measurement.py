@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.data import Modes
-from engine.field.operators import gamma3, squares
-from engine.field.sphere import Sphere, sphere_of
+from engine.field.sphere import sphere_of
 from engine.guards.pairing import Evidence
+from engine.operators.table import MEASURED, CutField, operator_modes
 from engine.runtime.parallel import spread
 from engine.spectrum import Spectra, shell_spectra
 
@@ -31,12 +31,10 @@ class Tracer:
 
 @dataclass(frozen=True)
 class Measurement:
-    """Spectra per shell at each cutoff, among the tracers and these fields:
+    """Spectra per shell at each cutoff, among the tracers and the fields of `operator_modes`.
 
-    delta, k2_delta, delta2, s2; gamma3 where there are velocities; and, where there are initial
-    conditions, linear, linear2 and linear_s2, at the amplitude that they were given in.
-
-    `gaussian_initial` says that those are a linear field, not particles already evolved a little.
+    `operators` are those that were looked for, whether or not these files could give them.
+    `gaussian_initial` says that the initial conditions are a linear field, not particles.
     `signature` holds the matter's longest modes, which identify the realisation, and
     `theta_over_delta` is measured on those with |n|^2 <= 3. `matter_noise`, (Mpc/h)^3, is the shot
     noise of matter particles that are a random sample; a whole lattice of them has none.
@@ -56,32 +54,12 @@ class Measurement:
     matter_noise: float = 0.0
     mass_definition: str | None = None
     cosmology: Mapping[str, float] | None = None
+    operators: tuple[str, ...] = MEASURED
 
 
 def tracer_field(name: str) -> str:
     """The name of a tracer's field among the spectra."""
     return f"tracer:{name}"
-
-
-def operator_modes(
-    matter: Modes, tracers: Mapping[str, Modes], initial: Modes | None, sphere: Sphere, box: float
-) -> dict[str, np.ndarray]:
-    """The modes of the fields of a `Measurement`, on a sphere or (for linear ones) beyond it."""
-
-    def products(values: np.ndarray) -> np.ndarray:
-        return squares(values[: len(sphere)], sphere)
-
-    fields = {tracer_field(name): modes.delta for name, modes in tracers.items()}
-    fields["delta"] = matter.delta
-    k_sq = np.float32((2 * np.pi / box) ** 2) * sphere.n_sq
-    fields["k2_delta"] = k_sq * matter.delta[: len(sphere)]
-    fields["delta2"], fields["s2"] = of_delta = products(matter.delta)
-    if matter.theta is not None:
-        fields["gamma3"] = gamma3(of_delta, products(matter.theta))
-    if initial:
-        fields["linear"] = initial.delta
-        fields["linear2"], fields["linear_s2"] = products(initial.delta)
-    return fields
 
 
 def operator_spectra(
@@ -95,7 +73,10 @@ def operator_spectra(
 
     def at(cutoff: float) -> Spectra:
         sphere = sphere_of(cutoff / (2 * np.pi / box))
-        return shell_spectra(operator_modes(matter, tracers, initial, sphere, box), sphere, box)
+        fields = {tracer_field(name): modes.delta for name, modes in tracers.items()}
+        linear = CutField(initial, sphere, box) if initial else None
+        fields |= operator_modes(CutField(matter, sphere, box), linear)
+        return shell_spectra(fields, sphere, box)
 
     # The largest cutoff costs more than the rest together, so it gets all the threads to itself.
     *smaller, largest = sorted(cutoffs)

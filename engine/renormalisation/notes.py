@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from engine.fitting.likelihoods import ModeByMode, ModeCounting
-from engine.fitting.waic import LARGEST_SAFE_VARIANCE, MODELS
+from engine.fitting.waic import LARGEST_SAFE_VARIANCE
+from engine.operators.table import fittable, models_of
 from engine.renormalisation.counterterms import THEORY_ERROR
 from engine.renormalisation.results import Fit, ModelScore, SuiteResult
-from engine.renormalisation.schemes import NONLINEAR_VARIANCE
+from engine.renormalisation.schemes.paper import NONLINEAR_VARIANCE, RNL
 from engine.renormalisation.suite import Suite
-from engine.renormalisation.tree import LARGEST_VARIANCE, LEAST_GROWTH, has_linear_field
 
 _PUBLISHED_ERROR = 0.2  # finders and definitions of mass move a bias by less than this fraction
 
@@ -32,20 +32,11 @@ def _unlike_halos(result: SuiteResult) -> Iterator[str]:
 def notes_on(suite: Suite, result: SuiteResult) -> Iterator[str]:
     """What was left out, assumed or widened."""
     widest = suite.filtered[-1]
-    moving = "gamma3" in widest.binned.names
-    yield from suite.notes
     if not widest.has_initial:
         yield (
             "Without initial conditions there is no growth factor and no scheme RL or tree, and "
             "the alphas are windowed one-loop theory at k -> 0, given an error of "
             f"{THEORY_ERROR:.0%}."
-        )
-    elif not has_linear_field(widest):
-        yield f"Scheme tree is left out: it needs initial conditions that grow {LEAST_GROWTH}-fold."
-    elif result.tracers and not any(fit.scheme == "tree" for fit in result.fits):
-        yield (
-            f"For b2R and bs2R add a cutoff at which the variance is under {LARGEST_VARIANCE}: "
-            "beyond it, loops spoil scheme tree."
         )
     if any(not each.drift for each in result.recommended):
         yield "One cutoff cannot show a drift, so the recommended errors hold none; add another."
@@ -80,11 +71,11 @@ def notes_on(suite: Suite, result: SuiteResult) -> Iterator[str]:
             f"{NONLINEAR_VARIANCE}."
         )
     if poor := [
-        f for f in result.fits if f.scheme == "RNL" and f.goodness and f.goodness.p_value < 1e-3
+        f for f in result.fits if f.scheme == RNL.name and f.goodness and f.goodness.p_value < 1e-3
     ]:
         yield f"At cutoff {_cutoffs(poor)} four operators fit some tracer poorly (p < 0.001)."
-    possible = sum(moving or "gamma3" not in model for model in MODELS)
-    if len(result.models) < possible * sum(fit.scheme != "tree" for fit in result.fits):
+    possible = len(models_of(fittable(widest.binned.names)))
+    if len(result.models) < possible * sum(fit.likelihood is not None for fit in result.fits):
         yield "Some models are missing from the WAIC table: the data cannot constrain them."
     if shaky := [row for row in result.models if not row.reliable]:
         yield (

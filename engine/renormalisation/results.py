@@ -1,7 +1,7 @@
 """What an analysis of a suite returns. Field names are the keys of its JSON."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, make_dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from engine.choices import AlphaMethod, Method
 from engine.cosmology.parameters import Cosmology
 from engine.estimates import Curve, Estimate
 from engine.fitting.least_squares import Goodness
-
-Scheme = Literal["NR", "RNL", "RL", "tree"]
+from engine.operators.table import COUNTERTERMS
 
 CONVENTION = (
     "delta_h = b1 delta + bk2 k^2 delta + b2 delta^2 + bs2 s^2, with no factors of 1/2 and bk2 in "
@@ -19,19 +18,26 @@ CONVENTION = (
 )
 
 
-@dataclass(frozen=True)
-class Alpha:
-    """The counterterms at one cutoff, and the variance of the filtered matter field.
+# Each counterterm is a key of the JSON. A result from before an operator was added has None.
+_EachCounterterm: Any = make_dataclass(
+    "_EachCounterterm", [(name, Estimate | None, None) for name in COUNTERTERMS], frozen=True
+)
 
-    `theory` holds what windowed one-loop theory expects of "delta2", "s2" and "variance".
-    """
+
+@dataclass(frozen=True, kw_only=True)
+class Alpha(_EachCounterterm):
+    """The counterterms at one cutoff, under their operators' names, and the variance of the
+    filtered matter field. `theory` holds what windowed one-loop theory expects of each."""
 
     cutoff: float
-    delta2: Estimate
-    s2: Estimate
     method: AlphaMethod
     variance: Estimate
     theory: dict[str, float]
+
+    @property
+    def counterterms(self) -> dict[str, Estimate]:
+        """Each operator's alpha."""
+        return {name: found for name in COUNTERTERMS if (found := vars(self)[name])}
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class Fit:
 
     tracer: str
     cutoff: float
-    scheme: Scheme
+    scheme: str
     likelihood: Method | None
     parameters: dict[str, Estimate]
     covariance: np.ndarray
@@ -95,7 +101,7 @@ class Recommended:
     """
 
     tracer: str
-    scheme: Scheme
+    scheme: str
     cutoff: float
     parameters: dict[str, Estimate]
     drift: dict[str, float]
@@ -111,7 +117,7 @@ class ModelScore:
 
     tracer: str
     cutoff: float
-    scheme: Scheme
+    scheme: str
     operators: tuple[str, ...]
     waic: float
     delta_waic: float
@@ -158,7 +164,7 @@ class SuiteResult:
     convention: str = CONVENTION
     recommended: list[Recommended] = field(default_factory=list)
 
-    def fit(self, tracer: str, cutoff: float, scheme: Scheme = "RNL") -> Fit:
+    def fit(self, tracer: str, cutoff: float, scheme: str = "RNL") -> Fit:
         """The fit of one tracer at one cutoff."""
         for each in self.fits:
             if (each.tracer, each.cutoff, each.scheme) == (tracer, cutoff, scheme):

@@ -1,22 +1,14 @@
 """The realisations of a suite at one cutoff, reduced to what the fits use."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
-from engine.cosmology.background import epochs_differ
-from engine.errors import InputError, concerning
-from engine.guards import pairing, suites
-from engine.guards.displacement import require_in_place
-from engine.renormalisation.measurement import Measurement, Tracer, tracer_field
-from engine.spectrum import Spectra, stack
+from engine.operators.table import COUNTERTERMS
+from engine.renormalisation.measurement import Tracer
+from engine.spectrum import Spectra
 
 FIRST_BIN = 2.0  # in units of k_f: the 26 modes with |n|^2 <= 3
-QUADRATIC = {"delta2": "linear2", "s2": "linear_s2"}  # each operator, and that of the linear field
-_LOW_K_FIELDS = ("delta", "linear", *QUADRATIC, *QUADRATIC.values())
 
 
 @dataclass(frozen=True)
@@ -39,6 +31,11 @@ class Filtered:
     def has_initial(self) -> bool:
         """Whether initial conditions were measured."""
         return "linear" in self.low.names
+
+    @property
+    def quadratic(self) -> list[str]:
+        """The operators that were measured and have a counterterm."""
+        return [name for name in COUNTERTERMS if name in self.low.names]
 
     @property
     def variance(self) -> float:
@@ -70,131 +67,10 @@ def default_bin_width(box: float) -> float:
     return max(0.005, 2 * np.pi / box)
 
 
-def merged_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
-    """Each realisation's notes, with those that differ only in their numbers said once."""
-    kinds: dict[str, dict[str, str]] = {}
-    for name, said in notes.items():
-        for note in said:
-            kinds.setdefault(re.sub(r"(?<=\s)-?\d[\d.]*", "", note), {}).setdefault(note, name)
-    firsts = [(*next(iter(versions.items())), len(versions)) for versions in kinds.values()]
-    return [
-        note + f" (In realisation {name}; others are alike.)" * (count > 1)
-        for note, name, count in firsts
-    ]
-
-
-def gather_suite(
-    measurements: Iterable[tuple[str, Measurement]], bin_width: float | None = None
-) -> Suite:
-    """Combine named measurements, holding only one in full at a time."""
-    summaries: dict[str, Measurement] = {}
-    reduced: dict[float, list[tuple[Spectra, Spectra]]] = {}
-    for name, each in measurements:
-        if summaries:
-            _require_alike(name, each, *next(iter(summaries.items())), list(reduced))
-        for cutoff, shells in each.spectra.items():
-            low = shells.below(max(cutoff / 2, FIRST_BIN * 2 * np.pi / each.box))
-            low = low.among([field for field in _LOW_K_FIELDS if field in low.names])
-            binned = shells.binned(bin_width or default_bin_width(each.box))
-            reduced.setdefault(cutoff, []).append((binned, low))
-        summaries[name] = replace(each, spectra={})
-    if not summaries:
-        raise InputError("there are no realisations to fit")
-    members = list(summaries.values())
-    first = members[0]
-    filtered = []
-    for cutoff, pairs in sorted(reduced.items()):
-        binned, low = map(stack, zip(*pairs, strict=True))
-        filtered.append(
-            Filtered(cutoff, first.box, binned, low, first.gaussian_initial, first.matter_noise)
-        )
-    _require_one_ensemble(summaries, filtered[-1])
-    tracers = map(_mean_tracer, zip(*(each.tracers for each in members), strict=True))
-    notes = merged_notes({name: each.notes for name, each in summaries.items()})
-    ratios = [each.theta_over_delta for each in members if each.theta_over_delta is not None]
-    return Suite(
-        first.box,
-        first.redshift,
-        tuple(filtered),
-        tuple(tracers),
-        tuple(notes),
-        float(np.mean(ratios)) if ratios else None,
-        first.initial_redshift,
-        first.mass_definition,
-    )
-
-
-def _require_one_ensemble(members: Mapping[str, Measurement], widest: Filtered) -> None:
-    """Refuse what only the boxes together can show."""
-    names, binned = list(members), widest.binned
-    suites.require_independent([each.signature for each in members.values()], names)
-    for field, kind in (("delta", "matter"), ("linear", "initial")):
-        if field in binned.names:
-            power = binned[field, field]
-            suites.require_like_amplitudes(power, binned.modes, widest.box, names, kind)
-    tracers = list(zip(*(each.tracers for each in members.values()), strict=True))
-    # The samples of halos share a catalogue, so together they show whether it belongs.
-    of_halos = [
-        each.evidence for versions in tracers for each in versions if each.rank and each.evidence
-    ]
-    with concerning("the catalogue of halos"):
-        pairing.require_detected(of_halos, halos=True)
-    for versions in tracers:
-        tracer = versions[0]
-        # Boxes stored by release 0.1.0 kept no evidence.
-        evidence = {name: t.evidence for name, t in zip(names, versions, strict=True) if t.evidence}
-        with concerning(f"tracer {tracer.name}"):
-            pairing.require_in_every_box(evidence)
-            spectra = binned.among(["delta", tracer_field(tracer.name)]).power
-            suites.require_like_bias(spectra, binned.modes, widest.box, names)
-            if tracer.rank:
-                counts = np.array([each.density for each in versions]) * widest.box**3
-                suites.require_like_counts(counts, spectra, binned.modes, widest.box, names)
-            else:
-                pairing.require_detected(list(evidence.values()), halos=False)
-            if displacements := [each.displacement for each in evidence.values()]:
-                require_in_place(displacements, pairing.harmless_offset(widest.cutoff))
-
-
-class _Epoch(Protocol):
-    @property
-    def box(self) -> float: ...
-    @property
-    def redshift(self) -> float: ...
-
-
-def require_same_epoch(name: str, each: _Epoch, first_name: str, first: _Epoch) -> None:
-    """Refuse two realisations of different size or redshift."""
-    if abs(each.box / first.box - 1) > 1e-6 or epochs_differ(each.redshift, first.redshift, 5e-3):
-        raise InputError(
-            f"realisation {name} is {each.box:g} Mpc/h at z = {each.redshift:.4g}, but "
-            f"{first_name} is {first.box:g} Mpc/h at z = {first.redshift:.4g}; a suite shares one "
-            "box and output"
-        )
-
-
-def _require_alike(
-    name: str, each: Measurement, first_name: str, first: Measurement, cutoffs: list[float]
-) -> None:
-    require_same_epoch(name, each, first_name, first)
-    definitions = {m.mass_definition.lower() for m in (each, first) if m.mass_definition}
-    differences = {
-        "cutoffs": list(each.spectra) != cutoffs,
-        "tracers": [t.name for t in each.tracers] != [t.name for t in first.tracers],
-        "mass definition": len(definitions) > 1,
-        "initial conditions": each.gaussian_initial != first.gaussian_initial
-        or not np.isclose(each.initial_redshift or 0, first.initial_redshift or 0, rtol=1e-3),
-    }
-    for quantity, differs in differences.items():
-        if differs:
-            raise InputError(f"realisations {first_name} and {name} differ in their {quantity}")
-
-
-def _mean_tracer(versions: Sequence[Tracer]) -> Tracer:
-    densities = [each.density for each in versions if each.density is not None]
-    ranks = [each.rank for each in versions if each.rank is not None]
-    return Tracer(
-        versions[0].name,
-        float(np.mean(densities)) if densities else None,
-        tuple(np.mean(ranks, axis=0).tolist()) if ranks else None,
-    )
+def usual_cutoffs(box: float, side: float) -> list[float]:
+    """Up to three of 0.05, 0.1, 0.2, ... h/Mpc that hold four bins, and that a lattice or mesh with
+    `side` points along the box resolves."""
+    k_f = 2 * np.pi / box
+    ladder = [0.05 * 2**rung for rung in range(12)]
+    usable = [cutoff for cutoff in ladder if 4 * k_f < cutoff <= k_f * side / 3]
+    return usable[:3] or [float(f"{k_f * min(4.5, 0.45 * side):.2g}")]

@@ -7,8 +7,8 @@ import numpy as np
 from engine.cosmology.background import flow_rate, growth_factor, growth_rate, matter_fraction
 from engine.cosmology.parameters import Cosmology
 from engine.data import Particles
-from engine.field.operators import squares
 from engine.field.sphere import Sphere
+from engine.operators.products import squares
 from engine.runtime.parallel import shares
 
 

@@ -2,59 +2,31 @@
 
 import json
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 import h5py
-import numpy as np
 
-from engine.cosmology.parameters import FLAT_LCDM, conflicting
-from engine.data import Modes
 from engine.errors import InputError
-from engine.field.sphere import sphere_of
-from engine.renormalisation.measurement import Measurement, Tracer
-from engine.renormalisation.slices import LARGEST_RADIUS, StoredFields
+from engine.operators.slices import StoredFields
 from engine.runtime.atomic import exclusive, write_text
-from engine.runtime.checksums import checked_hdf5, checksum_of, put_array, put_attributes
+from engine.runtime.checksums import checked_hdf5, checksum_of, put_attributes
 from engine.runtime.json_values import plain, revived
 from engine.runtime.outputs import protecting, require_writable, was_written
-from engine.spectrum import Spectra
-from engine.study.origins import Origin
+from engine.study.realisation_file import (
+    Record,
+    read_fields,
+    read_record,
+    write_fields,
+    write_record,
+)
 
 FORMAT_VERSION = 2
 _RESULT_KEYS = {"format_version", "biastui", "provenance"}
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, RuntimeError)
-
-
-@dataclass(frozen=True)
-class Record:
-    """A measurement, with the settings that made it and the origin of each source.
-
-    `cosmology` holds the parameters that the inputs stated.
-    """
-
-    measurement: Measurement
-    settings: dict[str, Any]
-    origins: dict[str, Origin]
-    cosmology: dict[str, float]
-
-    def under(self, settings: dict[str, Any]) -> Measurement | None:
-        """The measurement, less any cutoffs that are not wanted, if it answers these settings."""
-        spectra, cutoffs = self.measurement.spectra, settings["cutoffs"]
-        if self.settings | {"cutoffs": cutoffs} != settings or not set(cutoffs) <= set(spectra):
-            return None
-        return replace(self.measurement, spectra={cutoff: spectra[cutoff] for cutoff in cutoffs})
-
-    def expands_as(self, stated: dict[str, float]) -> bool:
-        """Whether it allowed for the dark energy, curvature and neutrinos that its files state.
-
-        Version 1 read none of them.
-        """
-        now = {name: stated.get(name, usual) for name, usual in FLAT_LCDM.items()}
-        return not conflicting(now, FLAT_LCDM | self.cosmology, 1e-3)
 
 
 def require_intact(result: dict[str, Any]) -> None:
@@ -67,9 +39,13 @@ def require_intact(result: dict[str, Any]) -> None:
 
 @dataclass(frozen=True)
 class Store:
-    """A study's directory of results."""
+    """A study's directory of results. A measurement is known by its `output` and realisation.
+
+    `output` names one snapshot of each box. It is empty in a study that has only one.
+    """
 
     directory: Path
+    output: str = ""
 
     @property
     def result_path(self) -> Path:
@@ -78,8 +54,9 @@ class Store:
 
     @property
     def realisations_path(self) -> Path:
-        """The directory of the realisations' files."""
-        return self.directory / "realisations"
+        """The directory of the realisations' files, at this output."""
+        folder = self.directory / "realisations"
+        return folder / f"output-{quote(self.output, safe='')}" if self.output else folder
 
     def path_of(self, realisation: str) -> Path:
         """One realisation's file."""
@@ -144,38 +121,12 @@ class Store:
 
     def rewrite(self, realisation: str, record: Record, fields: StoredFields | None) -> None:
         """As `save`, but the stored fit stands, since the spectra are those that it was made of."""
-        path, each = self.path_of(realisation), record.measurement
-        description = {
-            "box": each.box,
-            "redshift": each.redshift,
-            "tracers": plain(each.tracers),
-            "gaussian_initial": each.gaussian_initial,
-            "notes": each.notes,
-            "theta_over_delta": each.theta_over_delta,
-            "initial_redshift": each.initial_redshift,
-            "matter_noise": each.matter_noise,
-            "mass_definition": each.mass_definition,
-            "cosmology": record.cosmology,
-        }
+        path = self.path_of(realisation)
         with self._mending(path), checked_hdf5(path, "store") as file:
-            put_attributes(
-                file,
-                format_version=FORMAT_VERSION,
-                biastui=version("biastui"),
-                settings=json.dumps(record.settings),
-                inputs=json.dumps(plain(record.origins)),
-                description=json.dumps(description),
-            )
-            put_array(file, "signature", each.signature)
+            put_attributes(file, format_version=FORMAT_VERSION, biastui=version("biastui"))
+            write_record(file, record)
             if fields:
-                _write_fields(file.create_group("fields"), fields)
-            for cutoff, spectra in each.spectra.items():
-                group = file.create_group(f"cutoffs/{cutoff!r}")
-                put_attributes(group, fields=json.dumps(spectra.names))
-                rows, columns = np.triu_indices(len(spectra.names))
-                put_array(group, "k", spectra.k)
-                put_array(group, "modes", spectra.modes)
-                put_array(group, "power", spectra.power[:, rows, columns])
+                write_fields(file, fields)
 
     def load(self, realisation: str) -> Record | None:
         """One realisation, or None if its file is missing or damaged."""
@@ -183,7 +134,7 @@ class Store:
         try:
             with h5py.File(path, "r", locking=False) as file:
                 if file.attrs["format_version"] <= FORMAT_VERSION:
-                    return _record(file)
+                    return read_record(file)
         except _DAMAGE:
             return None
         raise InputError(
@@ -194,16 +145,7 @@ class Store:
         """A realisation's long modes, if they are stored and whole."""
         try:
             with h5py.File(self.path_of(realisation), "r", locking=False) as file:
-                group, stated = file["fields"], json.loads(file.attrs["description"])
-                radius = group.attrs["radius"]
-                theta = group["theta"][()] if "theta" in group else None
-                tracers = zip(stated["tracers"], group["tracers"][()], strict=True)
-                return StoredFields(
-                    realisation,
-                    stated["box"],
-                    Modes(radius, group["delta"][()], theta),
-                    {tracer["name"]: Modes(radius, modes) for tracer, modes in tracers},
-                )
+                return read_fields(file, realisation)
         except _DAMAGE:
             return None
 
@@ -218,43 +160,3 @@ def _is_anothers(path: Path) -> bool:
             return "biastui" not in file.attrs and "cutoffs" not in file
     except _DAMAGE:
         return False
-
-
-def _write_fields(group: Any, fields: StoredFields) -> None:
-    group.attrs["radius"] = radius = min(fields.matter.radius, LARGEST_RADIUS)
-    count = len(sphere_of(radius))
-    tracers = [each.delta[:count] for each in fields.tracers.values()]
-    put_array(group, "tracers", np.array(tracers, "c8"))
-    for name, values in (("delta", fields.matter.delta), ("theta", fields.matter.theta)):
-        if values is not None:
-            put_array(group, name, values[:count])
-
-
-def _record(file: Any) -> Record:
-    stated = json.loads(file.attrs["description"])
-    spectra = {float(cutoff): _spectra(group) for cutoff, group in file["cutoffs"].items()}
-    measurement = Measurement(
-        stated["box"],
-        stated["redshift"],
-        dict(sorted(spectra.items())),
-        tuple(revived(Tracer, tracer) for tracer in stated["tracers"]),
-        stated["gaussian_initial"],
-        file["signature"][()],
-        tuple(stated["notes"]),
-        stated["theta_over_delta"],
-        stated["initial_redshift"],
-        stated["matter_noise"],
-        stated.get("mass_definition"),
-    )
-    settings = json.loads(file.attrs["settings"])
-    inputs = json.loads(file.attrs["inputs"])
-    origins = {key: Origin(**inputs[key]) for key, _ in settings["sources"]}
-    return Record(measurement, settings, origins, stated["cosmology"])
-
-
-def _spectra(group: Any) -> Spectra:
-    names, k = tuple(json.loads(group.attrs["fields"])), group["k"][()]
-    rows, columns = np.triu_indices(len(names))
-    power = np.empty((len(k), len(names), len(names)))
-    power[:, rows, columns] = power[:, columns, rows] = group["power"][()]
-    return Spectra(names, k, np.stack([k, k], axis=1), group["modes"][()], power)

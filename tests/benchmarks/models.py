@@ -13,8 +13,9 @@ from scipy.special import logsumexp
 import biastui
 from engine.fitting.likelihoods import PerRealisation
 from engine.fitting.posterior import quick_posterior
-from engine.fitting.waic import MODELS, waic
-from engine.renormalisation.schemes import design_of
+from engine.fitting.waic import waic
+from engine.operators.table import models_of
+from engine.renormalisation.spectrum_fit import design_of
 from engine.workflows.studies import load_study
 from engine.workflows.suite.fitting import stored_suite
 from tests.benchmarks.timing import agree, compare
@@ -51,10 +52,10 @@ def main(folder):
     )
     biastui.measure_study(report.study)
     (suite,) = stored_suite(load_study(report.study))[0].filtered
-    design, rng = design_of(suite, "top 1e-5", MODELS[-1]), np.random.default_rng(1)
+    design, rng = design_of(suite, "top 1e-5", models_of()[-1]), np.random.default_rng(1)
 
     def ours():
-        likelihoods = [PerRealisation(design.restricted(model)) for model in MODELS]
+        likelihoods = [PerRealisation(design.restricted(model)) for model in models_of()]
         posteriors = [quick_posterior(each, rng) for each in likelihoods]
         return [
             (waic(a, b).by_variance, b.effective)
@@ -64,7 +65,7 @@ def main(folder):
     def theirs():
         return [
             by_emcee(design.restricted(m).cross, n, rng)
-            for m, (_, n) in zip(MODELS, worth, strict=True)
+            for m, (_, n) in zip(models_of(), worth, strict=True)
         ]
 
     worth = ours()

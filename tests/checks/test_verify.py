@@ -14,9 +14,11 @@ from engine.checks import cells
 from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
 from engine.counts_in_cells.pdf import estimators
 from engine.excursion_set import conditional, scatter
-from engine.field import fft, modes, operators
+from engine.field import fft, modes
+from engine.operators import products as operators
 from engine.perturbation import closed_forms, grid, kernels, loops
-from engine.renormalisation import counterterms, schemes
+from engine.renormalisation import counterterms
+from engine.renormalisation import spectrum_fit as schemes
 from engine.simulation import lpt
 from tests.support.spectra import SPECTRA, table_of
 
@@ -116,11 +118,11 @@ MISTAKES = {
         "measured-alpha",
     ),
     "counterterms added with the wrong sign": (
-        wrap(schemes.TracerFit, "_reported", lambda m, *_: np.linalg.inv(m)),
+        wrap(schemes.SpectrumFit, "_reported", lambda m, *_: np.linalg.inv(m)),
         "b1r-does-not-run",
     ),
     "the two counterterms swapped": (
-        wrap(schemes.TracerFit, "_reported", lambda m, *_: m[[0, 1, 3, 2]][:, [0, 1, 3, 2]]),
+        wrap(schemes.SpectrumFit, "_reported", lambda m, *_: m[[0, 1, 3, 2]][:, [0, 1, 3, 2]]),
         "nr-agrees-with-rnl",
     ),
     "counts divided by the coverage": (

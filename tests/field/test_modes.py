@@ -5,8 +5,8 @@ from engine.data import Mesh
 from engine.errors import InputError
 from engine.field import fft
 from engine.field.modes import Painting, modes_of
-from engine.field.operators import squares
 from engine.field.sphere import sphere_of
+from engine.operators.products import squares
 from engine.spectrum import shell_spectra
 from tests.support import brute_force
 from tests.support.recipes import RECIPES, gaussian_field

@@ -6,8 +6,9 @@ from engine.errors import ConvergenceError
 from engine.fitting.jackknife import jackknife
 from engine.fitting.likelihoods import LIKELIHOODS, ModeByMode, PerRealisation, SuiteMean
 from engine.fitting.posterior import quick_posterior, sample_posterior
-from engine.fitting.waic import FOUR_OPERATORS, MODELS, waic
-from engine.renormalisation.schemes import design_of
+from engine.fitting.waic import waic
+from engine.operators.table import USUAL_MODEL, models_of
+from engine.renormalisation.spectrum_fit import design_of
 from tests.support.synthetic import TRUTH, Synthetic
 
 
@@ -18,11 +19,11 @@ def suite(planck):
 
 @pytest.fixture(scope="module")
 def design(suite):
-    return design_of(suite, "h", FOUR_OPERATORS)
+    return design_of(suite, "h", USUAL_MODEL)
 
 
 def test_there_are_eleven_distinct_models():
-    assert len({frozenset(model) for model in MODELS}) == 11
+    assert len({frozenset(model) for model in models_of()}) == 11
 
 
 def test_the_projected_likelihood_is_the_integral_over_true_spectra(design):
@@ -74,7 +75,7 @@ def test_the_chain_matches_a_posterior_integrated_on_a_grid(design, rng):
 @pytest.mark.parametrize("kind", [PerRealisation, SuiteMean, ModeByMode])
 def test_waic_by_importance_sampling_agrees_with_emcee(suite, rng, kind):
     quick, by_chain = [], []
-    for model in (model for model in MODELS if "gamma3" not in model):
+    for model in (model for model in models_of() if "gamma3" not in model):
         likelihood = kind(design_of(suite, "h", model))
         score = waic(likelihood, quick_posterior(likelihood, rng))
         quick.append([score.by_variance, score.by_mean])

@@ -8,7 +8,7 @@ import pytest
 import biastui
 from engine.counts_in_cells.mocks.galaxies import local_density
 from engine.field.gaussian import gaussian_modes
-from engine.renormalisation.suite import gather_suite
+from engine.workflows.suite.gathering import gather_suite
 
 PARTICLES = 48
 EPOCHS = [  # the box in Mpc/h, and the redshift; each gives halos at this resolution

@@ -6,7 +6,7 @@ import pytest
 from scipy.integrate import dblquad, quad
 
 import biastui
-from engine.field.operators import square_meshes
+from engine.operators.products import square_meshes
 from engine.perturbation import closed_forms, loops
 from engine.perturbation.lattice import Lattice
 from engine.perturbation.windows import Filter

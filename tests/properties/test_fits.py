@@ -13,21 +13,21 @@ import biastui
 from engine.data import Modes
 from engine.field.gaussian import gaussian_modes
 from engine.field.modes import Painting, modes_of
-from engine.field.operators import squares
 from engine.field.sphere import sphere_of
 from engine.fitting.least_squares import reweighted_fit
 from engine.fitting.likelihoods import LIKELIHOODS, PerRealisation
-from engine.fitting.waic import FOUR_OPERATORS
+from engine.operators.products import squares
+from engine.operators.table import USUAL_MODEL
 from engine.renormalisation.counterterms import Counterterms
-from engine.renormalisation.schemes import design_of
-from engine.renormalisation.suite import gather_suite
+from engine.renormalisation.spectrum_fit import design_of
 from engine.simulation.lpt import displacements
+from engine.workflows.suite.gathering import gather_suite
 from tests.support.synthetic import Synthetic
 
 
 @cache
 def synthetic_design(power):
-    return design_of(Synthetic(power, 0.1).suite(10, np.random.default_rng(1)), "h", FOUR_OPERATORS)
+    return design_of(Synthetic(power, 0.1).suite(10, np.random.default_rng(1)), "h", USUAL_MODEL)
 
 
 @given(
@@ -79,7 +79,7 @@ def test_b1r_does_not_depend_on_the_cutoff(planck, b1, b2, bs2):
         built = replace(
             suite, binned=replace(suite.binned, power=mixing @ suite.binned.power @ mixing.T)
         )
-        beta, _ = reweighted_fit(PerRealisation(design_of(built, "a", FOUR_OPERATORS)))
+        beta, _ = reweighted_fit(PerRealisation(design_of(built, "a", USUAL_MODEL)))
         # The tolerance is 0.07 for (b2, bs2) = (0.8, -0.4), and the error is linear in them.
         tolerance = 1e-5 + 0.07 * (abs(b2) + abs(bs2)) / 1.2
         assert beta[0] + alphas @ beta[2:] == pytest.approx(expected, abs=tolerance)

@@ -6,7 +6,8 @@ from threadpoolctl import threadpool_limits
 
 from engine.fitting.likelihoods import ModeByMode, ModeCounting, PerRealisation, SuiteMean
 from engine.renormalisation.counterterms import Counterterms
-from engine.renormalisation.schemes import TracerFit
+from engine.renormalisation.schemes.paper import RNL
+from engine.renormalisation.spectrum_fit import SpectrumFit
 from tests.support import error_without_drift
 from tests.support.synthetic import Synthetic
 
@@ -16,7 +17,7 @@ def fits(model, power, trials, count, kinds, rng):
     counterterms = Counterterms(model.suite(count, rng), power, "extrapolated")
     with threadpool_limits(1):
         return [
-            [TracerFit(suite, "h", counterterms, kind).fits(["RNL"], rng)[0] for kind in kinds]
+            [SpectrumFit(suite, "h", counterterms, kind).fits([RNL], rng)[0] for kind in kinds]
             for suite in (model.suite(count, rng) for _ in range(trials))
         ]
 

@@ -9,8 +9,8 @@ from engine.cosmology.parameters import MATTER_ONLY, Cosmology
 from engine.data import Modes
 from engine.field.gaussian import gaussian_modes
 from engine.field.modes import Painting, modes_of
-from engine.field.operators import squares
 from engine.field.sphere import sphere_of
+from engine.operators.products import squares
 from engine.perturbation.grid import second_order
 from engine.simulation.lpt import displacements
 from tests.support import REFERENCE

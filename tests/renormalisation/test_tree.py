@@ -5,12 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from engine.renormalisation.tree import tree_fit
 
 import biastui
-from engine.estimates import Estimate
-from engine.renormalisation.recommended import recommend
-from engine.renormalisation.results import Alpha, Fit
-from engine.renormalisation.tree import tree_fit
 from engine.workflows.all_jobs import run_demo
 from engine.workflows.studies import load_study
 from engine.workflows.suite.fitting import stored_suite
@@ -76,37 +73,6 @@ def test_late_initial_particles_are_not_taken_for_the_linear_field(planck, rng):
     result = biastui.fit(map(late, boxes(planck.scaled(0.5), rng, 3)))
     assert result.recommended[0].scheme == "RNL"
     assert any("Scheme tree is left out" in each for each in result.warnings)
-
-
-def recommended_from(scheme, estimates, variances):
-    fits = [
-        Fit("t", i, scheme, None, {"b1R": each}, np.eye(1), {})
-        for i, each in enumerate(estimates, 1)
-    ]
-    alphas = [
-        Alpha(i, None, None, "theory", Estimate(v, 0), {}) for i, v in enumerate(variances, 1)
-    ]
-    return recommend(fits, [], alphas)
-
-
-@pytest.mark.parametrize(
-    ("variances", "cutoff", "drift"),
-    [((0.01, 0.03, 0.15), 3, 0.4), ((0.03, 0.15, 0.5), 2, 0.1), ((0.15, 0.3, 0.5), 1, 0.1)],
-)
-@pytest.mark.parametrize(("scheme", "allowance"), [("tree", 0), ("RNL", 0.03)])
-def test_the_recommended_error_holds_the_drift(variances, cutoff, drift, scheme, allowance):
-    values = (2.0, 2.1, 2.4)
-    best = recommended_from(scheme, [Estimate(b1r, 0.3) for b1r in values], variances)
-    missed = allowance * math.sqrt(variances[cutoff - 1]) * values[cutoff - 1]
-    assert (best.cutoff, best.parameters["b1R"].error) == (
-        cutoff,
-        pytest.approx(math.hypot(0.3, drift, missed)),
-    )
-
-
-def test_no_volume_makes_four_operators_better_than_a_percent():
-    best = recommended_from("RNL", [Estimate(2.0, 1e-4)] * 2, (0.035, 0.15))
-    assert 0.01 < best.parameters["b1R"].error / 2 < 0.015
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import numpy as np
 import biastui
 from biastui.present.numbers import with_error
 from engine.checks.outcome import Reading, relative
-from engine.fitting.waic import FOUR_OPERATORS
+from engine.operators.table import USUAL_MODEL
 from tests.reproduction.suites import PAPER, paper_suite, print_table, simulated
 
 CUTOFFS = PAPER["cutoffs"]
@@ -79,7 +79,7 @@ def models(result):
                 if (each.tracer, each.cutoff, each.scheme) == (tracer.name, cutoff, "RNL")
             }
             best = " + ".join(min(excess, key=excess.get))
-            linear, four = excess["delta",], excess[FOUR_OPERATORS]
+            linear, four = excess["delta",], excess[USUAL_MODEL]
             rows += [[tracer.name, cutoff, f"{linear:.1f}", f"{four:.1f}", best]]
         yield Reading(min(linear, 10), 10, 0, f"{tracer.name}: linear WAIC at {cutoff}, up to 10")
     print_table("WAIC above the best", ["sample", "cutoff", "linear", "four", "best"], rows)

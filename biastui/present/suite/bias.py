@@ -5,10 +5,10 @@ import numpy as np
 from biastui.present.plots import GREY, Axis, Chain, Guide, Plot, Series, literal, model, points
 from biastui.present.suite.choices import (
     OPERATORS,
-    PARAMETERS,
     WAVENUMBER,
     choose_cutoff,
     choose_tracer,
+    symbol_of,
 )
 from biastui.present.suite.tables import (
     fits_table,
@@ -19,12 +19,12 @@ from biastui.present.suite.tables import (
 from biastui.present.view import Chooser, NothingToShowError, View
 from engine.cosmology import published
 from engine.estimates import Curve
-from engine.fitting.waic import FOUR_OPERATORS, MODELS
+from engine.operators import table
+from engine.operators.table import USUAL_MODEL, fittable, models_of
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import CutoffSpectra, Fit, Recommended, SuiteResult
 from engine.workflows.suite.opened import OpenedSuite
 
-_SWITCHES = {"k2_delta": "g", "delta2": "d", "s2": "a", "gamma3": "m", "stochastic": "n"}
 _CLOUD = 1500  # samples drawn in a terminal
 _MOST_K_STEPS = 12
 
@@ -35,18 +35,23 @@ def _curve(fits: list[Fit] | list[Recommended], name: str) -> Curve:
 
 
 def _against_cutoff(
-    result: SuiteResult, tracer: str, *names: dict[str, str]
+    result: SuiteResult, tracer: str, names: tuple[str, ...]
 ) -> tuple[Axis, list[Series]]:
-    """For each scheme, the parameter that is named for it."""
-    cutoffs = [each.cutoff for each in result.alpha]
-    wanted = [p for each in names for p in each.items()]
+    """Each of the named parameters, in each scheme that has it."""
+    own = [fit for fit in result.fits if fit.tracer == tracer]
+    cutoffs = sorted({fit.cutoff for fit in own})
+    wanted = []
+    for name in names:
+        schemes = list(dict.fromkeys(fit.scheme for fit in own if name in fit.parameters))
+        # A bare coefficient is much the same in every scheme, so only the first one's is drawn.
+        wanted += [(scheme, name) for scheme in (schemes if name.endswith("R") else schemes[:1])]
     series = []
     for colour, (scheme, name) in enumerate(wanted):
-        if fits := [f for f in result.fits if (f.tracer, f.scheme) == (tracer, scheme)]:
-            shift = 0.07 * (colour - (len(wanted) - 1) / 2)
-            places = [cutoffs.index(fit.cutoff) + shift for fit in fits]
-            label = f"{PARAMETERS[name]} ({scheme})"
-            series.append(points(label, places, _curve(fits, name), colour, joined=True))
+        fits = [fit for fit in own if fit.scheme == scheme]
+        shift = 0.07 * (colour - (len(wanted) - 1) / 2)
+        places = [cutoffs.index(fit.cutoff) + shift for fit in fits]
+        label = f"{symbol_of(name)} ({scheme})"
+        series.append(points(label, places, _curve(fits, name), colour, joined=True))
     return Axis(r"cutoff $\Lambda$ [$h$/Mpc]", names=[f"{each:g}" for each in cutoffs]), series
 
 
@@ -56,12 +61,12 @@ def running(opened: OpenedSuite, choose: Chooser) -> View:
     tracer = choose_tracer(result, choose)
     guides = [Guide(tracer.tinker_bias, "Tinker 2010")] if tracer.tinker_bias else []
     orders = {
-        "linear": ([{"NR": "b1", "RNL": "b1R", "RL": "b1R", "tree": "b1R"}], guides),
-        "quadratic": ([{"NR": "b2", "tree": "b2R"}, {"NR": "bs2", "tree": "bs2R"}], []),
+        "linear": (("b1", "b1R"), guides),
+        "quadratic": (("b2", "b2R", "bs2", "bs2R"), []),
     }
     order = choose.one("order", "o", {name: name for name in orders}, sweeps=True)
     names, guides = orders[order]
-    axis, series = _against_cutoff(result, tracer.name, *names)
+    axis, series = _against_cutoff(result, tracer.name, names)
     return View(
         [Plot(axis, Axis(f"{order} bias"), series, guides, literal(tracer.name))],
         f"Bare values run with the cutoff, and renormalised ones should not. {result.convention}",
@@ -87,12 +92,13 @@ def _chosen_fit(opened: OpenedSuite, choose: Chooser, *, chain: bool) -> tuple[F
     k_max = choose.number("k_max", "k", steps, steps[0])
     switched = [
         name
-        for name, key in _SWITCHES.items()
-        if name in (*spectra.bare, "stochastic")
-        and choose.switch(name, key, OPERATORS[name], default=name in FOUR_OPERATORS)
+        for name in fittable(spectra.bare)[1:]
+        if choose.switch(
+            name, table.OPERATORS[name].key, OPERATORS[name], default=name in USUAL_MODEL
+        )
     ]
     operators = ("delta", *switched)
-    if (operators, k_max) == (FOUR_OPERATORS, steps[0]) and (len(stored.samples) or not chain):
+    if (operators, k_max) == (USUAL_MODEL, steps[0]) and (len(stored.samples) or not chain):
         return stored, spectra
     limit = None if k_max == steps[0] else k_max
     return opened.fit(tracer, spectra.cutoff, stored.scheme, operators, limit), spectra
@@ -138,7 +144,7 @@ def fit(opened: OpenedSuite, choose: Chooser) -> View:
 def posterior(opened: OpenedSuite, choose: Chooser) -> View:
     """One fit's chain."""
     chosen, _ = _chosen_fit(opened, choose, chain=True)
-    labels, samples = [PARAMETERS[name] for name in chosen.parameters], chosen.samples
+    labels, samples = [symbol_of(name) for name in chosen.parameters], chosen.samples
     panels = []
     for label, values in zip(labels, samples.T, strict=True):
         density, edges = np.histogram(values, 30, tuple(np.quantile(values, [0.001, 0.999])))
@@ -166,7 +172,9 @@ def waic(opened: OpenedSuite, choose: Chooser) -> View:
     tracer = choose_tracer(result, choose).name
     scores = [score for score in result.models if score.tracer == tracer]
     scheme = choose.one("scheme", "s", {s.scheme: s.scheme for s in scores if s.scheme != "NR"})
-    models = [each for each in MODELS if any(score.operators == each for score in scores)][::-1]
+    models = [each for each in models_of() if any(score.operators == each for score in scores)][
+        ::-1
+    ]
     series = []
     for colour, spectra in enumerate(result.spectra):
         rows = [s for s in scores if (s.cutoff, s.scheme) == (spectra.cutoff, scheme)]
@@ -193,20 +201,20 @@ def peaks(opened: OpenedSuite, choose: Chooser) -> View:
     nu = np.linspace(0.75 * min(heights), 1.15 * max(heights), 40)
     relations = published.linear_bias_fits(nu, result.cosmology, result.redshift)
     linear = [
-        points(f"{PARAMETERS['b1R']} (RNL)", heights, _curve(fits, "b1R")),
+        points(f"{symbol_of('b1R')} (RNL)", heights, _curve(fits, "b1R")),
         *(Series(name, nu, b1, colour=i) for i, (name, b1) in enumerate(relations.items(), 1)),
     ]
     second = published.second_order_bias(relations["Tinker et al. 2010"])
     quadratic = [
-        points(f"{PARAMETERS['b2']}, bare", heights, _curve(fits, "b2")),
-        points(f"{PARAMETERS['bs2']}, bare", heights, _curve(fits, "bs2"), 1),
+        points(f"{symbol_of('b2')}, bare", heights, _curve(fits, "b2")),
+        points(f"{symbol_of('bs2')}, bare", heights, _curve(fits, "bs2"), 1),
         Series("Lazeyras et al. 2016", nu, second["b2_lazeyras2016"]),
         model("local Lagrangian", nu, second["bs2_local_lagrangian"], 1, dashed=True),
     ]
     best = [r for each in halos for r in result.recommended if r.tracer == each.name]
-    if best and best[0].scheme == "tree":
+    if best and "b2R" in best[0].parameters:
         quadratic[:2] = [
-            points(PARAMETERS[name], heights, _curve(best, name), colour)
+            points(symbol_of(name), heights, _curve(best, name), colour)
             for colour, name in enumerate(("b2R", "bs2R"))
         ]
     axis = Axis(r"peak height $\nu$")

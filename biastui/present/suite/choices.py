@@ -2,28 +2,21 @@
 
 from biastui.present.plots import Axis
 from biastui.present.view import Chooser, NothingToShowError
+from engine.operators import table
 from engine.renormalisation.results import CutoffSpectra, SuiteResult, TracerSummary
 
 WAVENUMBER = Axis("$k$ [$h$/Mpc]")
-OPERATORS = {
-    "delta": r"$\delta$",
-    "k2_delta": r"$k^2\delta$",
-    "delta2": r"$\delta^2$",
-    "s2": "$s^2$",
-    "gamma3": r"$\Gamma_3$",
-    "stochastic": r"$\epsilon$",
-}
-PARAMETERS = {
-    "b1": "$b_1$",
-    "b1R": r"$b_{1\mathrm{R}}$",
-    "bk2": "$b_{k^2}$",
-    "b2": "$b_2$",
-    "bs2": "$b_{s^2}$",
-    "b2R": r"$b_{2\mathrm{R}}$",
-    "bs2R": r"$b_{s^2\mathrm{R}}$",
-    "bGamma3": r"$b_{\Gamma_3}$",
-    "Upsilon": r"$\Upsilon$",
-}
+OPERATORS = {name: f"${each.symbol}$" for name, each in table.OPERATORS.items()}
+_COEFFICIENTS = {each.coefficient: each.coefficient_symbol for each in table.OPERATORS.values()}
+
+
+def symbol_of(parameter: str) -> str:
+    """A coefficient in LaTeX. A final R marks a renormalised one."""
+    if parameter in _COEFFICIENTS:
+        return f"${_COEFFICIENTS[parameter]}$"
+    if bare := _COEFFICIENTS.get(parameter.removesuffix("R")):
+        return rf"$b_{{{bare.removeprefix('b_').strip('{}')}\mathrm{{R}}}}$"
+    return parameter
 
 
 def choose_cutoff(result: SuiteResult, choose: Chooser) -> CutoffSpectra:

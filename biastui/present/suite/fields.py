@@ -5,8 +5,7 @@ import numpy as np
 from biastui.present.plots import Picture, literal
 from biastui.present.suite.choices import OPERATORS
 from biastui.present.view import Chooser, NothingToShowError, View
-from engine.renormalisation.measurement import tracer_field
-from engine.renormalisation.slices import PLANES, planes_of
+from engine.operators.slices import PLANES, planes_of
 from engine.workflows.suite.opened import OpenedSuite
 
 
@@ -23,9 +22,9 @@ def slices(opened: OpenedSuite, choose: Chooser) -> View:
         choose.one("tracer", "t", {n: n for n in stored.tracers}, -1) if stored.tracers else None
     )
     planes = planes_of(stored, tracer, cutoff)
-    titles = OPERATORS | ({tracer_field(tracer): literal(tracer)} if tracer else {})
+    titles = OPERATORS | ({"tracer": literal(tracer)} if tracer else {})
     pictures = {
-        name if name in OPERATORS else "tracer": Picture(
+        name: Picture(
             titles[name],
             values[..., plane],
             stored.box,

@@ -82,7 +82,7 @@ def operators(opened: OpenedSuite, choose: Chooser) -> View:
     schemes = {"RNL": spectra.renormalised, "RL": spectra.renormalised_linear}
     renormalised = choose.one("scheme", "s", {name: each for name, each in schemes.items() if each})
     axis = _wavenumber(choose)
-    names = [name for name in ("delta2", "s2", "gamma3") if name in spectra.bare]
+    names = [name for name in spectra.bare if name in spectra.theory]
     return View(
         [_operator(axis, spectra, name, renormalised) for name in names],
         "Each operator's spectrum with the matter. Renormalising takes away alpha P_mm (RNL) or "

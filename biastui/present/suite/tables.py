@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from biastui.present.numbers import cell, with_error
 from biastui.present.parts import Paragraph, Part, Row, Table
-from engine.fitting.waic import MODELS
+from engine.operators.table import models_of
 from engine.renormalisation.results import Fit, SuiteResult, TracerSummary
 
 _ALPHA_SOURCES = {
@@ -35,16 +35,15 @@ def suite_tables(result: SuiteResult) -> Iterator[Part]:
 
 def alphas_table(result: SuiteResult) -> Table:
     """The variance and the counterterms at each cutoff, beside theory."""
-    rows = [
-        [
-            cell(alpha.cutoff),
-            *(cell(alpha.variance), cell(alpha.theory["variance"], "#.3g")),
-            *(cell(alpha.delta2), cell(alpha.theory["delta2"], "#.3g")),
-            *(cell(alpha.s2), cell(alpha.theory["s2"], "#.3g")),
-        ]
-        for alpha in result.alpha
-    ]
-    headings = "cutoff", "variance", "linear", "alpha_delta2", "theory", "alpha_s2", "theory"
+    headings = ["cutoff", "variance", "linear"]
+    for name in result.alpha[0].counterterms:
+        headings += [f"alpha_{name}", "theory"]
+    rows: list[Row] = []
+    for alpha in result.alpha:
+        row = [cell(alpha.cutoff)]
+        for name, measured in ({"variance": alpha.variance} | alpha.counterterms).items():
+            row += [cell(measured), cell(alpha.theory[name], "#.3g")]
+        rows.append(row)
     title = f"Counterterms ({_ALPHA_SOURCES[result.alpha[0].method]})"
     return Table(headings, rows, title=title, tight=True)
 
@@ -104,7 +103,7 @@ def models_table(result: SuiteResult, tracer: str, scheme: str = "RNL") -> Table
     }
     cutoffs = [alpha.cutoff for alpha in result.alpha]
     rows: list[Row] = []
-    for model in MODELS:
+    for model in models_of():
         excesses = [scores.get((model, cutoff)) for cutoff in cutoffs]
         if any(excess is not None for excess in excesses):
             cells = (cell(each, ".1f", "bold" if each == 0 else "plain") for each in excesses)

@@ -11,12 +11,13 @@ from engine.excursion_set import cubes
 from engine.excursion_set.abundance import Abundance
 from engine.excursion_set.mass_bins import MassBin
 from engine.field.box_filling import extent_of
+from engine.field.lattices import is_sampled, species_of
 from engine.field.resolution import shows_its_lattice
 from engine.guards import pairing
 from engine.guards.masses import require_filled, require_solar_masses
 from engine.guards.points import require_sound
 from engine.workflows.halos.recipe import HaloRecipe
-from engine.workflows.suite.realisation import coarse_modes, is_sampled, species_of
+from engine.workflows.suite.realisation import coarse_modes
 
 _LEAST_PARTICLES, _LEAST_SAMPLED = 25, 250  # in a mean cell, of all the particles or of a sample
 _LEAST_HALOS = 30  # in a mass bin

@@ -12,11 +12,13 @@ from engine.formats.source import agreed_cosmology
 from engine.renormalisation.analysis import analyse
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.results import SuiteResult
-from engine.renormalisation.suite import Suite, gather_suite
+from engine.renormalisation.suite import Suite
 from engine.runtime.parallel import Progress, silent
 from engine.study.file import natural_order
 from engine.study.origins import Origin
-from engine.study.store import Record, Store
+from engine.study.realisation_file import Record
+from engine.study.store import Store
+from engine.workflows.suite.gathering import gather_suite
 from engine.workflows.suite.inputs import measured_settings, open_sources, role_of
 from engine.workflows.suite.measuring import no_realisations, require_same_cosmology, study_theory
 from engine.workflows.suite.schema import Study

@@ -10,8 +10,8 @@ from engine.renormalisation.analysis import analyse
 from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.options import FitOptions
 from engine.renormalisation.results import SuiteResult
-from engine.renormalisation.suite import gather_suite
 from engine.workflows.linear_theory import theory_of
+from engine.workflows.suite.gathering import gather_suite
 from engine.workflows.suite.measuring import require_same_cosmology
 
 

@@ -11,10 +11,12 @@ import numpy as np
 from engine.cosmology.parameters import conflicting
 from engine.cosmology.theory import Theory
 from engine.errors import InputError, concerning
+from engine.field.lattices import species_of
 from engine.field.sphere import sphere_of
-from engine.renormalisation.analysis import choose_likelihood
-from engine.renormalisation.slices import StoredFields
-from engine.renormalisation.suite import default_bin_width, merged_notes, require_same_epoch
+from engine.operators.slices import StoredFields
+from engine.operators.table import MEASURED
+from engine.renormalisation.schemes.paper import choose_likelihood
+from engine.renormalisation.suite import default_bin_width
 from engine.runtime.atomic import can_write
 from engine.runtime.cluster import cluster_slots, farm, use_cluster
 from engine.runtime.digests import stamp_of
@@ -22,11 +24,13 @@ from engine.runtime.outputs import note_inputs
 from engine.runtime.parallel import Advance, Progress, Tally, silent
 from engine.spectrum import shells_of
 from engine.study.origins import Origin, ends_of, fingerprint, is_version_1, origin_of
-from engine.study.store import Record, Store
+from engine.study.realisation_file import Record
+from engine.study.store import Store
 from engine.tracers.samples import Sample
 from engine.workflows.linear_theory import require_present_day, theory_of
+from engine.workflows.suite.gathering import merged_notes, require_same_epoch
 from engine.workflows.suite.inputs import Inputs, measured_settings, open_inputs
-from engine.workflows.suite.realisation import measure_realisation, species_of
+from engine.workflows.suite.realisation import measure_realisation
 from engine.workflows.suite.schema import Study
 
 _KEPT_POINTS = 10_000_000  # tracers held between checking and measuring; the rest are read again
@@ -153,9 +157,11 @@ def _require_original(inputs: Inputs, seen: dict[int, dict[str, Sequence[Path]]]
 
 
 def _current(store: Store, inputs: Inputs, *, with_fields: bool) -> Record | None:
-    """A realisation's record, if it is whole and of these inputs and settings."""
+    """A realisation's record, if it is whole and of these inputs, settings and operators."""
     record = store.load(inputs.name)
     if not record or not record.under(measured_settings(inputs.study)):
+        return None
+    if not set(MEASURED) <= set(record.measurement.operators):
         return None
     if with_fields and not store.load_fields(inputs.name):
         return None

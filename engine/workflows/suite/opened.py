@@ -3,11 +3,14 @@
 from dataclasses import replace
 from functools import cached_property
 
+from threadpoolctl import threadpool_limits
+
 from engine.cosmology.theory import Theory
 from engine.errors import InputError
-from engine.renormalisation.analysis import refit
-from engine.renormalisation.results import Fit, Scheme, SuiteResult
-from engine.renormalisation.slices import StoredFields
+from engine.operators.slices import StoredFields
+from engine.renormalisation.analysis import problem_of
+from engine.renormalisation.results import Fit, SuiteResult
+from engine.renormalisation.schemes.paper import refit
 from engine.renormalisation.suite import Suite
 from engine.study.store import Store
 from engine.workflows.job import Opened
@@ -34,7 +37,7 @@ class OpenedSuite(Opened[Study, SuiteResult]):
         self,
         tracer: str,
         cutoff: float,
-        scheme: Scheme,
+        scheme: str,
         operators: tuple[str, ...],
         k_max: float | None,
     ) -> Fit:
@@ -43,7 +46,8 @@ class OpenedSuite(Opened[Study, SuiteResult]):
         options = self.study.settings.fit
         options = replace(options, k_max=k_max or options.k_max)
         power = theory.power_at(gathered.redshift).scaled(self.result.amplitude)
-        return refit(gathered, power, options, tracer, cutoff, scheme, operators)
+        with threadpool_limits(1):  # the matrices are tiny
+            return refit(problem_of(gathered, power, options), tracer, cutoff, scheme, operators)
 
     @cached_property
     def fields(self) -> StoredFields:

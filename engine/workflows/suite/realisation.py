@@ -8,14 +8,16 @@ import numpy as np
 from engine.choices import Assignment
 from engine.cosmology.background import flow_rate, scale_factor
 from engine.cosmology.parameters import Cosmology
-from engine.data import Field, Modes, Particles, Snapshot
+from engine.data import Field, Modes
 from engine.errors import InputError, concerning
 from engine.field.fft import fast_size
+from engine.field.lattices import is_sampled, require_below_nyquist, shot_noise_of, species_of
 from engine.field.modes import Painting, modes_of, reach_of, truncated
-from engine.field.resolution import choose_painting, is_whole_lattice, shows_its_lattice
+from engine.field.resolution import choose_painting, shows_its_lattice
 from engine.guards import growth, pairing
 from engine.guards.paired_modes import GUARDED_RADIUS
 from engine.guards.points import require_sound
+from engine.guards.velocities import theta_over_delta, with_trusted_velocities
 from engine.renormalisation.measurement import (
     SIGNATURE_MODES,
     Measurement,
@@ -23,7 +25,6 @@ from engine.renormalisation.measurement import (
     operator_spectra,
 )
 from engine.renormalisation.suite import FIRST_BIN
-from engine.renormalisation.velocities import theta_over_delta, with_trusted_velocities
 from engine.runtime.parallel import Advance, spread, unheard
 from engine.tracers.samples import Sample
 
@@ -84,47 +85,10 @@ class Setup:
         )
 
 
-def usual_cutoffs(box: float, side: float) -> list[float]:
-    """Up to three of 0.05, 0.1, 0.2, ... h/Mpc that hold four bins, and that a lattice or mesh with
-    `side` points along the box resolves."""
-    k_f = 2 * np.pi / box
-    ladder = [0.05 * 2**rung for rung in range(12)]
-    usable = [cutoff for cutoff in ladder if 4 * k_f < cutoff <= k_f * side / 3]
-    return usable[:3] or [float(f"{k_f * min(4.5, 0.45 * side):.2g}")]
-
-
-def species_of(field: Field) -> tuple[int, ...]:
-    """The numbers of particles of each type in a field; none for a mesh or modes."""
-    if isinstance(field, Snapshot):
-        return field.species
-    return (field.count,) if isinstance(field, Particles) else ()
-
-
-def is_sampled(field: Field) -> bool:
-    """Whether a field is a random sample of particles, and so has shot noise."""
-    if isinstance(field, Snapshot):
-        return field.sampled or not is_whole_lattice(field.species, from_snapshot=True)
-    return isinstance(field, Particles) and not is_whole_lattice([field.count], from_snapshot=False)
-
-
 def _require_enough_particles(field: Field, setup: Setup) -> None:
-    """Refuse a cutoff beyond a simulation's Nyquist frequency, where it began with no modes."""
-    side = np.cbrt(sum(species_of(field)))
-    if side and not is_sampled(field) and setup.radius > side / 2 * (1 + 1e-9):
-        raise InputError(
-            f"its {side:.0f}^3 particles resolve k < {np.pi * side / setup.box:.3g} h/Mpc, short "
-            f"of the cutoff {max(setup.cutoffs):g}; lower it"
-        )
-
-
-def _shot_noise(matter: Field, modes: Modes) -> float:
-    """The matter's Poisson power over L^3. A whole lattice has none, even as a mesh of counts."""
-    if not modes.shot_noise:
-        return 0.0
-    if isinstance(matter, Particles | Snapshot):
-        return modes.shot_noise if is_sampled(matter) else 0.0
-    whole = is_whole_lattice([round(1 / modes.shot_noise)], from_snapshot=True)
-    return 0.0 if whole else modes.shot_noise
+    """Refuse a cutoff beyond a simulation's Nyquist frequency."""
+    if (count := sum(species_of(field))) and not is_sampled(field):
+        require_below_nyquist(np.cbrt(count), setup.box, max(setup.cutoffs), "lower it")
 
 
 def matter_modes(
@@ -235,5 +199,5 @@ def measure_realisation(
         modes.delta[:SIGNATURE_MODES].copy(),
         tuple(notes),
         ratio,
-        matter_noise=_shot_noise(matter, modes) * box**3,
+        matter_noise=shot_noise_of(matter, modes) * box**3,
     )

@@ -10,6 +10,7 @@ import numpy as np
 from engine.cosmology.theory import Theory
 from engine.data import Halos, positive_numbers
 from engine.errors import InputError
+from engine.field.lattices import require_below_nyquist
 from engine.field.modes import modes_of
 from engine.formats.catalogues.catalogue import write_halos
 from engine.formats.detect import open_source
@@ -17,6 +18,7 @@ from engine.formats.functions.spectra import write_linear_power
 from engine.formats.meshes.mesh import write_modes
 from engine.formats.snapshots.gadget_hdf5 import write_snapshot
 from engine.formats.source import Hints
+from engine.renormalisation.suite import usual_cutoffs
 from engine.runtime.atomic import write_text
 from engine.runtime.cluster import farm, use_cluster
 from engine.runtime.parallel import Advance, Progress, Tally, silent
@@ -24,7 +26,7 @@ from engine.simulation.box import INITIAL_REDSHIFT, Box, Recipe, covering, simul
 from engine.study.writing import toml_line, toml_table
 from engine.tracers.samples import usual_densities
 from engine.workflows.simulated_directory import claimed
-from engine.workflows.suite.realisation import Setup, matter_modes, usual_cutoffs
+from engine.workflows.suite.realisation import Setup, matter_modes
 
 _MODES = {"matter": "matter-modes.hdf5", "initial": "initial-modes.hdf5"}
 _SNAPSHOTS = {"matter": "snapshot.hdf5", "initial": "ics.hdf5"}
@@ -112,12 +114,8 @@ def simulate_suite(
 
 def _setup(recipe: Recipe, cutoffs: list[float]) -> Setup:
     setup = Setup(recipe.box, cutoffs, recipe.redshift, recipe.cosmology)
-    if setup.radius > recipe.particles / 2:
-        raise InputError(
-            f"{recipe.particles}^3 particles resolve k < "
-            f"{np.pi * recipe.particles / recipe.box:.3g} h/Mpc, short of the cutoff "
-            f"{max(cutoffs):g}; lower it or use more particles"
-        )
+    remedy = "lower it or use more particles"
+    require_below_nyquist(recipe.particles, recipe.box, max(cutoffs), remedy)
     return setup
 
 

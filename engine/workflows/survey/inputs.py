@@ -7,11 +7,11 @@ from engine.counts_in_cells.pdf import distribution
 from engine.counts_in_cells.pdf.distribution import Distribution
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError
+from engine.field.lattices import is_sampled
 from engine.formats.functions.spectra import has_two_columns, read_two_columns
 from engine.formats.source import agreed_cosmology, reading
 from engine.formats.surveys.galaxies import is_on_the_sky
 from engine.workflows.linear_theory import require_present_day, theory_of
-from engine.workflows.suite.realisation import is_sampled
 from engine.workflows.survey.boxes import Volume, open_cartesian, open_volume
 from engine.workflows.survey.catalogues import open_observations
 from engine.workflows.survey.observations import Observations

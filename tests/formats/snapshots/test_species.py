@@ -6,9 +6,9 @@ import pytest
 
 import biastui
 from engine.errors import InputError
+from engine.field.lattices import is_sampled
 from engine.formats.detect import open_source
 from engine.formats.source import Hints
-from engine.workflows.suite.realisation import is_sampled
 from tests.support.gadget_files import write_binary, write_hdf5
 
 BOX, OMEGA_M, H = 100.0, 0.3, 0.7

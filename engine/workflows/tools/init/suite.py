@@ -14,13 +14,13 @@ from engine.formats.detect import examine, existing
 from engine.formats.keys import keys_describing, require_roles
 from engine.formats.metadata.units import UNKNOWN
 from engine.formats.source import Hints, Source, agreed_cosmology
+from engine.renormalisation.suite import usual_cutoffs
 from engine.runtime.atomic import write_text
 from engine.study.writing import toml_line, toml_table
 from engine.tracers.default_samples import suggested_samples
 from engine.workflows.linear_theory import theory_of
 from engine.workflows.studies import study_from_text
 from engine.workflows.suite.inputs import open_inputs, open_sources, role_of
-from engine.workflows.suite.realisation import usual_cutoffs
 from engine.workflows.suite.schema import Study
 from engine.workflows.tools.init.draft import Draft, Statements, relative_to_study, require_new
 from engine.workflows.tools.init.find_outputs import discover

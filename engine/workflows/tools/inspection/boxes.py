@@ -16,9 +16,10 @@ from engine.formats.meshes.mesh import NO_WINDOW, cubes_in
 from engine.formats.metadata.units import UNKNOWN
 from engine.formats.source import Hints, Source, first_bytes, reading
 from engine.formats.tables.columns import MissingColumnError
+from engine.renormalisation.suite import usual_cutoffs
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.suite.inputs import bytes_to_measure
-from engine.workflows.suite.realisation import Setup, usual_cutoffs
+from engine.workflows.suite.realisation import Setup
 from engine.workflows.tools.inspection.result import Inspection, Memory, cause_of
 from engine.workflows.tools.inspection.value_ranges import Ranges
 

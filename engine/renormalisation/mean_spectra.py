@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.estimates import Curve, Estimate
 from engine.fitting.jackknife import jackknife
+from engine.operators.table import MEASURED
 from engine.renormalisation.counterterms import (
     Combination,
     Counterterms,
@@ -16,12 +17,10 @@ from engine.renormalisation.counterterms import (
     has_scatter,
     mode_covariance,
 )
-from engine.renormalisation.expectations import expected_spectra
 from engine.renormalisation.measurement import tracer_field
+from engine.renormalisation.one_loop import expected_spectra
 from engine.renormalisation.results import CutoffSpectra
-from engine.renormalisation.suite import QUADRATIC, Filtered
-
-_OPERATORS = ("delta", "k2_delta", "delta2", "s2", "gamma3")
+from engine.renormalisation.suite import Filtered
 
 
 def _counting_error(suite: Filtered, field: Combination, partner: str = "delta") -> np.ndarray:
@@ -82,7 +81,7 @@ def cutoff_spectra(
             field = {name: 1, "delta": -counterterms.values(suite)[index]}
             return _curve(_only(suite, name), estimate, _counting_error(suite, field))
 
-        return {name: one(index, name) for index, name in enumerate(QUADRATIC)}
+        return {name: one(index, name) for index, name in enumerate(suite.quadratic)}
 
     def mean_linear(s: Filtered) -> np.ndarray:
         return linear_spectrum(s).mean(axis=0)
@@ -111,7 +110,7 @@ def cutoff_spectra(
         alphas = counterterms.values(suite), np.sqrt(np.diag(counterterms.covariance(suite)))
         uv_sensitive = {
             name: Curve(alpha * linear.value, np.hypot(alpha * linear.error, spread * linear.value))
-            for name, alpha, spread in zip(QUADRATIC, *alphas, strict=True)
+            for name, alpha, spread in zip(suite.quadratic, *alphas, strict=True)
         }
         renormalised_linear = renormalised(mean_linear)
         # A ratio of two auto spectra has the variance 4 (1 - r^2)/modes, r being their correlation.
@@ -119,17 +118,17 @@ def cutoff_spectra(
         error = 2 * linear.value * np.sqrt(abs(1 - r_sq) / (suite.count * binned.modes))
         ratios["linear"] = over_matter("linear", mean_linear, error)
     return CutoffSpectra(
-        suite.cutoff,
-        binned.k,
-        np.minimum(binned.edges, suite.cutoff),
-        binned.modes,
-        {name: bare(tracer_field(name)) for name in tracers},
-        {name: bare(name) for name in _OPERATORS if name in binned.names},
-        renormalised(lambda s: _mean(s, "delta")),
-        linear,
-        growth_curve,
-        uv_sensitive,
-        renormalised_linear,
-        expected_spectra(suite, counterterms),
-        ratios,
+        cutoff=suite.cutoff,
+        k=binned.k,
+        edges=np.minimum(binned.edges, suite.cutoff),
+        modes=binned.modes,
+        tracers={name: bare(tracer_field(name)) for name in tracers},
+        bare={name: bare(name) for name in MEASURED if name in binned.names},
+        renormalised=renormalised(lambda s: _mean(s, "delta")),
+        linear=linear,
+        effective_growth=growth_curve,
+        uv_sensitive=uv_sensitive,
+        renormalised_linear=renormalised_linear,
+        theory=expected_spectra(suite, counterterms),
+        over_matter=ratios,
     )

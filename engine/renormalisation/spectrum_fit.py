@@ -1,8 +1,4 @@
-"""The NR, RNL and RL fits of one tracer at one cutoff.
-
-NR fits the bare spectra. RNL fits P_O - alpha P_mm, which only reparametrises NR, with
-b1R = b1 + sum alpha_O b_O, so the two share one chain. RL fits P_O - alpha P_11, another model.
-"""
+"""Fitting one tracer's spectrum with the matter by those of the operators, at one cutoff."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,30 +6,36 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.errors import ConvergenceError
-from engine.estimates import Curve, Estimate
+from engine.estimates import Curve, named_estimates
 from engine.fitting.design import Design
 from engine.fitting.jackknife import jackknife
 from engine.fitting.least_squares import goodness_of_fit, linearised_fit
 from engine.fitting.likelihoods import Likelihood, ModeByMode, PerRealisation, SuiteMean
 from engine.fitting.posterior import Posterior, quick_posterior, sample_posterior
-from engine.fitting.waic import FOUR_OPERATORS, LARGEST_SAFE_VARIANCE, MODELS, waic
+from engine.fitting.waic import LARGEST_SAFE_VARIANCE, waic
+from engine.operators.table import MEASURED, OPERATORS, USUAL_MODEL, fittable, models_of
 from engine.renormalisation.counterterms import Counterterms, coefficients, growth, has_scatter
-from engine.renormalisation.curves import linear_spectrum
+from engine.renormalisation.mean_spectra import linear_spectrum
 from engine.renormalisation.measurement import tracer_field
-from engine.renormalisation.results import Fit, ModelScore, Scheme
-from engine.renormalisation.suite import QUADRATIC, Filtered
-
-COEFFICIENTS = {  # each operator's, but b1 is b1R once renormalised
-    "delta": "b1",
-    "k2_delta": "bk2",
-    "delta2": "b2",
-    "s2": "bs2",
-    "gamma3": "bGamma3",
-    "stochastic": "Upsilon",
-}
+from engine.renormalisation.results import Fit, ModelScore
+from engine.renormalisation.suite import Filtered
 
 _SIGNIFICANT = 2.0  # sigmas
-NONLINEAR_VARIANCE = 0.25  # of the filtered field; past it, RL is not fitted mode by mode
+
+
+@dataclass(frozen=True)
+class Subtraction:
+    """What a scheme takes from each quadratic operator's spectrum: alpha P_mm if `of_matter`,
+    alpha P_11 if `of_linear`, or else nothing."""
+
+    name: str
+    of_matter: bool = False
+    of_linear: bool = False
+
+    @property
+    def renormalises(self) -> bool:
+        """Whether its linear coefficient is b1R."""
+        return self.of_matter or self.of_linear
 
 
 def regression_drift(variance: float) -> float:
@@ -58,10 +60,10 @@ def design_of(
     The stochastic term is a cross spectrum Upsilon k^2 with no scatter; as a field, k^2 delta/P_mm.
     """
     binned = suite.binned
-    alphas = {} if subtracted is None else dict(zip(QUADRATIC, subtracted, strict=True))
+    alphas = {} if subtracted is None else dict(zip(suite.quadratic, subtracted, strict=True))
     fields, cross = [], []
     for name in (tracer_field(tracer), *operators):
-        if name == "stochastic":
+        if name in OPERATORS and name not in MEASURED:
             fields.append({"delta": binned.k**2 / binned["delta", "delta"].mean(axis=0)})
             cross.append(np.broadcast_to(binned.k**2, (suite.count, len(binned.k))))
         elif name in alphas:
@@ -76,40 +78,32 @@ def design_of(
 
 
 @dataclass(frozen=True)
-class TracerFit:
+class SpectrumFit:
     """One tracer at one cutoff, with the model and the likelihood to fit it by."""
 
     suite: Filtered
     tracer: str
     counterterms: Counterterms
     kind: type[Likelihood]
-    operators: tuple[str, ...] = FOUR_OPERATORS
+    operators: tuple[str, ...] = USUAL_MODEL
 
     @property
     def _quadratic(self) -> np.ndarray:
-        """The matrix (2, d) that picks b2 and bs2 from the coefficients: zero if left out."""
-        return np.equal.outer(list(QUADRATIC), self.operators).astype(float)
+        """The matrix that picks the quadratic operators' coefficients; zero for those left out."""
+        return np.equal.outer(self.suite.quadratic, self.operators).astype(float)
 
-    @property
-    def chains(self) -> list[list[Scheme]]:
-        """The schemes that can be fitted, grouped by the chain that they share."""
-        too_nonlinear = self.kind is ModeByMode and self.suite.variance > NONLINEAR_VARIANCE
-        if self.suite.has_initial and not too_nonlinear:
-            return [["NR", "RNL"], ["RL"]]
-        return [["NR", "RNL"]]
-
-    def _design(self, suite: Filtered, scheme: Scheme, operators: Sequence[str]) -> Design:
-        subtracted = self.counterterms.values(suite) if scheme == "RL" else None
+    def _design(self, suite: Filtered, scheme: Subtraction, operators: Sequence[str]) -> Design:
+        subtracted = self.counterterms.values(suite) if scheme.of_linear else None
         return design_of(suite, self.tracer, operators, subtracted)
 
-    def _reported(self, suite: Filtered, scheme: Scheme) -> np.ndarray:
+    def _reported(self, suite: Filtered, scheme: Subtraction) -> np.ndarray:
         """The matrix from the sampled coefficients to the scheme's parameters."""
         matrix = np.eye(len(self.operators))
-        if scheme == "RNL":
+        if scheme.of_matter:
             matrix[0] += self.counterterms.values(suite) @ self._quadratic
         return matrix
 
-    def fits(self, schemes: Sequence[Scheme], rng: np.random.Generator) -> list[Fit]:
+    def fits(self, schemes: Sequence[Subtraction], rng: np.random.Generator) -> list[Fit]:
         """The model in schemes that share a chain: NR and RNL, or RL."""
         likelihood = self.kind(self._design(self.suite, schemes[0], self.operators))
         posterior = sample_posterior(likelihood, rng)
@@ -119,7 +113,7 @@ class TracerFit:
             for scheme, by_jackknife in zip(schemes, jackknives, strict=True)
         ]
 
-    def _jackknife_errors(self, schemes: Sequence[Scheme], beta: np.ndarray) -> np.ndarray:
+    def _jackknife_errors(self, schemes: Sequence[Subtraction], beta: np.ndarray) -> np.ndarray:
         """(schemes, d), from linearised fits with the alphas measured afresh; zero if too few."""
 
         def estimate(kept: np.ndarray) -> np.ndarray:
@@ -134,7 +128,7 @@ class TracerFit:
 
     def _fit(
         self,
-        scheme: Scheme,
+        scheme: Subtraction,
         likelihood: Likelihood,
         sampled: Posterior,
         by_jackknife: np.ndarray,
@@ -148,31 +142,33 @@ class TracerFit:
         parts = {"posterior": float(widths[0])}
         if has_scatter(suite):
             parts["jackknife"] = float(by_jackknife[0])
-        if scheme != "NR":
+        if scheme.renormalises:
             extra = self._further_errors(likelihood, matrix, beta, values[0], widths[0], rng)
             errors[0] = np.linalg.norm([errors[0], *extra.values()])
             parts |= extra
         stretch = errors / np.sqrt(np.diag(posterior.covariance))
         templates = likelihood.mean[:, 1:] @ np.linalg.inv(matrix)
         terms = dict(zip(self.operators, (templates * values).T, strict=True))
-        names = ["b1" if scheme == "NR" else "b1R", *(COEFFICIENTS[o] for o in self.operators[1:])]
+        names = [OPERATORS[name].coefficient for name in self.operators]
+        if scheme.renormalises:
+            names[0] = "b1R"
+        has_ie = suite.has_initial and not scheme.renormalises
         return Fit(
-            self.tracer,
-            suite.cutoff,
-            scheme,
-            likelihood.method,
-            {
-                n: Estimate(float(v), float(e))
-                for n, v, e in zip(names, values, errors, strict=True)
-            },
-            posterior.covariance * np.outer(stretch, stretch),
-            parts,
-            goodness_of_fit(likelihood, beta),
-            posterior.effective,
-            terms,
-            Curve(likelihood.mean_residual(beta), np.sqrt(likelihood.variance(beta) / suite.count)),
-            self._split_off_uv(terms, beta) if scheme == "NR" and suite.has_initial else None,
-            posterior.samples,
+            tracer=self.tracer,
+            cutoff=suite.cutoff,
+            scheme=scheme.name,
+            likelihood=likelihood.method,
+            parameters=named_estimates(names, values, errors),
+            covariance=posterior.covariance * np.outer(stretch, stretch),
+            error_parts=parts,
+            goodness=goodness_of_fit(likelihood, beta),
+            effective_samples=posterior.effective,
+            terms=terms,
+            residual=Curve(
+                likelihood.mean_residual(beta), np.sqrt(likelihood.variance(beta) / suite.count)
+            ),
+            ie_terms=self._split_off_uv(terms, beta) if has_ie else None,
+            samples=posterior.samples,
         )
 
     def _further_errors(
@@ -217,20 +213,18 @@ class TracerFit:
     ) -> dict[str, np.ndarray]:
         linear = linear_spectrum(self.suite).mean(axis=0)
         pieces = np.outer(self._quadratic @ beta * self.counterterms.values(self.suite), linear)
-        split = zip(QUADRATIC, pieces, strict=True)
+        split = zip(self.suite.quadratic, pieces, strict=True)
         rest = {name: terms[name] - piece for name, piece in split if name in terms}
         return terms | rest | {"uv_sensitive": pieces.sum(axis=0)}
 
-    def scores(self, schemes: Sequence[Scheme], rng: np.random.Generator) -> list[ModelScore]:
+    def scores(self, schemes: Sequence[Subtraction], rng: np.random.Generator) -> list[ModelScore]:
         """WAIC of each model that the data can constrain, in schemes that share their fits."""
         suite = self.suite
-        operators = [name for name in MODELS[-1] if name in (*suite.binned.names, "stochastic")]
+        operators = fittable(suite.binned.names)
         design = self._design(suite, schemes[0], operators)
         table = {}
-        for model in MODELS:
-            if set(model) <= set(operators) and has_enough_data(
-                self.kind, suite.count, design.modes, len(model)
-            ):
+        for model in models_of(operators):
+            if has_enough_data(self.kind, suite.count, design.modes, len(model)):
                 likelihood = self.kind(design.restricted(model))
                 try:
                     table[model] = waic(likelihood, quick_posterior(likelihood, rng))
@@ -240,16 +234,16 @@ class TracerFit:
         best_by_mean = min(score.by_mean for score in table.values())
         rows = [
             ModelScore(
-                self.tracer,
-                suite.cutoff,
-                schemes[0],
-                model,
-                score.by_variance,
-                score.by_variance - best,
-                score.by_mean,
-                score.by_mean - best_by_mean,
-                score.largest_variance <= LARGEST_SAFE_VARIANCE,
+                tracer=self.tracer,
+                cutoff=suite.cutoff,
+                scheme=schemes[0].name,
+                operators=model,
+                waic=score.by_variance,
+                delta_waic=score.by_variance - best,
+                waic_by_mean=score.by_mean,
+                delta_waic_by_mean=score.by_mean - best_by_mean,
+                reliable=score.largest_variance <= LARGEST_SAFE_VARIANCE,
             )
             for model, score in table.items()
         ]
-        return [replace(row, scheme=scheme) for scheme in schemes for row in rows]
+        return [replace(row, scheme=scheme.name) for scheme in schemes for row in rows]

@@ -12,7 +12,7 @@ from engine.perturbation.closed_forms import matter_response
 from engine.perturbation.lattice import Lattice
 from engine.perturbation.windows import Filter
 from engine.renormalisation.counterterms import Counterterms
-from engine.renormalisation.suite import QUADRATIC, Filtered
+from engine.renormalisation.suite import Filtered
 from engine.spectrum import Spectra, shells_of
 
 
@@ -27,7 +27,7 @@ def expected_alphas(suite: Filtered, counterterms: Counterterms) -> dict[str, fl
     if counterterms.method == "lowest-bin":
         alphas = Lattice(power, suite.box, suite.cutoff).first_bin_response()
     variance = float(shells.modes @ power(shells.k)) / suite.box**3
-    return {name: alphas[name] for name in QUADRATIC} | {"variance": variance}
+    return {name: alphas[name] for name in suite.quadratic} | {"variance": variance}
 
 
 def _matter_loops(power: LinearPower, k: float) -> dict[str, float]:
@@ -43,9 +43,9 @@ def expected_spectra(suite: Filtered, counterterms: Counterterms) -> dict[str, n
         for loop in (loops.couplings, loops.responses)
     )
     linear = power(shells.k)
-    curves = {name: p22[name] + (p31[name] - alphas[name]) * linear for name in QUADRATIC}
-    curves |= {"gamma3": p31["gamma3"] * linear, "linear": linear}
-    ratios = ("matter", "growth") * suite.has_initial
+    curves = {name: p22.get(name, 0) + (p31[name] - alphas.get(name, 0)) * linear for name in p31}
+    curves["linear"] = linear
+    ratios = ("matter", "growth") if suite.has_initial else ()
     if ratios:  # the filter does not touch the matter's own modes below the cutoff
         matter = loops.tabulated(partial(_matter_loops, power), shells.k, 12)
         p13 = matter["P13/P"] * linear

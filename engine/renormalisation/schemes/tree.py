@@ -21,13 +21,13 @@ from engine.renormalisation.counterterms import (
     mode_covariance,
 )
 from engine.renormalisation.measurement import tracer_field
+from engine.renormalisation.recommended import LARGEST_VARIANCE, recommend
 from engine.renormalisation.results import Fit
+from engine.renormalisation.schemes.interface import Findings, Problem
 from engine.renormalisation.suite import Filtered
 
 NAMES = ("b1R", "bk2", "b2R", "bs2R")
 
-# Loops spoil the second order beyond this variance of the matter: a cutoff of 0.115 h/Mpc today.
-LARGEST_VARIANCE = 0.2
 LEAST_GROWTH = 20  # initial particles have a second order of their own, smaller by this factor
 
 # The modes of delta1^2 are not independent, and simulated boxes scatter so much more in b2R.
@@ -77,3 +77,20 @@ def tree_fit(suite: Filtered, tracer: str) -> Fit:
     errors = np.sqrt(abs(np.diag(covariance))).tolist()
     parameters = dict(zip(NAMES, map(Estimate, values.tolist(), errors), strict=True))
     return Fit(tracer, suite.cutoff, "tree", None, parameters, covariance, {source: errors[0]})
+
+
+def fit(problem: Problem, tracer: str) -> Findings:
+    """The coefficients at each cutoff that loops do not spoil. The next one shows their drift."""
+    spectra = problem.spectra_of(tracer)
+    if not spectra[-1].has_initial:
+        return Findings()
+    if not has_linear_field(spectra[-1]):
+        reason = f"it needs initial conditions that grow {LEAST_GROWTH}-fold"
+        return Findings(notes=[f"Scheme tree is left out: {reason}."])
+    ladder = [tree_fit(each, tracer) for each in spectra]
+    mild = [each.cutoff for each in problem.suite.filtered if each.variance <= LARGEST_VARIANCE]
+    if not mild:
+        advice = f"For b2R and bs2R add a cutoff at which the variance is under {LARGEST_VARIANCE}"
+        return Findings(notes=[f"{advice}: beyond it, loops spoil scheme tree."])
+    fits = [each for each in ladder if each.cutoff in mild]
+    return Findings(fits, recommended=recommend(ladder, problem.suite))

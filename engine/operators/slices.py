@@ -8,7 +8,7 @@ import numpy as np
 from engine.data import Modes
 from engine.field import fft
 from engine.field.sphere import sphere_of
-from engine.renormalisation.measurement import operator_modes
+from engine.operators.table import CutField, operator_modes
 
 LARGEST_RADIUS = 64.0  # of the modes that are kept, in fundamental frequencies
 PLANES = 24
@@ -31,10 +31,10 @@ class StoredFields:
 
 @lru_cache(maxsize=8)
 def planes_of(fields: StoredFields, tracer: str | None, cutoff: float) -> dict[str, np.ndarray]:
-    """Each field below the cutoff, as (x, y, PLANES) at z = 0, L/PLANES, and so on."""
+    """The "tracer" and each operator below the cutoff: (x, y, PLANES), at z = 0, L/PLANES, ..."""
     sphere = sphere_of(cutoff * fields.box / (2 * np.pi))
-    chosen = {tracer: fields.tracers[tracer]} if tracer else {}
-    modes = operator_modes(fields.matter, chosen, None, sphere, fields.box)
+    modes = {"tracer": fields.tracers[tracer].delta} if tracer else {}
+    modes |= operator_modes(CutField(fields.matter, sphere, fields.box))
     side = PLANES * int(np.ceil(fft.fast_size(max(3 * sphere.reach, 96)) / PLANES))
     return {
         name: sphere.meshes(values[None, : len(sphere)], side)[0, ..., :: side // PLANES].copy()

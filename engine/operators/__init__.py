@@ -1,0 +1,1 @@
+"""The bias operators: their one table, and how their fields are made."""

@@ -1,0 +1,1 @@
+"""The schemes, each a way from a suite to a tracer's coefficients. See `interface`."""
