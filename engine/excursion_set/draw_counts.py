@@ -146,7 +146,7 @@ class CountTables:
         def fill(part: slice) -> None:
             cells = bits[part], left[part], first_cell + part.start
             for i in np.argsort(-self.lows, kind="stable"):
-                _draw(distributions[i], masses[i], np.uint64(keys[i]), *cells, counts[i, part])
+                _draw(*distributions[i], masses[i], np.uint64(keys[i]), *cells, counts[i, part])
 
         spread(fill, shares(len(density)))
         return counts
@@ -187,7 +187,11 @@ def hashed(key: np.uint64, cell: int) -> np.uint64:
 
 @kernel
 def _draw(
-    distributions: _Distributions,
+    nodes: np.ndarray,
+    first: np.ndarray,
+    stride: np.ndarray,
+    starts: np.ndarray,
+    cumulative: np.ndarray,
     halo_masses: np.ndarray,
     key: np.uint64,
     bits: np.ndarray,
@@ -197,9 +201,9 @@ def _draw(
 ) -> None:
     """Fill one bin's `counts` (C,), and take their mass from what each cell has `left` (C,).
 
+    The first five arguments are the fields of a `_Distributions`.
     Indices are unsigned, which spares numba the test for negative ones.
     """
-    nodes, first, stride, starts, cumulative = distributions
     for i in range(len(bits)):
         # The hash's top 44 bits choose the count, and the other 20 one of two neighbouring nodes.
         random = hashed(key, first_cell + i)

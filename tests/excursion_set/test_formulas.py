@@ -9,6 +9,7 @@ from engine.cosmology.published import mass_sigma
 from engine.excursion_set import conditional, scatter, tophat
 from engine.excursion_set.abundance import Abundance
 from engine.excursion_set.mass_bins import MassBin
+from engine.excursion_set.model import Model
 from tests.support import REFERENCE
 from tests.support.spectra import set_colossus
 
@@ -188,3 +189,11 @@ def test_a_transfer_function_in_memory_is_refused(planck):
     transfer = transfer.scaled((planck.sigma8 / transfer.sigma8) ** 2)  # so only its shape tells
     with pytest.raises(biastui.InputError, match="cannot be a linear spectrum"):
         biastui.predict_halos(cell_size=1.5, redshift=10, deltas=0, power=transfer)
+
+
+def test_a_deficit_of_scatter_does_not_forbid_pairs_in_nearly_empty_cells():
+    model = Model(MassBin("heavy", 1e14, np.inf), means=(0.5, 2.0), ratios=(0.9, 0.8))
+    mean = np.array([0.01])
+    # Five trials, as at the table's start: C(5, 2) p^2 (1 - p)^3.
+    pairs = scatter.probability(np.array([2]), mean, model.ratio(mean))
+    assert pairs == pytest.approx(10 * 0.002**2 * 0.998**3, rel=1e-6)

@@ -10,7 +10,7 @@ from engine.excursion_set.mass_bins import MassBin
 from engine.formats.calibration import load_calibration
 from engine.formats.detect import examine, open_source
 from engine.formats.meshes.mesh import NO_WINDOW
-from engine.formats.source import Hints, agreed_cosmology, combined
+from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.halos.inputs import HaloInputs
 from engine.workflows.halos.measure import measure_halos
@@ -20,44 +20,63 @@ from engine.workflows.halos.schema import HaloStudy
 from engine.workflows.linear_theory import require_present_day, theory_of
 
 
-def _sides(cells: list[int], sizes: list[float], box: float) -> list[int]:
-    for size in sizes:
-        if abs(box / size / max(round(box / size), 1) - 1) > 0.02:
-            raise InputError(
-                f"cells of {size:g} Mpc/h do not fit a box of {box:g}; try "
-                f"{box / max(round(box / size), 1):.6g}"
-            )
-    return [*cells, *(round(box / size) for size in sizes)]
+def _side_for(size: float, box: float) -> int:
+    """How many cells of about this size lie along the box, both in Mpc/h."""
+    side = max(round(box / size), 1)
+    if abs(box / size / side - 1) > 0.02:
+        raise InputError(
+            f"cells of {size:g} Mpc/h do not fit a box of {box:g}; try {box / side:.6g}"
+        )
+    return side
 
 
-def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloResult:
-    """Read a study's files, and measure them."""
+def _open_sources(study: HaloStudy) -> tuple[list[Source], Hints]:
+    """The matter and then the halos' files, and what they and the study state between them."""
     settings, tables = study.settings, study.settings.halos
     stated = settings.cosmology.stated
-    known = Hints(settings.box, stated.get("omega_m"), stated.get("h"), settings.redshift)
+    known = Hints(
+        box=settings.box,
+        omega_m=stated.get("omega_m"),
+        h=stated.get("h"),
+        redshift=settings.redshift,
+    )
+    halo_tables = [tables.catalogue] if tables.catalogue else tables.counts.values()
     sources = []
-    for table in (
-        tables.matter,
-        *([tables.catalogue] if tables.catalogue else tables.counts.values()),
-    ):
-        hints = replace(
-            known,
-            **table.description,
-            role="halos" if table is tables.catalogue else "matter",
-        )
-        path = study.resolve(table.path)
+    for table in (tables.matter, *halo_tables):
+        role: Role = "halos" if table is tables.catalogue else "matter"
+        path, hints = study.resolve(table.path), replace(known, **table.description, role=role)
         if table in tables.counts.values() and NO_WINDOW in examine(path, hints).faults:
             hints = replace(hints, window="ngp")
         sources.append(source := open_source(path, hints))
         with concerning(source.files[0]):
             known = combined(known, source, same_epoch=True)
+    return sources, known
+
+
+def _count_meshes(
+    study: HaloStudy, sources: list[Source], h: float
+) -> list[tuple[MassBin, np.ndarray]]:
+    """Each mass bin, and its mesh of counts."""
+    scale, meshes = mass_scale(study.settings.mass_unit, h), []
+    for (name, table), source in zip(study.settings.halos.counts.items(), sources, strict=True):
+        if not isinstance(mesh := source.load(), Mesh):
+            raise InputError(f"{source.files[0]}: is not a mesh of counts")
+        low, high = table.masses
+        meshes.append((MassBin(name, scale * low, scale * high), mesh.values))
+    return meshes
+
+
+def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloResult:
+    """Read a study's files, and measure them."""
+    settings = study.settings
+    sources, known = _open_sources(study)
     matter, *others = sources
     if known.box is None or known.redshift is None:
         missing = "box" if known.box is None else "redshift"
         raise InputError(
             f"{matter.files[0]}: the files state no {missing}; give `{missing}` (--{missing})"
         )
-    theory = theory_of(agreed_cosmology(stated, sources), study.power)
+    theory = theory_of(agreed_cosmology(settings.cosmology.stated, sources), study.power)
     require_present_day(theory, study.power)
     calibration = (
         load_calibration(study.resolve(settings.calibration)) if settings.calibration else None
@@ -65,26 +84,19 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
     recipe = HaloRecipe(
         theory, settings.mass_function, settings.mass_edges or (), settings.mass_unit, calibration
     )
-    loaded = [source.load() for source in others]
-    scale = mass_scale(settings.mass_unit, recipe.cosmology.h)
-    if not all(isinstance(each, Halos if tables.catalogue else Mesh) for each in loaded):
-        raise InputError(
-            f"{others[0].files[0]}: is not "
-            f"{'a table of halos' if tables.catalogue else 'a mesh of counts'}"
-        )
-    meshes = [
-        (MassBin(name, *np.multiply(scale, table.masses).tolist()), mesh.values)
-        for (name, table), mesh in zip(tables.counts.items(), loaded, strict=False)
-        if isinstance(mesh, Mesh)
-    ]
-    halos = loaded[0] if isinstance(loaded[0], Halos) else meshes
-    sides = _sides(settings.cells, settings.cell_sizes, known.box) or [
-        len(mesh) for _, mesh in meshes[:1]
-    ]
+    notes = [note for source in sources for note in source.notes]
+    sides = [*settings.cells, *(_side_for(size, known.box) for size in settings.cell_sizes)]
+    halos: Halos | list[tuple[MassBin, np.ndarray]]
+    if settings.halos.counts:
+        halos = _count_meshes(study, others, recipe.cosmology.h)
+        sides = sides or [len(halos[0][1])]
+    elif isinstance(catalogue := others[0].load(), Halos):
+        halos = catalogue
+        notes += catalogue.notes
+    else:
+        raise InputError(f"{others[0].files[0]}: is not a table of halos")
     inputs = HaloInputs(
         matter.field(), halos, known.box, known.redshift, matter.files[0], others[0].files[0]
     )
     result = measure_halos(inputs, recipe, sides, settings.sub_cells, progress)
-    notes = [note for source in sources for note in source.notes]
-    notes += halos.notes if isinstance(halos, Halos) else ()
     return replace(result, warnings=notes + result.warnings)

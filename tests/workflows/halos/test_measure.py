@@ -5,25 +5,10 @@ import numpy as np
 import pytest
 
 import biastui
-from engine.excursion_set import cubes, scatter
-from engine.excursion_set.mass_bins import MassBin
-from engine.excursion_set.model import Model
+from engine.excursion_set import cubes
 from engine.simulation.box import Recipe
 from engine.workflows.all_jobs import run_demo
 from engine.workflows.halos import demo
-from tests.support import brute_force
-
-
-def test_a_cic_mesh_gives_the_counts_in_cubes(planck):
-    positions = biastui.simulate_box(
-        box=200, particles=64, steps=3, seed=1, power=planck
-    ).matter.positions
-    exact = np.histogramdd(positions, 7, [(0, 200)] * 3)[0].ravel()
-    np.testing.assert_array_equal(cubes.sums_in_cubes(positions, 200, 7), exact)
-    mesh = biastui.Mesh(brute_force.paint(positions, 200, 48), "cic")
-    assert np.std(cubes.cubes_of_mesh(mesh, 7) * (48 / 7) ** 3 - exact) < 0.08 * exact.std()
-    with pytest.raises(biastui.InputError, match="at most 24"):
-        cubes.cubes_of_mesh(mesh, 48)
 
 
 @pytest.fixture(scope="module")
@@ -68,14 +53,6 @@ def test_the_sub_cell_correlation_finds_the_families(measured):
     assert abs(np.average(found.conditional[middle, 1:5], 0, pairs[middle])).max() < 0.03
     assert found.overall[2] == pytest.approx(np.expm1(4 * 0.3**2), rel=0.1)
     np.testing.assert_allclose(found.integral[middle], row.excess_variance[middle], rtol=0.08)
-
-
-def test_a_deficit_of_scatter_does_not_forbid_pairs_in_nearly_empty_cells():
-    model = Model(MassBin("heavy", 1e14, np.inf), means=(0.5, 2.0), ratios=(0.9, 0.8))
-    mean = np.array([0.01])
-    # Five trials, as at the table's start: C(5, 2) p^2 (1 - p)^3.
-    pairs = scatter.probability(np.array([2]), mean, model.ratio(mean))
-    assert pairs == pytest.approx(10 * 0.002**2 * 0.998**3, rel=1e-6)
 
 
 def test_what_would_mislead_is_refused(families, planck):

@@ -150,3 +150,20 @@ def test_an_abundance_far_from_the_mass_function_is_pointed_out(box):
     _, measure = box
     assert not any("Check the redshift" in note for note in measure(...).warnings)
     assert any("Check the redshift" in note for note in measure(..., redshift=16).warnings)
+
+
+def test_the_file_that_is_not_a_mesh_of_counts_is_the_one_named(box, tmp_path):
+    positions, _ = box
+    np.save(tmp_path / "density.npy", lognormal(16, 0.35))
+    np.save(tmp_path / "light.npy", np.histogramdd(positions, 16, [(0, 16)] * 3)[0])
+    np.savetxt(tmp_path / "heavy.txt", positions, header="x y z")
+    (tmp_path / "study.toml").write_text("""kind = "halos"
+box = 16
+redshift = 9
+[halos]
+matter = { path = "density.npy", window = "ngp", centred = true }
+counts.light = { path = "light.npy", masses = [2e8, 1e9] }
+counts.heavy = { path = "heavy.txt", length_unit = "Mpc/h", masses = [1e9, inf] }
+""")
+    with pytest.raises(biastui.InputError, match=r"heavy\.txt: is not a mesh of counts"):
+        biastui.run_study(tmp_path / "study.toml")

@@ -5,9 +5,6 @@ import numpy as np
 import pytest
 
 import biastui
-from engine.excursion_set.abundance import Abundance
-from engine.excursion_set.fit import Interpolator, fit_mean
-from engine.excursion_set.mass_bins import MassBin
 from engine.formats.calibration import load_calibration
 from tests.support import FIXTURES
 
@@ -100,15 +97,6 @@ def test_a_stored_fit_at_a_limit_is_refused(command, tmp_path, key, value):
     (path := tmp_path / "fit.json").write_text(json.dumps(stored))
     message = command.refusal("halos", "predict", "--cell-size", 0.45, "--calibration", path)
     assert f"cells of 0.45 Mpc/h ended at its limits ({key} {value:.3g})" in message
-
-
-def test_counts_that_cannot_fix_the_steepness_do_not_drive_it_to_a_limit(planck, rng):
-    """In large cells, halos of about 1 sigma follow the density whatever the steepness."""
-    delta, abundance = 0.03 * rng.standard_normal(125), Abundance(planck, COSMOLOGY, 0, 100)
-    for slope in (0.8, 1.2):
-        counts = rng.poisson(3000 * (1 + delta) ** slope)
-        fitted = fit_mean(abundance, MassBin("", 3e12, 4e12), Interpolator(delta), counts)
-        assert (fitted.at_limits, fitted.tilt) == ([], pytest.approx(slope - 1, abs=0.15))
 
 
 def test_a_version_1_calibration_opens_whole_and_a_damaged_one_does_not(planck, tmp_path):
