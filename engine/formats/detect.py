@@ -86,7 +86,7 @@ def _open(path: Path, hints: Hints, *, whole_output: bool) -> Source | Catalogue
     start = first_bytes(path)
     npy_cube = start.startswith(NPY_START) and mapped_array(path).ndim > 2
     if hints.raw or npy_cube or raw.sized_header(path) is not None:
-        return mesh.open_cube(path, hints).source
+        return mesh.open_cube(path, hints)[0]
     if is_hdf5(path, start):
         return _open_hdf5(path, hints)
     if start.startswith(abacus.ASDF_START):
@@ -113,5 +113,5 @@ def _open_hdf5(path: Path, hints: Hints) -> Source | Catalogue:
         if gadget_hdf5.is_snapshot(file) and not hints.dataset:
             return open_snapshot(path, hints, lambda part: gadget_hdf5.open_part(part, hints))
         if hints.role != "halos" and mesh.holds_mesh(file, hints.dataset):
-            return mesh.open_cube(path, hints).source
+            return mesh.open_cube(path, hints)[0]
         return Catalogue(open_table(path, 3, hints.dataset), (path,))

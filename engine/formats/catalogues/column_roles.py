@@ -20,13 +20,8 @@ VECTORS = {"position": ("x", "y", "z"), "velocity": ("vx", "vy", "vz")}
 MASS_DEFINITIONS = {  # Rockstar's bound masses come before its totals
     "vir": ("mboundvir", "mvir", "massbn98", "groupmtophat200"),
     "200m": (
-        "mbound200b",
-        "mbound200m",
-        "m200b",
-        "m200m",
-        "m200mean",
-        "mass200mean",
-        "groupmmean200",
+        *("mbound200b", "mbound200m"),
+        *("m200b", "m200m", "m200mean", "mass200mean", "groupmmean200"),
     ),
     "200b": ("mbound200b", "m200b"),
     "200c": ("mbound200c", "m200c", "m200crit", "mass200crit", "groupmcrit200"),
@@ -38,14 +33,8 @@ SUBHALO_FLAGS = ("issubhalo", "issub", "issatellite", "issat")
 
 _FORMS = {  # how the components of a vector are named, with {} for the axis
     "position": (
-        "{}",
-        "{}c",
-        "pos{}",
-        "{}pos",
-        "position{}",
-        "positions{}",
-        "coordinates{}",
-        "halo{}",
+        *("{}", "{}c", "pos{}", "{}pos"),
+        *("position{}", "positions{}", "coordinates{}", "halo{}"),
     ),
     "velocity": ("v{}", "v{}c", "vel{}", "velocity{}", "velocities{}", "halov{}"),
 }

@@ -10,16 +10,9 @@ import numpy as np
 from engine.errors import InputError
 from engine.formats.catalogues.catalogue import Catalogue, CataloguePart, whole_catalogue
 from engine.formats.hdf5 import Group, attributes, datasets, open_hdf5, read_all, whole_numbers
+from engine.formats.metadata import units
 from engine.formats.metadata.header_cosmology import stated_parameters
-from engine.formats.metadata.units import (
-    LENGTH_UNITS,
-    UNKNOWN,
-    Unit,
-    length_of_box,
-    matching_length,
-    named_unit,
-    speed_unit,
-)
+from engine.formats.metadata.units import LENGTH, UNKNOWN, Unit
 from engine.formats.snapshots.gadget_hdf5 import read_header
 from engine.formats.snapshots.snapshot import GADGET_MASS
 from engine.formats.source import BYTE_ORDERS, Hints, first_bytes
@@ -81,11 +74,12 @@ def open_hdf5_groups(path: Path, hints: Hints) -> Catalogue:
         header = read_header(file)
     length, h, box = header.length, header.cosmology["h"] or hints.h, hints.box
     if hints.length_unit:
-        length = named_unit(hints.length_unit, LENGTH_UNITS, h, redshift=header.redshift, box=box)
+        length = units.named_unit(hints.length_unit, LENGTH, h, redshift=header.redshift, box=box)
     if length is None and box:
-        length = length_of_box(header.box, box)
+        length = units.length_of_box(header.box, box)
     unfixed = "the length unit is not recorded; state `length_unit` (--length-unit), or the box"
     subhalos = group == "Subhalo"
+    speed = units.speed_unit(header.speed.size, "the format", "" if subhalos else " times a")
     return replace(
         catalogue,
         box=(length and header.box * length.size) or None,
@@ -94,7 +88,7 @@ def open_hdf5_groups(path: Path, hints: Hints) -> Catalogue:
         units={
             "length": header.length or length or UNKNOWN,
             "mass": header.mass,
-            "velocity": speed_unit(header.speed, "the format", "" if subhalos else " times a"),
+            "velocity": speed,
         },
         names=_SUBHALOS if subhalos else _GROUPS,
         hosts_only=True,
@@ -150,10 +144,10 @@ def open_binary_groups(path: Path, hints: Hints) -> Catalogue:
     length = None
     if box:
         largest = np.nanmax(catalogue.table.read([2], True), initial=0)
-        length = matching_length(lambda unit: 0.1 < largest * unit / box < 1.1, "the box")
-    units = {
+        length = units.matching_length(lambda unit: 0.1 < largest * unit / box < 1.1, "the box")
+    usual = {
         "length": length or Unit(1e-3, "kpc/h", "Quijote's convention"),
         "mass": GADGET_MASS,
         "velocity": Unit(1.0, "km/s times a", "the format"),
     }
-    return replace(catalogue, units=units, names=_GROUPS, hosts_only=True, a_power=-1)
+    return replace(catalogue, units=usual, names=_GROUPS, hosts_only=True, a_power=-1)

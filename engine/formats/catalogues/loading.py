@@ -13,7 +13,7 @@ from engine.formats.catalogues.catalogue import Catalogue
 from engine.formats.catalogues.column_roles import VECTORS, is_chosen
 from engine.formats.catalogues.column_units import ROLES, column_units
 from engine.formats.catalogues.table_facts import with_stated_facts
-from engine.formats.metadata.units import MASS_UNITS, Unit, spelling
+from engine.formats.metadata.units import MASS, Unit, spelling
 from engine.formats.source import Hints, Source, reading
 from engine.formats.tables.columns import Column, comparable, names_of
 from engine.guards.masses import require_filled
@@ -147,7 +147,7 @@ class _Loader:
         column = self.columns["weight"]
         if "mass" not in self.columns or column.index != self.columns["mass"].index:
             return stored
-        spelt = [spelling(name or "", MASS_UNITS) for name in (self.hints.mass_unit, column.unit)]
+        spelt = [spelling(name or "", MASS) for name in (self.hints.mass_unit, column.unit)]
         if column.logarithmic or any(each.logarithmic for each in spelt if each):
             with np.errstate(over="ignore"):
                 return 10.0 ** stored.astype(float)

@@ -9,7 +9,7 @@ from engine.errors import InputError
 from engine.formats.functions import spectrum_header as says
 from engine.formats.functions.spectra import read_two_columns
 from engine.formats.metadata.stated_facts import from_text
-from engine.formats.metadata.units import MASS_UNITS, named_unit
+from engine.formats.metadata.units import MASS, named_unit
 from engine.formats.source import reading
 from engine.formats.tables.text import layout_of
 
@@ -38,7 +38,7 @@ def read_mass_function(path: Path, h: float) -> tuple[np.ndarray, np.ndarray, fl
         solar = _SOLAR_MASS.search(first) or _SOLAR_MASS.search(header)
         length = says.stated_length(second, lines, 3)
         length = length or says.Length(1.0, not solar or "h" in solar[0])
-        unit = named_unit(solar[0] if solar else length.name.replace("pc", "sun"), MASS_UNITS, h)
+        unit = named_unit(solar[0] if solar else length.name.replace("pc", "sun"), MASS, h)
         mass = 10**mass if unit.logarithmic else mass
         density = density * _to_natural_logarithm(mass, second, header)
         time = says.stated_redshift(second, header, "")

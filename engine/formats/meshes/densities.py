@@ -12,8 +12,8 @@ import numpy as np
 from engine.cosmology.background import epochs_differ
 from engine.errors import InputError, concerning
 from engine.excursion_set.draw_counts import LARGEST_DENSITY
-from engine.formats.meshes.grids import Grid, open_grid
-from engine.formats.meshes.mesh import require_cubic
+from engine.formats.meshes.grids import Grid
+from engine.formats.meshes.mesh import open_grid, require_cubic
 from engine.formats.source import Hints, Source
 
 Convention = Literal["delta", "one-plus-delta", "density"]

@@ -8,9 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.formats.meshes.mesh import NO_WINDOW, open_cube
-from engine.formats.source import Hints, Source, reading
+from engine.formats.source import Hints, Source
 from engine.runtime.atomic import replacing, replacing_hdf5
 
 _SLAB_CELLS = 1 << 21
@@ -66,15 +64,6 @@ class Grid:
             for part in parts:
                 values = np.frombuffer(file.read(plane * (part.stop - part.start)), np.float32)
                 yield values.reshape(self.side, self.side, -1).T.copy()
-
-
-def open_grid(path: Path, hints: Hints) -> Grid:
-    """A grid in .npy, HDF5 or raw binary."""
-    with reading(path):
-        source, read, keys = open_cube(path, hints)
-        if faults := [fault for fault in source.faults if fault != NO_WINDOW]:
-            raise InputError(faults[0])
-        return Grid(source.side or 0, read, keys, source)
 
 
 GridWriter = Callable[[int, slice, np.ndarray], None]

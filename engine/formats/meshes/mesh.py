@@ -1,9 +1,7 @@
 """Meshes in HDF5, .npy and raw files, and the simulator's files of low-k modes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +17,7 @@ from engine.formats.hdf5 import (
     metadata_of,
     open_hdf5,
 )
+from engine.formats.meshes.grids import Grid
 from engine.formats.meshes.mesh_keys import stated_keys, with_keys
 from engine.formats.meshes.raw import StoredCube, open_raw, sized_header
 from engine.formats.metadata.stated_facts import Metadata
@@ -67,15 +66,6 @@ def _mesh_name(file: Group, dataset: str | None) -> str:
     return name
 
 
-class Cube(NamedTuple):
-    """An opened mesh. `read` gives some planes along its first stored axis, and `keys` are the
-    user's together with the file's own."""
-
-    source: Source
-    read: Callable[[slice], np.ndarray]
-    keys: Hints
-
-
 def _stored_cube(path: Path, hints: Hints) -> tuple[StoredCube, Metadata]:
     """The cube in an HDF5, .npy or raw file, and what the file states of it."""
     start = first_bytes(path)
@@ -95,8 +85,8 @@ def _stored_cube(path: Path, hints: Hints) -> tuple[StoredCube, Metadata]:
     return StoredCube("HDF5 mesh", side, read, stated.redshift), stated
 
 
-def open_cube(path: Path, hints: Hints) -> Cube:
-    """A mesh in an HDF5, .npy or raw file.
+def open_cube(path: Path, hints: Hints) -> tuple[Source, Grid]:
+    """A mesh in an HDF5, .npy or raw file: to load whole, or to read a slab at a time.
 
     Unless its order is stated, it is Fortran's after a header of three sides, and otherwise C's.
     """
@@ -131,7 +121,16 @@ def open_cube(path: Path, hints: Hints) -> Cube:
         notes=stored.notes,
         faults=tuple(faults),
     )
-    return Cube(source, read, keys)
+    return source, Grid(stored.side, read, keys, source)
+
+
+def open_grid(path: Path, hints: Hints) -> Grid:
+    """A mesh to read a slab at a time. It need not state its window."""
+    with reading(path):
+        source, grid = open_cube(path, hints)
+        if faults := [fault for fault in source.faults if fault != NO_WINDOW]:
+            raise InputError(faults[0])
+        return grid
 
 
 def _text(value: object) -> str:

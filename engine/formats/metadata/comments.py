@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from engine.formats.metadata.units import DECIMAL, LENGTH_UNITS, quantity_of
+from engine.formats.metadata.units import DECIMAL, LENGTH, quantity_of
 
 _NUMBER = rf"[-+]?{DECIMAL}(?<!\.)"  # in a sentence, a final point is a full stop
 _FRAME = r"(?:comoving|physical|proper|peculiar)"
@@ -73,17 +73,17 @@ def units_in(text: str) -> Iterator[tuple[str, str]]:
         start = 0
         for match in _UNIT.finditer(line):
             before, start = line[start : match.start()], match.end()
-            units, subjects = quantity_of(match[0]), _subjects(before)
+            quantity, subjects = quantity_of(match[0]), _subjects(before)
             introduced = re.search(r"(\bin|\bunits?( of)?|[\[(]|^\W*mass(es)?\s*:)\W*$", before)
             # After a number, a unit is that of a value, as in "Particle mass: 1e10 Msun/h".
-            if match["factor"] and subjects and (units is LENGTH_UNITS or not introduced):
+            if match["factor"] and subjects and (quantity is LENGTH or not introduced):
                 continue
             if match["factor"] and re.match(r"\s*([<>=]|box|and (above|up))", line[start:]):
                 continue
             if not subjects and "unit" in match[0]:
                 subjects = ["length"]
-            elif not subjects and units:
-                subjects = [units.quantity]
+            elif not subjects and quantity:
+                subjects = [quantity.name]
             yield from ((subject, match[0]) for subject in subjects)
         if "unit" in line:  # one that is unknown must be refused, and not passed over
             for match in _ANY_UNIT.finditer(line):

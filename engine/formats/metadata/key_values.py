@@ -19,18 +19,8 @@ KeyValues = Sequence[tuple[str, Value]]
 FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 _REMARKS = (  # the names whose text is searched as comments are
-    "description",
-    "comment",
-    "comments",
-    "note",
-    "notes",
-    "info",
-    "vardescription",
-    "header",
-    "cosmology",
-    "parameters",
-    "meta",
-    "metadata",
+    *("description", "comment", "comments", "note", "notes", "info", "vardescription"),
+    *("header", "cosmology", "parameters", "meta", "metadata"),
 )
 _SYSTEMS = ("cgs", "si", "mks", "code", "internal", "simulation")
 _DEEPEST = 4
@@ -63,7 +53,7 @@ def _pairs(name: str, value: object, depth: int) -> Iterator[tuple[str, Value]]:
     if hasattr(value, "unit"):  # one of astropy's quantities
         yield from ((name, f"{each} {value.unit}") for each in np.asarray(value).flat[:3])
     elif hasattr(value, "Om0"):  # one of its cosmologies, which prints its parameters
-        yield from key_values_in_text(str(value))
+        yield from from_text(str(value))
     elif isinstance(value, Mapping):
         suffix = "unit" if name in ("unit", "units") else ""
         for key, inner in value.items():
@@ -90,23 +80,23 @@ def _text_pairs(name: str, text: str) -> Iterator[tuple[str, Value]]:
     """
     subject = re.sub("units?(of)?", "", name)
     if name in _REMARKS or not subject:
-        yield from key_values_in_text(text)
+        yield from from_text(text)
     if not subject and text.lower() in _SYSTEMS:
-        yield from ((f"{units.quantity}unit", text) for units in QUANTITIES)
-    elif not subject and (units := quantity_of(text)):
-        yield f"{units.quantity}unit", text
+        yield from ((f"{quantity.name}unit", text) for quantity in QUANTITIES)
+    elif not subject and (quantity := quantity_of(text)):
+        yield f"{quantity.name}unit", text
     elif subject and (subject != name or (quantity_of(text) and not text[0].isdigit())):
         yield f"{subject}unit", text
     yield name, text
 
 
-def key_values_of(stated: Entries) -> KeyValues:
+def from_entries(stated: Entries) -> KeyValues:
     """Attributes or keywords, with lists, dictionaries and JSON spread out."""
     items = stated.items() if isinstance(stated, Mapping) else stated
     return [pair for name, value in items for pair in _pairs(plain(name), value, 0)]
 
 
-def key_values_in_text(text: str) -> KeyValues:
+def from_text(text: str) -> KeyValues:
     """What comments state."""
     units = [(f"{plain(subject)}unit", unit) for subject, unit in comments.units_in(text)]
     frame = [("comoving", 0.0)] if comments.says_physical(text) else []

@@ -9,24 +9,10 @@ import numpy as np
 
 from engine.cosmology.background import epochs_differ
 from engine.errors import InputError
+from engine.formats.metadata import key_values, units
 from engine.formats.metadata.header_cosmology import stated_parameters
-from engine.formats.metadata.key_values import (
-    Entries,
-    KeyValues,
-    Value,
-    key_values_in_text,
-    key_values_of,
-    plain,
-)
-from engine.formats.metadata.units import (
-    LENGTH_UNITS,
-    QUANTITIES,
-    Unit,
-    Units,
-    named_unit,
-    quantity_of,
-    spelling,
-)
+from engine.formats.metadata.key_values import Entries, KeyValues, Value, plain
+from engine.formats.metadata.units import LENGTH, QUANTITIES, Quantity, Unit
 from engine.formats.source import Hints
 
 REDSHIFT_NAMES = ("redshift", "zsnap", "snapz", "zsnapshot", "snapshotredshift", "zbox", "zout")
@@ -94,7 +80,7 @@ class Metadata:
     @classmethod
     def of(cls, *places: Entries) -> "Metadata":
         """What these sets of attributes or keywords state, given nearest to the data first."""
-        return cls([key_values_of(place) for place in places])
+        return cls([key_values.from_entries(place) for place in places])
 
     def __add__(self, other: "Metadata") -> "Metadata":
         return Metadata([*self.layers, *other.layers])
@@ -172,34 +158,34 @@ class Metadata:
         """Whether positions are said to have been moved by their velocities."""
         return self.number("redshiftspace", "rsd") == 1 or self.value("space") == "redshift"
 
-    def unit(self, units: Units, *columns: str) -> str:
+    def unit(self, quantity: Quantity, *columns: str) -> str:
         """The unit that is stated in words for any of these columns, else for their quantity."""
-        words = [word + end for word in _SUBJECTS[units.quantity] for end in ("", "s")]
+        words = [word + end for word in _SUBJECTS[quantity.name] for end in ("", "s")]
         for subject in (*columns, *words):
             named = [str(value) for value in self.values(f"{subject}unit")]
-            named = [name for name in named if quantity_of(name) in (units, None)]
-            if distinct := {spelling(name, units): name for name in named}:
+            named = [name for name in named if units.quantity_of(name) in (quantity, None)]
+            if distinct := {units.spelling(name, quantity): name for name in named}:
                 return " or ".join(distinct.values())
-        return "box" if units is LENGTH_UNITS and self.number("boxunits", "inboxunits") else ""
+        return "box" if quantity is LENGTH and self.number("boxunits", "inboxunits") else ""
 
-    def code_unit(self, units: Units) -> str:
+    def code_unit(self, quantity: Quantity) -> str:
         """The simulation's own unit, where a number gives it."""
-        for name, base in _CODE_UNITS[units.quantity].items():
+        for name, base in _CODE_UNITS[quantity.name].items():
             if size := self.number(name):
                 # VELOCIraptor's output is either comoving and over h, or physical with no h.
-                over_h = units.h_power and self.number("comovingorphysical") == 1
+                over_h = quantity.h_power and self.number("comovingorphysical") == 1
                 return f"{size!r} {base}/h" if over_h else f"{size!r} {base}"
         return ""
 
-    def convert(self, name: str, units: Units, hints: Hints, origin: str) -> Unit:
+    def convert(self, name: str, quantity: Quantity, hints: Hints, origin: str) -> Unit:
         """A named unit, given the file's h and time or else the user's."""
         redshift = hints.redshift if self.redshift is None else self.redshift
         h = self.cosmology.get("h") or hints.h
-        return named_unit(name, units, h, origin, redshift=redshift, box=hints.box)
+        return units.named_unit(name, quantity, h, origin, redshift=redshift, box=hints.box)
 
     def framed(self, length: str) -> str:
         """Put "physical" before a unit of length that names no frame, if the file says so."""
-        spelt = spelling(f"physical {length}", LENGTH_UNITS)
+        spelt = units.spelling(f"physical {length}", LENGTH)
         return f"physical {length}" if self.physical and spelt else length
 
     def box_size(self, hints: Hints, length: str = "") -> float | None:
@@ -210,7 +196,7 @@ class Metadata:
         """
         names = (*BOX_NAMES, "period") if self.values("comovingorphysical") else BOX_NAMES
         sides = [_split(value) for value in self.values("boxsizehmpc", *names)]
-        sides += [side for side in map(_split, self.values("l")) if quantity_of(side[1])]
+        sides += [side for side in map(_split, self.values("l")) if units.quantity_of(side[1])]
         sides = [side for side in sides if 0 < side[0] < math.inf]
         if not sides:
             return None
@@ -220,16 +206,16 @@ class Metadata:
             raise InputError(f"states a box of {listed}, where one side belongs; is it a cube?")
         own = ["Mpc/h" if self.values("boxsizehmpc") else "", unit]
         own += [str(self.value(f"{name}unit") or "") for name in BOX_NAMES]
-        others = (self.unit(LENGTH_UNITS), hints.length_unit, length, self.code_unit(LENGTH_UNITS))
+        others = (self.unit(LENGTH), hints.length_unit, length, self.code_unit(LENGTH))
         for name in (*own, *(self.framed(each) for each in others if each)):
-            spelt = spelling(name, LENGTH_UNITS)
+            spelt = units.spelling(name, LENGTH)
             # Beside physical positions, only VELOCIraptor is known to give a physical box.
             if (
                 spelt
                 and spelt.base != "box"
                 and (spelt.a_power or name in own or "period" in names)
             ):
-                return size * self.convert(name, LENGTH_UNITS, hints, "its box").size
+                return size * self.convert(name, LENGTH, hints, "its box").size
         h = self.cosmology.get("h") or hints.h or 1
         if hints.box and not np.isclose(hints.box / size, [1, 1e-3, h, h / 1e3], rtol=2e-3).any():
             raise InputError(
@@ -244,7 +230,7 @@ NO_METADATA = Metadata()
 
 def from_text(header: str) -> Metadata:
     """What the comments above a table state."""
-    return Metadata([key_values_in_text(header)])
+    return Metadata([key_values.from_text(header)])
 
 
 def contrary_comment(header: str, later: Iterable[str]) -> str | None:
@@ -261,7 +247,7 @@ def contrary_comment(header: str, later: Iterable[str]) -> str | None:
         if any(None not in (old, new) and old != new for old, new in facts):
             return comment.strip()
         new_pairs = set(says.layers[0]) - set(first.layers[0])
-        if any(Metadata([[*new_pairs]]).unit(units) for units in QUANTITIES):
+        if any(Metadata([[*new_pairs]]).unit(quantity) for quantity in QUANTITIES):
             return comment.strip()
     return None
 
@@ -279,5 +265,5 @@ def unit_of(attributes: Mapping[str, object]) -> str:
         over_h = f" h^{h:g}" if h else ""
         return f"{size!r} cgs a^{0 if stated.physical else a:g}{over_h}"
     described = [str(value) for key, value in stated.layers[0] if key.endswith("unit")]
-    name = " or ".join(named) or next(filter(quantity_of, described), "")
+    name = " or ".join(named) or next(filter(units.quantity_of, described), "")
     return "physical" if stated.physical and not name else stated.framed(name)

@@ -14,14 +14,14 @@ BY_USER = "you stated it"
 
 
 @dataclass(frozen=True)
-class Units:
-    """The units of a quantity: ours, and the size of each base in Mpc, Msun or km/s.
+class Quantity:
+    """Length, mass or velocity: our unit of it, and the size of each base in Mpc, Msun or km/s.
 
     A value in ours, times h^`h_power` a^`a_power`, is physical and free of h. `remedy` is the
     advice for a unit that cannot be read.
     """
 
-    quantity: str
+    name: str
     ours: str
     bases: Mapping[str, float]
     h_power: int
@@ -29,7 +29,7 @@ class Units:
     remedy: str
 
 
-LENGTH_UNITS = Units(
+LENGTH = Quantity(
     "length",
     "Mpc/h",
     {"Mpc": 1.0, "kpc": 1e-3, "Gpc": 1e3, "pc": 1e-6, "box": 1.0}
@@ -38,7 +38,7 @@ LENGTH_UNITS = Units(
     a_power=1,
     remedy="state `length_unit` (--length-unit) as one of Mpc/h, kpc/h, Mpc, kpc, box",
 )
-MASS_UNITS = Units(
+MASS = Quantity(
     "mass",
     "Msun/h",
     {"Msun": 1.0, "g": 1 / MSUN_IN_G, "kg": 1e3 / MSUN_IN_G, "cgs": 1 / MSUN_IN_G},
@@ -46,7 +46,7 @@ MASS_UNITS = Units(
     a_power=0,
     remedy="state `mass_unit` (--mass-unit) as one of Msun/h, 1e10 Msun/h, Msun, 1e10 Msun",
 )
-VELOCITY_UNITS = Units(
+VELOCITY = Quantity(
     "velocity",
     "km/s",
     {"km/s": 1.0, "m/s": 1e-3, "cm/s": 1e-5, "cgs": 1e-5},
@@ -54,7 +54,7 @@ VELOCITY_UNITS = Units(
     a_power=0,
     remedy="velocities must be peculiar, in km/s",
 )
-QUANTITIES = (LENGTH_UNITS, MASS_UNITS, VELOCITY_UNITS)
+QUANTITIES = (LENGTH, MASS, VELOCITY)
 
 _SYNONYMS = {  # applied in turn, once spaces and markup are gone
     r"m(sol(ar)?|odot|[☉⊙])|sol(ar)?mass(es)?": "msun",
@@ -104,8 +104,8 @@ def _take(pattern: str, text: str) -> tuple[re.Match[str] | None, str]:
     return re.search(pattern, text), re.sub(pattern, "", text, count=1)
 
 
-def spelling(name: str, units: Units) -> Spelling | None:
-    """What a name such as "h^-1 cMpc" means, or None if it is not one of `units`.
+def spelling(name: str, quantity: Quantity) -> Spelling | None:
+    """What a name such as "h^-1 cMpc" means, or None if it is not a unit of this `quantity`.
 
     A length is comoving unless it says otherwise, and a bare h divides, as in "Mpch".
     """
@@ -120,24 +120,24 @@ def spelling(name: str, units: Units) -> Spelling | None:
     h, text = _take(r"(?P<over>/)?\.?h(\^?(?P<power>-\d|(?<=\^)\d|\d$))?;?\.?", text)
     a, text = _take(r"(?P<over>/)?a(\^(?P<power>-?\d(\.\d+)?))?", text)
     number, text = _take(_FACTOR, text)
-    base = next((each for each in units.bases if each.lower() == text), None)
+    base = next((each for each in quantity.bases if each.lower() == text), None)
     factor = float(f"1e{number['power']}" if number["power"] else number[0]) if number else 1.0
     if base is None or not 0 < factor < math.inf:
         return None
-    if frame and frame[0] == "comoving" and units is VELOCITY_UNITS:
+    if frame and frame[0] == "comoving" and quantity is VELOCITY:
         return None  # codes differ on whether that is v/a or a v
     h_power = 0.0
     if h:
         h_power = float(h["power"]) * (-1 if h["over"] else 1) if h["power"] else -1.0
-    a_power = 0.0 if frame and frame[0] == "physical" else units.a_power
+    a_power = 0.0 if frame and frame[0] == "physical" else quantity.a_power
     if a:
         a_power = float(a["power"] or 1) * (-1 if a["over"] else 1)
     return Spelling(factor, base, h_power, a_power, bool(logarithm))
 
 
-def quantity_of(name: str) -> Units | None:
+def quantity_of(name: str) -> Quantity | None:
     """Which quantity a name is a unit of, if any."""
-    return next((units for units in QUANTITIES if spelling(name, units)), None)
+    return next((quantity for quantity in QUANTITIES if spelling(name, quantity)), None)
 
 
 def _rounded(size: float) -> float:
@@ -155,7 +155,7 @@ def _name(size: float, base: str, h_power: float) -> str:
 
 def named_unit(
     name: str,
-    units: Units,
+    quantity: Quantity,
     h: float | None,
     origin: str = BY_USER,
     *,
@@ -163,20 +163,20 @@ def named_unit(
     box: float | None = None,
 ) -> Unit:
     """The unit that `name` spells. It may need h, the redshift, or the box in Mpc/h."""
-    spelt = spelling(name, units)
+    spelt = spelling(name, quantity)
     if spelt is None:
-        raise InputError(f"unknown unit of {units.quantity} {name[:60]!r}; {units.remedy}")
+        raise InputError(f"unknown unit of {quantity.name} {name[:60]!r}; {quantity.remedy}")
     if spelt.base == "box":
         if not box:
             raise InputError("its positions are in units of the box; state `box` (--box), in Mpc/h")
         return Unit(spelt.factor * box, "box", origin)
-    size = _rounded(spelt.factor * units.bases[spelt.base])
-    label = _name(size, units.ours.removesuffix("/h"), spelt.h_power)
-    if h_power := spelt.h_power - units.h_power:
+    size = _rounded(spelt.factor * quantity.bases[spelt.base])
+    label = _name(size, quantity.ours.removesuffix("/h"), spelt.h_power)
+    if h_power := spelt.h_power - quantity.h_power:
         if not h:
             raise InputError(f"converting from {label} needs h; state it in the cosmology (--h)")
         size *= h**h_power
-    if a_power := spelt.a_power - units.a_power:
+    if a_power := spelt.a_power - quantity.a_power:
         label = f"physical {label}" if spelt.a_power == 0 else f"{label} a^{spelt.a_power:g}"
         if redshift is None:
             raise InputError(
@@ -186,12 +186,12 @@ def named_unit(
     return Unit(size, f"log10 {label}" if spelt.logarithmic else label, origin, spelt.logarithmic)
 
 
-def require_agreement(stated: Unit, own: Unit, units: Units) -> None:
+def require_agreement(stated: Unit, own: Unit, quantity: Quantity) -> None:
     """Refuse a unit that the user states, if the file states another."""
     if not math.isclose(stated.size, own.size, rel_tol=2e-3):
-        key = f"`{units.quantity}_unit` (--{units.quantity}-unit)"
+        key = f"`{quantity.name}_unit` (--{quantity.name}-unit)"
         raise InputError(
-            f"its {units.quantity} unit is {own.name} according to {own.origin}, but you stated "
+            f"its {quantity.name} unit is {own.name} according to {own.origin}, but you stated "
             f"{stated.name}; leave out {key}, or correct the file"
         )
 

@@ -4,17 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from engine.errors import InputError
+from engine.formats.metadata import units
 from engine.formats.metadata.stated_facts import unit_of
-from engine.formats.metadata.units import (
-    LENGTH_UNITS,
-    MASS_UNITS,
-    VELOCITY_UNITS,
-    Unit,
-    Units,
-    named_unit,
-    speed_unit,
-    spelling,
-)
+from engine.formats.metadata.units import LENGTH, MASS, VELOCITY, Quantity, Unit
 from engine.formats.snapshots.snapshot import GADGET_MASS, Block, Part, with_length
 from engine.formats.source import Hints
 
@@ -34,20 +26,20 @@ def in_dataset_units(
     """
     free_of_h = part.length is not None and not part.length.name.endswith("/h")
 
-    def stated(block: Block, units: Units, a_power: float) -> str:
+    def stated(block: Block, quantity: Quantity, a_power: float) -> str:
         # A bare factor to cgs has the powers of h and a that the format has.
-        usual = {"a_scaling": a_power, "h_scaling": 0 if free_of_h else units.h_power}
+        usual = {"a_scaling": a_power, "h_scaling": 0 if free_of_h else quantity.h_power}
         names = {
             unit_of(each if any("scal" in key for key in each) else {**usual, **each})
             for each in attributes[block]
         }
         names = {name for name in names if name and "code" not in name.lower()}
-        if len({spelling(name, units) for name in names}) > 1:
-            raise InputError(f"its types of particle state different units of {units.quantity}")
+        if len({units.spelling(name, quantity) for name in names}) > 1:
+            raise InputError(f"its types of particle state different units of {quantity.name}")
         name = min(names, default="")
         return name.removesuffix(" h^-1") if h_is_one else name
 
-    if not hints.length_unit and (name := stated("positions", LENGTH_UNITS, 1)):
+    if not hints.length_unit and (name := stated("positions", LENGTH, 1)):
         if name == "physical" and part.length:
             name = f"physical {part.length.name}"
         named = with_length(part, name, hints, _ORIGIN)
@@ -55,18 +47,18 @@ def in_dataset_units(
             a = 1 / (1 + (part.redshift or 0)) if "physical" in named.length.name else 1
             _require_near(part.length, named.length, a, "length")
         part = named
-    if not hints.mass_unit and (name := stated("masses", MASS_UNITS, 0)) not in ("", "physical"):
-        mass = named_unit(name, MASS_UNITS, part.cosmology.get("h") or hints.h, _ORIGIN)
+    if not hints.mass_unit and (name := stated("masses", MASS, 0)) not in ("", "physical"):
+        mass = units.named_unit(name, MASS, part.cosmology.get("h") or hints.h, _ORIGIN)
         if part.mass is not GADGET_MASS:
             _require_near(part.mass, mass, 1, "mass")
         part = replace(part, mass=mass)
-    if (name := stated("velocities", VELOCITY_UNITS, part.a_power)) not in ("", "physical"):
+    if (name := stated("velocities", VELOCITY, part.a_power)) not in ("", "physical"):
         # A plain km/s is written of Gadget's velocities too, and leaves their sqrt(a) unsaid.
-        spelt = spelling(name, VELOCITY_UNITS)
+        spelt = units.spelling(name, VELOCITY)
         if spelt and (spelt.a_power or spelt.base == "cgs" or "peculiar" in name.lower()):
             part = replace(part, a_power=spelt.a_power)
-        size = named_unit(name, VELOCITY_UNITS, None, redshift=0).size
-        part = replace(part, speed=speed_unit(size, _ORIGIN))
+        size = units.named_unit(name, VELOCITY, None, redshift=0).size
+        part = replace(part, speed=units.speed_unit(size, _ORIGIN))
     return part
 
 

@@ -1,6 +1,5 @@
 """The HDF5 snapshots of Gadget, Arepo, GIZMO and SWIFT: reading, and writing as Gadget-4 does."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,15 +14,10 @@ from engine.formats import hdf5
 from engine.formats.hdf5 import Group, attributes, number_in, open_hdf5, whole_numbers
 from engine.formats.metadata.header_cosmology import require_expansion
 from engine.formats.metadata.units import MPC_IN_CM, MSUN_IN_G, Unit, measured_unit, speed_unit
+from engine.formats.snapshots import snapshot
 from engine.formats.snapshots.chunks import CHUNK, read_rows
 from engine.formats.snapshots.dataset_units import in_dataset_units
-from engine.formats.snapshots.snapshot import (
-    GADGET_MASS,
-    Block,
-    NotStoredError,
-    Part,
-    stated_redshift,
-)
+from engine.formats.snapshots.snapshot import GADGET_MASS, Block, Header, NotStoredError, Part
 from engine.formats.snapshots.swift import as_swift_wrote, is_swift
 from engine.formats.source import Hints
 from engine.runtime.atomic import replacing_hdf5
@@ -44,19 +38,6 @@ _COSMOLOGY = {  # Gadget's and Arepo's name, then GIZMO's, then any others
     "wa": ("wa", "w_a"),
     "m_nu": ("m_nu",),
 }
-
-
-@dataclass(frozen=True)
-class Header:
-    """What snapshots and group catalogues both state. `box` is in the file's length unit, and
-    `speed` is its unit of velocity in km/s. `cosmology` is as `stated_parameters` takes it."""
-
-    box: float
-    redshift: float | None
-    cosmology: dict[str, float]
-    length: Unit | None
-    mass: Unit
-    speed: float
 
 
 def read_header(file: Group) -> Header:
@@ -80,7 +61,7 @@ def read_header(file: Group) -> Header:
         units = _gizmo_units(value("UnitLength_In_CGS"), value("UnitMass_In_CGS"), cosmology["h"])
     time, comoving = value("ExpansionFactor", value("Time")), value("ComovingIntegrationOn", 1)
     redshift = value("Redshift", 1 / time - 1 if time else 0)
-    found = stated_redshift(time, redshift) if comoving else None
+    found = snapshot.stated_redshift(time, redshift) if comoving else None
     if found is not None:
         require_expansion(cosmology, found, [value("E(z)")] if value("E(z)") else [])
         # H has no stated unit. These are H0 in km/s/Mpc, h km/s/Mpc, 1/s and the code's units.
@@ -93,7 +74,7 @@ def read_header(file: Group) -> Header:
         cosmology=cosmology,
         length=units[0],
         mass=units[1] or GADGET_MASS,
-        speed=speed,
+        speed=speed_unit(speed, "the format"),
     )
 
 
@@ -170,7 +151,7 @@ def open_part(path: Path, hints: Hints) -> Part:
     with open_hdf5(path) as file:
         if not is_snapshot(file):
             raise InputError("is not a snapshot")
-        stated, header = attributes(file, "Header"), read_header(file)
+        stated = attributes(file, "Header")
         counts = whole_numbers(stated["NumPart_ThisFile"])
         totals = whole_numbers(stated.get("NumPart_Total", counts))
         files = whole_numbers(stated.get("NumFilesPerSnapshot", 1))[0]
@@ -187,20 +168,15 @@ def open_part(path: Path, hints: Hints) -> Part:
             own[block].append(hdf5.readable_attributes(file[each.name]))
             companions |= hdf5.virtual_sources(path, file[each.name])
         part = Part(
+            **vars(read_header(file)),
             path=path,
             format=f"{_code(file)} HDF5",
             counts=counts,
             totals=totals,
             masses=tuple(masses[: len(counts)]),
             files=files,
-            box=header.box,
-            redshift=header.redshift,
-            cosmology=header.cosmology,
             has_velocities=all(("velocities", kind) in present for kind in placed),
             read=read,
-            length=header.length,
-            mass=header.mass,
-            speed=speed_unit(header.speed, "the format"),
             not_matter={3: "tracers"} if tracers else {},
             chunk=CHUNK if plain else 4 * CHUNK,
             companions=tuple(sorted(companions)),

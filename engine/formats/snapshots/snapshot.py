@@ -12,18 +12,9 @@ from engine.cosmology.background import scale_factor
 from engine.cosmology.parameters import CRITICAL_DENSITY
 from engine.data import Particles, Snapshot
 from engine.errors import InputError
+from engine.formats.metadata import units
 from engine.formats.metadata.header_cosmology import stated_parameters
-from engine.formats.metadata.units import (
-    BY_USER,
-    LENGTH_UNITS,
-    MASS_UNITS,
-    UNKNOWN,
-    Unit,
-    length_of_box,
-    matching_length,
-    named_unit,
-    spelling,
-)
+from engine.formats.metadata.units import BY_USER, LENGTH, MASS, UNKNOWN, Unit
 from engine.formats.numbered_files import open_parts
 from engine.formats.snapshots.chunks import CHUNK, rescaled
 from engine.formats.snapshots.species import NEUTRINOS, Census, chosen_types, find_neutrinos
@@ -40,15 +31,30 @@ class NotStoredError(InputError):
     """A block that a snapshot does not hold for some type."""
 
 
-@dataclass(frozen=True)
-class Part:
-    """One file of a snapshot, in the file's own units. Zero stands for "not stated".
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """What a snapshot or a group catalogue states of its run. Zero stands for "not stated".
 
-    `counts`, `totals` and `masses` run over particle types. `read` gives a writable array of up to
-    `chunk` rows of one type's block. `cosmology` is as `stated_parameters` takes it. A stored
-    velocity times `speed` times a^`a_power` is in peculiar km/s. `not_matter` names the types that
-    are left out by default, and `companions` are other files that the part depends on. A code that
-    can write only some of its particles gives the `fractions` of each type that it was to write.
+    `box` is in the file's unit of `length`. `cosmology` is as `stated_parameters` takes it.
+    """
+
+    box: float
+    redshift: float | None
+    cosmology: Mapping[str, float]
+    length: Unit | None = None
+    mass: Unit = GADGET_MASS
+    speed: Unit = GADGET_SPEED
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part(Header):
+    """One of a snapshot's `files`, in its own units.
+
+    `counts`, `totals` and `masses` run over particle types. `read(block, type, rows)` gives a
+    writable array of up to `chunk` rows. A stored velocity times `speed` times a^`a_power` is in
+    peculiar km/s. `not_matter` names the types that are left out by default, and `companions` are
+    other files that the part depends on. A code that can write only some of its particles gives the
+    `fractions` of each type that it was to write.
     """
 
     path: Path
@@ -57,14 +63,8 @@ class Part:
     totals: tuple[int, ...]
     masses: tuple[float, ...]
     files: int
-    box: float
-    redshift: float | None
-    cosmology: Mapping[str, float]
     has_velocities: bool
     read: Callable[[Block, int, slice], np.ndarray]
-    length: Unit | None = None
-    mass: Unit = GADGET_MASS
-    speed: Unit = GADGET_SPEED
     a_power: float = 0.5
     not_matter: Mapping[int, str] = field(default_factory=dict)
     companions: tuple[Path, ...] = ()
@@ -154,10 +154,10 @@ def open_snapshot(path: Path, hints: Hints, open_part: Callable[[Path], Part]) -
 
 def with_length(part: Part, name: str, hints: Hints, origin: str = BY_USER) -> Part:
     """The part with a named length unit. If that is the box, the header's box keeps its own."""
-    box, spelt = hints.box, spelling(name, LENGTH_UNITS)
+    box, spelt = hints.box, units.spelling(name, LENGTH)
     if spelt and spelt.base == "box":
         if part.box not in (0, 1):
-            length = part.length or (length_of_box(part.box, box) if box else None)
+            length = part.length or (units.length_of_box(part.box, box) if box else None)
             if box and not length:
                 raise InputError(f"its header's box is {part.box:g}, not {box:g} Mpc/h")
             box = part.box * length.size if length else None
@@ -165,14 +165,14 @@ def with_length(part: Part, name: str, hints: Hints, origin: str = BY_USER) -> P
     h = part.cosmology.get("h") or hints.h
     redshift = hints.redshift if part.redshift is None else part.redshift
     return replace(
-        part, length=named_unit(name, LENGTH_UNITS, h, origin, redshift=redshift, box=box)
+        part, length=units.named_unit(name, LENGTH, h, origin, redshift=redshift, box=box)
     )
 
 
 def _in_users_units(part: Part, hints: Hints) -> Part:
     if hints.mass_unit:
         h = part.cosmology.get("h") or hints.h
-        part = replace(part, mass=named_unit(hints.mass_unit, MASS_UNITS, h))
+        part = replace(part, mass=units.named_unit(hints.mass_unit, MASS, h))
     return with_length(part, hints.length_unit, hints) if hints.length_unit else part
 
 
@@ -261,16 +261,16 @@ def _inferred_length(parts: list[Part], first: Part, census: Census, hints: Hint
     """
     box = hints.box
     if box and first.box:
-        return length_of_box(first.box, box)
+        return units.length_of_box(first.box, box)
     if box and census.matter:
         span = np.ptp(_sample(parts, "positions", census.matter[0]))
-        return matching_length(lambda unit: 0.7 < span * unit / box < 1.1, "the box")
+        return units.matching_length(lambda unit: 0.7 < span * unit / box < 1.1, "the box")
     if not first.box:
         return None
     omega_m = first.cosmology.get("omega_m") or hints.omega_m
     low, high = (0.7 * omega_m, 1.3 * omega_m) if omega_m else (0.1, 1.1)
     density = _density(census, first.box)
-    return matching_length(lambda unit: low < density / unit**3 < high, "the mean density")
+    return units.matching_length(lambda unit: low < density / unit**3 < high, "the mean density")
 
 
 def _misplaced_h(first: Part, census: Census, hints: Hints) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from pyarrow import parquet
 import biastui
 from engine.errors import InputError
 from engine.formats.detect import open_source
-from engine.formats.metadata.units import LENGTH_UNITS, MASS_UNITS, VELOCITY_UNITS, named_unit
+from engine.formats.metadata.units import LENGTH, MASS, VELOCITY, named_unit
 from engine.formats.source import Hints
 
 H, REDSHIFT, BOX = 0.7, 1.0, 10.0
@@ -56,17 +56,17 @@ def hdf5(tmp_path):
 @pytest.mark.parametrize(
     ("units", "size", "names"),
     [
-        (LENGTH_UNITS, 1, r"Mpc/h|h^-1 cMpc|Mpc h**-1|Mpc.h-1|$h^{-1}\,{\rm Mpc}$|Mpch|hinvMpc"),
-        (LENGTH_UNITS, 1, "Mpccm/h|Mpc / littleh|comoving Mpc/h|Mpc a h**-1|h⁻¹ Mpc"),
-        (LENGTH_UNITS, 0.7e-3, "kpc|ckpc|1e-3 Mpc|1000 pc|3.0857e21 cm|kiloparsecs"),
-        (LENGTH_UNITS, 1.4, "pMpc|physical Mpc|Mpc (proper)"),
-        (LENGTH_UNITS, 10, "box|box units|units of the box size|Lbox"),
-        (MASS_UNITS, 1e10, "1e10 Msun/h|10^10 h^-1 Msun|h^-1 10^{10} M_sun|10**10 Msol/h"),
-        (MASS_UNITS, 0.7e10, "1e+10 solMass|10+10solMass|1.989e43 g"),
-        (MASS_UNITS, 0.7, r"Msun|M_\odot|M☉|solar masses"),
-        (MASS_UNITS, 1 / 0.7, "h^-2 Msun|Msun/h^2"),
-        (VELOCITY_UNITS, 1, "km/s|km s-1|km.s**-1|kms|km / s (physical, peculiar)"),
-        (VELOCITY_UNITS, 1e-5, "cm/s"),
+        (LENGTH, 1, r"Mpc/h|h^-1 cMpc|Mpc h**-1|Mpc.h-1|$h^{-1}\,{\rm Mpc}$|Mpch|hinvMpc"),
+        (LENGTH, 1, "Mpccm/h|Mpc / littleh|comoving Mpc/h|Mpc a h**-1|h⁻¹ Mpc"),
+        (LENGTH, 0.7e-3, "kpc|ckpc|1e-3 Mpc|1000 pc|3.0857e21 cm|kiloparsecs"),
+        (LENGTH, 1.4, "pMpc|physical Mpc|Mpc (proper)"),
+        (LENGTH, 10, "box|box units|units of the box size|Lbox"),
+        (MASS, 1e10, "1e10 Msun/h|10^10 h^-1 Msun|h^-1 10^{10} M_sun|10**10 Msol/h"),
+        (MASS, 0.7e10, "1e+10 solMass|10+10solMass|1.989e43 g"),
+        (MASS, 0.7, r"Msun|M_\odot|M☉|solar masses"),
+        (MASS, 1 / 0.7, "h^-2 Msun|Msun/h^2"),
+        (VELOCITY, 1, "km/s|km s-1|km.s**-1|kms|km / s (physical, peculiar)"),
+        (VELOCITY, 1e-5, "cm/s"),
     ],
 )
 def test_units_as_they_are_spelt(units, size, names):
@@ -78,7 +78,7 @@ def test_units_as_they_are_spelt(units, size, names):
 @pytest.mark.parametrize("name", ["Mpc^3", "1/Mpc", "h/Mpc", "Msun", "Mpc/h70", "ly", "0 Mpc", ""])
 def test_what_is_not_a_length(name):
     with pytest.raises(InputError, match="unknown unit of length"):
-        named_unit(name, LENGTH_UNITS, H)
+        named_unit(name, LENGTH, H)
 
 
 @pytest.mark.parametrize(
