@@ -1,4 +1,3 @@
-import gc
 import json
 import os
 import shutil
@@ -12,8 +11,6 @@ from typer.testing import CliRunner
 import biastui
 from biastui.cli import app
 from tests.support import FIXTURES
-
-gc.set_threshold(50_000)  # as the command does: searching the imports for garbage is slow
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.register_profile("deep", max_examples=500, deadline=None)

@@ -1,7 +1,12 @@
 """The `biastui` command. Each command imports the engine only when it runs."""
 
-import atexit
+# ruff: noqa: E402
 import gc
+
+# This comes first, or a fifth of start-up is spent searching the imports for garbage.
+gc.set_threshold(50_000)
+
+import atexit
 import io
 import json
 import signal
@@ -77,8 +82,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
-    gc.set_threshold(50_000)  # or a fifth of start-up is spent searching imports for garbage
-    atexit.register(gc.freeze)  # and as much again on the way out
+    atexit.register(gc.freeze)  # so that garbage is not searched for on the way out either
     if len(sys.argv) == 1 and interface.has_terminal():  # sooner than by way of the parser
         return interface.open_interface()
     try:

@@ -10,7 +10,7 @@ A command takes a whole group of options as one parameter, and is wrapped by `wi
 from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
-from functools import wraps
+from functools import cache, wraps
 from inspect import Parameter, Signature, signature
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -118,6 +118,7 @@ def _name(key: Key) -> str:
     return key.option.partition("/")[0].removeprefix("--").replace("-", "_")
 
 
+@cache
 def _parameter(key: Key) -> Parameter:
     """An option is None unless it is given, so that a study's value or the key's default holds."""
     annotation = Annotated[key.typed, typer.Option(key.option, help=key.help)]  # type: ignore[name-defined]
