@@ -17,7 +17,7 @@ from biastui.cli.declared import options_of
 from engine.cosmology.parameters import Cosmology
 from engine.formats import detect
 from engine.formats.keys import EVERY_KEY, SourceKeys, keys_describing
-from engine.formats.meshes import grids
+from engine.formats.meshes import mesh
 from engine.formats.source import Source
 from engine.renormalisation.options import FitOptions
 from engine.workflows.halos.schema import HaloSettings, ModelKeys
@@ -67,7 +67,7 @@ def file(tmp_path, monkeypatch):
         raise ReachedError(hints)
 
     monkeypatch.setattr(detect, "_open", reader)
-    monkeypatch.setattr(grids, "open_cube", reader)
+    monkeypatch.setattr(mesh, "open_cube", reader)
     monkeypatch.chdir(tmp_path)
     np.save(path := tmp_path / "points.npy", np.ones((4, 3)))
     return path
