@@ -1,4 +1,4 @@
-"""Directions on the sky, as unit vectors."""
+"""Directions on the sky as unit vectors, their neighbours and their surface density."""
 
 import numpy as np
 import scipy
@@ -10,13 +10,13 @@ ARCSECOND = np.radians(1 / 3600)
 
 
 def directions_of(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
-    """Unit vectors (N, 3), from degrees."""
+    """Unit vectors (..., 3) from right ascensions and declinations (...), in degrees."""
     ra, dec = np.radians(ra, dtype=float), np.radians(dec, dtype=float)
     return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)
 
 
 def angles_of(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Right ascension, from 0 to 360, and declination in degrees."""
+    """Right ascensions (N,), from 0 to 360, and declinations (N,) of vectors, in degrees."""
     x, y, z = directions.T
     return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
 
@@ -40,7 +40,10 @@ def nearest(
 
 
 def local_densities(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A sample of some directions, and how many there are per steradian around each."""
+    """A sample (S, 3) of some directions, and how many (S,) there are per steradian around each.
+
+    The density is k/(pi theta^2), where theta is the angle to the k-th neighbour and k is 200.
+    """
     sample, neighbours = directions[:: len(directions) // 2000 + 1], min(200, len(directions) - 1)
     distances = nearest(directions, sample, neighbours + 1)[0][:, -1]
     return sample, neighbours / (np.pi * np.maximum(distances, 1e-9) ** 2)

@@ -12,7 +12,7 @@ from engine.counts_in_cells.spheres.placing import Layout
 
 @dataclass(frozen=True)
 class Cut:
-    """How many rows one step of the selection removed, and how many it left."""
+    """One step of the selection: how many rows it removed, and how many it left."""
 
     name: str
     removed: int

@@ -1,4 +1,4 @@
-"""Matter that is known in the galaxies' own spheres: its PDF, and the bias in each."""
+"""The bias measured sphere by sphere, where the matter is known in the galaxies' own spheres."""
 
 import numpy as np
 from scipy import special
@@ -9,10 +9,13 @@ from engine.counts_in_cells.biasing.results import Conditional
 def conditional_mean(
     counts: np.ndarray, exposure: np.ndarray, density: np.ndarray, delta_max: float
 ) -> Conditional:
-    """<delta_g | delta> in groups of spheres ranked by their matter density.
+    """<delta_g | delta> in groups of spheres that are ranked by their matter density.
 
-    The scatter is that of the galaxy density about a straight line in each group, less the Poisson
-    part.
+        delta_g = N/(Nbar exposure) - 1,   b_hat = sum delta_g delta/sum delta^2
+
+    `counts`, `exposure` and the matter's `density`, of any mean, are all (kept,). The sums stop at
+    `delta_max`. The scatter is that of delta_g about a straight line in each group, less its
+    Poisson part.
     """
     delta, expected = density / density.mean() - 1, exposure * counts.sum() / exposure.sum()
     delta_g = counts / expected - 1

@@ -15,14 +15,23 @@ _WEIGHTS, _MIDDLES = np.diff(_LEVELS), (_LEVELS[:-1] + _LEVELS[1:]) / 2
 
 @dataclass(frozen=True)
 class Biasing:
-    """The matter and galaxy overdensities at the same quantiles, both rising."""
+    """The biasing function, as a table of the two overdensities at the same quantiles.
+
+    `delta` (Q,) is the matter's and `delta_g` (Q,) the galaxies'. Both rise.
+    """
 
     delta: np.ndarray
     delta_g: np.ndarray
 
     @staticmethod
     def between(galaxies: Distribution, matter: Distribution) -> "Biasing":
-        """delta_g = C_g^-1(C(delta)), which assumes that bias is deterministic and monotonic."""
+        """The function that maps the matter's PDF onto the galaxies' (Di Porto et al. 2016).
+
+            delta_g(delta) = C_g^-1(C(delta))
+
+        C and C_g are the two cumulative distributions. This assumes that the bias is deterministic
+        and monotonic.
+        """
         return Biasing(matter.quantile(_MIDDLES) - 1, galaxies.quantile(_MIDDLES) - 1)
 
     def __call__(self, delta: np.ndarray) -> np.ndarray:
@@ -34,10 +43,12 @@ class Biasing:
         return float(np.interp(delta_g, self.delta_g, self.delta))
 
     def moments(self, delta_max: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        """b_hat = <delta_g delta>/<delta^2> and b_tilde = sqrt(<delta_g^2>/<delta^2>).
+        """b_hat and b_tilde, each of the shape of `delta_max` (Di Porto et al. 2016, eq 7).
 
-        All three averages stop at delta_max. Stopping only the numerators, as eq 7 of the paper
-        does, would make a linear bias look nonlinear.
+            b_hat = <delta_g delta>/<delta^2>,   b_tilde^2 = <delta_g^2>/<delta^2>
+
+        All three averages stop at the matter overdensity `delta_max`. The paper stops only the
+        numerators, which would make a linear bias look nonlinear.
         """
         cross, galaxies, matter = (
             np.interp(delta_max, self.delta, np.cumsum(terms) - terms / 2)
@@ -65,7 +76,12 @@ def nonlinearity_of_noise(left_out: Sequence[Biasing], delta_max: float) -> floa
 
 
 def linear_tracer(matter: Distribution, b_hat: float, delta_max: float) -> Distribution:
-    """The density r = max(0, 1 + b delta), with b such that it has about this b_hat."""
+    """The PDF of a linearly biased tracer of this matter.
+
+        r = max(0, 1 + b delta)
+
+    The slope b is adjusted until the tracer has about this `b_hat`, up to `delta_max`.
+    """
     b = b_hat
     for _ in range(8):
         tracer = Distribution.normalised(np.maximum(1 + b * (matter.edges - 1), 0), matter.mass)

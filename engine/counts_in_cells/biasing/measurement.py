@@ -1,4 +1,4 @@
-"""From one sample's counts at one radius to its biasing function, with errors."""
+"""The moments of one sample at one radius, where they stop (delta_MAX), and their errors."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,16 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from engine.choices import Estimator
+from engine.counts_in_cells.biasing import results
 from engine.counts_in_cells.biasing.function import Biasing, linear_tracer, nonlinearity_of_noise
-from engine.counts_in_cells.biasing.results import (
-    BiasingCurve,
-    CellBias,
-    Conditional,
-    MockErrors,
-    Moments,
-    Pdfs,
-    Reconstruction,
-)
+from engine.counts_in_cells.biasing.results import CellBias, Conditional, Moments
 from engine.counts_in_cells.pdf.counts import HIGHEST_MOMENT, Counts, Observed
 from engine.counts_in_cells.pdf.distribution import Distribution
 from engine.counts_in_cells.pdf.estimators import ESTIMATORS, predicted_counts
@@ -36,11 +29,15 @@ _MOMENTS = ("b_hat", "nonlinearity")
 
 @dataclass(frozen=True)
 class Analysis:
-    """A sample's counts, with those of any pairs of (parent, realistic) mocks.
+    """A sample's counts at one radius, and all that is needed to turn them into a biasing function.
 
-    `gaps` corrects the sample and its realistic mocks to whole spheres, and `parent_gaps` their
-    parents. `widening` is the factor by which the jackknife's errors fall short because its
-    regions are correlated.
+    `mocks` are the counts of pairs of (parent, realistic) mocks. `gaps` corrects the sample and its
+    realistic mocks to whole spheres, and `parent_gaps` corrects their parents. `widening` is the
+    factor by which the jackknife's errors fall short because its regions are correlated.
+    `conditional` gives <delta_g | delta> for a delta_max, if the matter is known in the same
+    spheres.
+
+    Counts that are too sparse, or that show no clustering, are refused.
     """
 
     cells: Cells
@@ -72,6 +69,7 @@ class Analysis:
 
     @cached_property
     def _observed(self) -> list[Observed]:
+        """The counts of all the spheres, and then without each region in turn."""
         return self.counts.jackknife
 
     @cached_property
@@ -81,6 +79,7 @@ class Analysis:
 
     @cached_property
     def _functions(self) -> list[Biasing]:
+        """The biasing function from all the spheres, and then without each region in turn."""
         estimate, sampling = ESTIMATORS[self.estimator], self.counts.sampling
         return [
             Biasing.between(estimate(observed, sampling).smoothed(self.gaps.pdf), matter)
@@ -99,6 +98,8 @@ class Analysis:
 
     @cached_property
     def _mock_functions(self) -> list[list[Biasing]]:
+        """For each pair of mocks, the parent's biasing function and the realistic mock's."""
+
         def function(counts: Counts, power: float) -> Biasing:
             pdf = ESTIMATORS[self.estimator](counts.observed(), counts.sampling)
             return Biasing.between(pdf.smoothed(power), self.matter.pdf)
@@ -112,19 +113,25 @@ class Analysis:
 
     @cached_property
     def variance(self) -> Estimate:
-        """Of the galaxy density in whole spheres, from the factorial moments."""
+        """The variance of the galaxies' density in whole spheres, free of shot noise.
+
+            sigma_g^2 = (F_2/F_1^2)^p - 1
+
+        F_n are the factorial moments of the counts, and p, which is near 1, corrects for gaps.
+        """
         error = self.widening * jackknife_error(self._variances[1:])
         return Estimate(float(self._variances[0]), float(error))
 
     def _error(self, left_out: np.ndarray) -> np.ndarray:
-        """Of a bias, from its values without each region.
+        """The error of a bias, from its values (regions, ...) without each region.
 
-        The structure that regions share cancels against matter in the same spheres.
+        It is not widened if the matter is in the same spheres, since the structure that the regions
+        share then cancels.
         """
         return jackknife_error(left_out) * (1 if self.matter.without else self.widening)
 
     def _estimate(self, values: np.ndarray) -> Estimate:
-        """From the whole sample's value, followed by the jackknife's."""
+        """A value and its error, from the whole sample's value followed by the jackknife's."""
         return Estimate(float(values[0]), float(self._error(values[1:])))
 
     @cached_property
@@ -142,10 +149,14 @@ class Analysis:
         return Curve(whole, mocks.std(axis=0, ddof=1))
 
     def largest_trusted_delta(self) -> float:
-        """delta_MAX: where the model's P(N) first misses by twice the scatter, or by half.
+        """delta_MAX, the matter overdensity up to which the recovered PDF can be trusted.
 
-        The rule is about the tail, and any group of counts can miss by chance, so the search
-        covers only the fullest 1% of the spheres.
+            delta_g(delta_MAX) = N_MAX/Nbar - 1
+
+        N_MAX is the first count at which the model's P(N) misses the observed one by twice the
+        scatter, or by half. The 1 is subtracted as eq 4 of Di Porto et al. (2016) demands. The rule
+        is about the tail, and any group of counts can miss by chance, so only the fullest 1% of the
+        spheres are searched.
         """
         sampling = self.counts.sampling
         observed = self._observed_counts
@@ -169,7 +180,7 @@ class Analysis:
         true, shown = (self._moments_of(each, delta_max)[1] for each in (tracer, found))
         return true, shown + nonlinearity_of_noise(self._functions[1:], delta_max)
 
-    def _mock_errors(self, delta_max: float) -> dict[str, MockErrors] | None:
+    def _mock_errors(self, delta_max: float) -> dict[str, results.MockErrors] | None:
         """The paper's three errors of b_hat and of the nonlinearity, if there are mocks."""
         if not self.mocks:
             return None
@@ -177,7 +188,7 @@ class Analysis:
         values = [[each.b_hat_and_nonlinearity(delta_max) for each in pair] for pair in pairs]
         parent, realistic = np.transpose(values, (1, 2, 0))
         return {
-            name: MockErrors(
+            name: results.MockErrors(
                 random=seen.std(ddof=1),
                 cosmic_variance=true.std(ddof=1),
                 systematic=(seen - true).mean(),
@@ -266,35 +277,35 @@ class Analysis:
             conditional=self.conditional(delta_max) if self.conditional else None,
         )
 
-    def _curve(self, delta_max: float) -> BiasingCurve:
+    def _curve(self, delta_max: float) -> results.BiasingCurve:
+        """The biasing function at 40 overdensities, over the range that the spheres sample."""
         low, high = self.matter.pdf.quantile(np.array([1e-3, 1 - 0.1 / self.cells.independent]))
         top = max(high, 1 + delta_max) if np.isfinite(delta_max) else high
         delta = np.geomspace(max(low, 1e-2), min(top, 1 + self._functions[0].delta[-1]), 40) - 1
         whole, *others = (each(delta) for each in self._functions)
         delta_g = Curve(whole, self._error(np.array(others)))
         b_hat, ratio = self._functions[0].b_hat_and_nonlinearity(delta)
-        return BiasingCurve(delta=delta, delta_g=delta_g, b_hat=b_hat, nonlinearity=ratio)
+        return results.BiasingCurve(delta=delta, delta_g=delta_g, b_hat=b_hat, nonlinearity=ratio)
 
-    def _pdfs(self, delta_max: float) -> Pdfs:
+    def _pdfs(self, delta_max: float) -> results.Pdfs:
         """The observed P(N), and what each estimator makes of it."""
         sampling, estimators = self.counts.sampling, {}
         edges, series = sampling.grid[::5], GammaSeries.from_moments(self._observed[0].moments)
         for name, seen in self._reconstructions.items():
             pdf = seen.smoothed(self.gaps.pdf)
             b_hat, ratio = self._moments_of(pdf, delta_max)
-            estimators[name] = Reconstruction(
+            estimators[name] = results.Reconstruction(
                 b_hat=b_hat,
                 nonlinearity=ratio,
                 density=pdf.on(edges),
                 counts=predicted_counts(seen, sampling).sum(axis=0),
                 order=series.usable_order(sampling.grid) if name == "gamma" else None,
             )
-        observed, matter = self._observed_counts, self.matter.pdf.on(edges)
-        return Pdfs(
+        return results.Pdfs(
             counts=sampling.bins,
-            observed=observed,
+            observed=self._observed_counts,
             edges=edges,
-            matter=matter,
+            matter=self.matter.pdf.on(edges),
             estimators=estimators,
         )
 

@@ -1,4 +1,4 @@
-"""What counts in cells return. Field names are the keys of the JSON."""
+"""What is found for a sample at one radius. Field names are the keys of the JSON."""
 
 from dataclasses import dataclass, replace
 
@@ -19,8 +19,11 @@ class Moments:
 
 @dataclass(frozen=True)
 class Reconstruction:
-    """One estimator's moments, the probability that it gives each step of `Pdfs.edges`, and the
-    P(N) that it implies. `order` is that of the Gamma series."""
+    """What one estimator makes of the counts.
+
+    `density` is the probability of each step of `Pdfs.edges`, and `counts` is the P(N) that it
+    implies. `order` is that of the Gamma series.
+    """
 
     b_hat: float
     nonlinearity: float
@@ -104,17 +107,16 @@ class CellBias:
 
 
 def rescaled(result: CellBias, sigma8: float, new_sigma8: float) -> CellBias:
-    """With the paper's scalings to another sigma8: b_hat as 1/sigma8, the ratio as sigma8^0.15.
+    """A result with its moments for another sigma8, by the scalings of Di Porto et al. (2016).
 
-    The second can cross 1, which no ratio can, so it stops there.
+        b_hat ~ 1/sigma8,   b_tilde/b_hat ~ sigma8^0.15
+
+    The second could fall below 1, which no such ratio can, so it stops there.
     """
-    change, b_hat, ratio = new_sigma8 / sigma8, result.b_hat, result.nonlinearity
-    moments = Moments(
-        result.delta_max,
-        Estimate(b_hat.value / change, b_hat.error / change),
-        Estimate(max(1.0, ratio.value * change**0.15), ratio.error * change**0.15),
-    )
-    return replace(result, rescaled=moments)
+    change, ratio = new_sigma8 / sigma8, result.nonlinearity
+    b_hat = Estimate(result.b_hat.value / change, result.b_hat.error / change)
+    ratio = Estimate(max(1.0, ratio.value * change**0.15), ratio.error * change**0.15)
+    return replace(result, rescaled=Moments(result.delta_max, b_hat, ratio))
 
 
 def with_real_space(distorted: CellBias, real: CellBias) -> CellBias:

@@ -1,4 +1,4 @@
-"""Rows of a catalogue on the sky that are not galaxies of their own: placeholders and repeats."""
+"""Dropping the rows of a catalogue that are not usable galaxies, and refusing what is unsound."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -66,7 +66,11 @@ def _require_single_spectra(galaxies: Galaxies) -> None:
 
 
 def usable(galaxies: Galaxies, flags: Sequence[float] | None) -> CutCatalogue:
-    """The rows with a position, a positive redshift that did not fail, and any weight."""
+    """The rows with a position, a true redshift and any weight.
+
+    Redshifts have failed if their ZWARN is not 0, if their flag is outside the range `flags` or the
+    catalogue's usual one, or if they are a placeholder. Stars are dropped, and repeats are refused.
+    """
     require_redshifts(galaxies.redshift, "of redshifts")
     found = np.isfinite([galaxies.ra, galaxies.dec, galaxies.redshift]).all(axis=0)
     found &= np.greater(galaxies.redshift, 0)
@@ -134,8 +138,11 @@ def require_fine_positions(galaxies: Galaxies, radius: float, cosmology: Cosmolo
 
 
 def usable_randoms(randoms: Galaxies) -> Galaxies:
-    """The randoms with a direction. Those of separate `fields` are thinned to one density, and
-    keep their `fields`; those that share the sky are pooled."""
+    """The randoms that have a direction and any weight.
+
+    Those of separate `fields` are thinned to one density, and keep their fields. Those that share
+    the sky are pooled.
+    """
     randoms = randoms[np.isfinite(np.add(randoms.ra, randoms.dec))]
     if len(randoms) < _LEAST_RANDOMS:
         raise InputError(f"{len(randoms)} are too few to mark a footprint")

@@ -39,15 +39,21 @@ class CutCatalogue:
 
 
 def between(values: np.ndarray, low: float, high: float) -> np.ndarray:
-    """Limits included. Single precision lets a limit equal a value that was stored so."""
+    """Which values lie between two limits, which are included.
+
+    They are compared in single precision, so that a limit can equal a value that was stored so.
+    """
     values = values.astype(np.float32)
     return (values >= np.float32(low)) & (values <= np.float32(high))
 
 
 @dataclass(frozen=True)
 class SampleCuts:
-    """What sets one sample apart: its redshifts, its limits on M + `evolution` z, and the (name,
-    low, high) of other columns."""
+    """What sets one sample apart.
+
+    It has redshifts in `z_range`, and `bright_limit` <= M + `evolution` z < `magnitude_cut`.
+    `ranges` holds the (name, low, high) of each other column that it is cut on.
+    """
 
     z_range: tuple[float, float]
     magnitude_cut: float | None = None

@@ -15,7 +15,7 @@ from engine.errors import InputError
 
 _NEUTRAL = {"weights": 1.0, "zwarn": 0.0, "fields": 0.0}  # for a file that lacks the column
 
-ARRAYS = (
+_ARRAYS = (
     *("ra", "dec", "redshift", "flags", "absolute", "apparent", "weights", "fields"),
     *("zwarn", "nz", "k_correction"),
 )
@@ -61,7 +61,7 @@ class Galaxies:
     @property
     def arrays(self) -> dict[str, np.ndarray]:
         """The columns with a role that it has, by the names of their attributes."""
-        return {name: values for name in ARRAYS if (values := getattr(self, name)) is not None}
+        return {name: values for name in _ARRAYS if (values := getattr(self, name)) is not None}
 
     @cached_property
     def directions(self) -> np.ndarray:
@@ -72,11 +72,10 @@ class Galaxies:
         return len(self.ra)
 
     def __getitem__(self, rows: np.ndarray) -> "Galaxies":
-        chosen: dict[str, Any] = {
-            name: np.asarray(each)[rows] for name, each in self.arrays.items()
-        }
-        others = {name: np.asarray(each)[rows] for name, each in self.columns.items()}
-        return replace(self, **chosen, columns=others)
+        def chosen(arrays: Mapping[str, np.ndarray]) -> dict:
+            return {name: np.asarray(each)[rows] for name, each in arrays.items()}
+
+        return replace(self, **chosen(self.arrays), columns=chosen(self.columns))
 
 
 def median_of(values: np.ndarray) -> float:
@@ -106,18 +105,15 @@ def joined(catalogues: Sequence[Galaxies]) -> Galaxies:
         return catalogues[0]
     arrays: dict[str, Any] = {}
     for name in {name for each in catalogues for name in each.arrays}:
-        held = [each.arrays.get(name) for each in catalogues]
-        if name in ("flags", "k_correction") and any(values is None for values in held):
+        in_all = all(name in each.arrays for each in catalogues)
+        if name in ("flags", "k_correction") and not in_all:
             raise InputError(
                 f"only some of the catalogues have a column of {name}; give them all one"
             )
-        if name != "absolute" or all(values is not None for values in held):
-            arrays[name] = np.concatenate(
-                [
-                    np.full(len(each), _NEUTRAL.get(name, np.nan)) if values is None else values
-                    for each, values in zip(catalogues, held, strict=True)
-                ]
-            )
+        if in_all or name != "absolute":
+            filler = _NEUTRAL.get(name, np.nan)
+            parts = [each.arrays.get(name, np.full(len(each), filler)) for each in catalogues]
+            arrays[name] = np.concatenate(parts)
     if len({each.good_flags for each in catalogues}) > 1:
         raise InputError("the catalogues' flags are on different scales; cut each on its own first")
     files = np.repeat(range(len(catalogues)), [*map(len, catalogues)])

@@ -11,7 +11,10 @@ _MEDIANS = {"absolute": (-32, -5), "apparent": (0, 35), "kcorrection": (-5, 5)}
 
 
 def distance_modulus(redshift: np.ndarray | float, cosmology: Cosmology) -> np.ndarray:
-    """m - (M - 5 log10 h), with no K-correction."""
+    """The distance modulus with no K-correction, for the luminosity distance D_L in Mpc/h.
+
+    m - (M - 5 log10 h) = 5 log10 D_L + 25
+    """
     return 5 * np.log10(luminosity_distance(redshift, cosmology)) + 25
 
 
@@ -28,7 +31,12 @@ def _magnitudes(values: np.ndarray, role: str) -> np.ndarray:
 
 
 def absolute_magnitudes(galaxies: Galaxies, cosmology: Cosmology) -> np.ndarray:
-    """Those given, or else M - 5 log10 h from the apparent ones, less any K-correction."""
+    """The absolute magnitudes (N,) as they are given, or else from the apparent ones.
+
+        M - 5 log10 h = m - K - distance modulus
+
+    K is any K-correction. A missing magnitude is NaN.
+    """
     if galaxies.absolute is not None:
         return _magnitudes(galaxies.absolute, "absolute")
     if galaxies.apparent is None:

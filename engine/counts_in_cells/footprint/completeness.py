@@ -1,4 +1,4 @@
-"""What values at the galaxies, such as weights, say about direction and about distance."""
+"""The completeness that a catalogue's weights, other columns and failed redshifts give."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -126,7 +126,7 @@ def success_rate(good: np.ndarray, failed: np.ndarray) -> np.ndarray | None:
     best = np.argmax(spreads := slopes * means.std(axis=0))
     if spreads[best] < _LEAST_CONTRAST * mean:
         return None
-    probes = good[:: max(1, _NEIGHBOURS[best] // 32)]  # a mean of many changes slowly
+    probes = good[:: max(1, _NEIGHBOURS[best] // 32)]  # A mean of many changes slowly.
     local = around(probes, _NEIGHBOURS[[best]])[nearest(probes, good)[1], 0]
     return np.maximum(mean + slopes[best] * local, _LEAST_RATE)
 

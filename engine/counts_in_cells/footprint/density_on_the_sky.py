@@ -28,7 +28,7 @@ class Places:
     fields: np.ndarray | None = None
 
     def within(self, kept: np.ndarray) -> "Places":
-        """Some of them."""
+        """The places that are `kept` (P,)."""
         fields = None if self.fields is None else self.fields[kept]
         return Places(self.directions[kept], self.counts[kept], self.areas[kept], fields)
 
@@ -37,6 +37,7 @@ class Places:
         return jackknife_regions(self.directions, 100 * _REGIONS)
 
     def _field_means(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """At each place, the weighted mean of some values over its field."""
         fields = np.zeros(len(values), int) if self.fields is None else self.fields
         totals = np.maximum(np.bincount(fields, weights), 1e-300)
         return (np.bincount(fields, values * weights) / totals)[fields]
@@ -50,12 +51,11 @@ class Places:
         logs = np.log(factor) - self._field_means(np.log(factor), self.areas * rest)
         if logs.var() <= _WITHIN_FIELDS * np.log(factor).var():
             return 0.0, np.inf
-        shares = self._field_means(self.counts, np.ones(len(logs)))
+        # Each prediction is scaled to have the right number of galaxies in every field.
+        evenly = np.ones(len(logs))
+        shares = self._field_means(self.counts, evenly)
         models = [self.areas * rest, self.areas * rest * factor]
-        models = [
-            each * shares / np.maximum(self._field_means(each, np.ones(len(logs))), 1e-300)
-            for each in models
-        ]
+        models = [m * shares / np.maximum(self._field_means(m, evenly), 1e-300) for m in models]
 
         def means(weights: np.ndarray) -> np.ndarray:
             """Of the logarithms without each region in turn, and then with them all."""

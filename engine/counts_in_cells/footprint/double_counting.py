@@ -1,7 +1,7 @@
 """One completeness from masks, randoms and weights, in which nothing is counted twice."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from engine.errors import InputError
 
 @dataclass(frozen=True)
 class Factor:
-    """What may multiply the completeness of each pixel, and what to say if it does or does not.
+    """Values (P,) that may multiply each pixel's completeness, and what to say if they do or do
+    not.
 
     Once `applied`, a factor that is `certain` stays so whatever the galaxies' density.
     """
@@ -24,10 +25,8 @@ class Factor:
 
 
 def product(factors: dict[str, Factor]) -> np.ndarray:
-    """Of those that are applied."""
-    return reduce(
-        np.multiply, (each.values for each in factors.values() if each.applied), np.ones(1)
-    )
+    """The completeness (P,) that the applied factors give together, or (1,) if none is applied."""
+    return math.prod((each.values for each in factors.values() if each.applied), start=np.ones(1))
 
 
 def _relative(values: np.ndarray) -> np.ndarray:
@@ -35,18 +34,12 @@ def _relative(values: np.ndarray) -> np.ndarray:
 
 
 def random_factors(densities: np.ndarray, weights: np.ndarray) -> dict[str, Factor]:
-    """The density of the randoms in each pixel's field, and their mean weight in the pixel."""
+    """The density (P,) of the randoms in each pixel's field, and their mean weight (P,) in it."""
+    evened = "The randoms' density differs between fields, so it is evened out."
+    ignored = "The randoms' weights have no pattern on the sky that the galaxies follow."
     return {
-        "fields": Factor(
-            _relative(densities),
-            True,
-            if_not="The randoms' density differs between fields, so it is evened out.",
-        ),
-        "random weights": Factor(
-            weights,
-            True,
-            if_not="The randoms' weights have no pattern on the sky that the galaxies follow.",
-        ),
+        "fields": Factor(_relative(densities), applied=True, if_not=evened),
+        "random weights": Factor(weights, applied=True, if_not=ignored),
     }
 
 
@@ -54,7 +47,7 @@ def mask_factor(mapped: np.ndarray, randoms: np.ndarray) -> Factor:
     """The masks' completeness, unless the weighted density of the `randoms` follows it already."""
     held = mismatch(_relative(randoms), _relative(mapped)) < 1
     said = "The randoms already follow the map, so it is counted once."
-    return Factor(mapped, not held, if_not=said, certain=True)
+    return Factor(mapped, applied=not held, if_not=said, certain=True)
 
 
 def weight_factors(
@@ -75,21 +68,15 @@ def weight_factors(
     halves = (_relative(local(weights, slice(start, None, 2))) for start in (0, 1))
     in_footprint = mismatch(_relative(footprint), *halves)
     in_weights = mismatch(_relative(weights), _relative(1 / mapped))
-    corrected = in_weights < min(1, in_footprint + 0.25)  # if they tie, keep the weights
-    factors = {
-        "weights": Factor(
-            local(weights),
-            corrected or in_footprint >= 1,
-            if_not="The footprint already holds the weights' completeness, so it is counted once.",
-            certain=True,  # those of close pairs rise with the density, and are right to
-        )
-    }
-    if np.ptp(mapped) and factors["weights"].applied:
-        factors["correction"] = Factor(
-            local(weights * mapped) / local(weights),
-            corrected,
-            "The weights already correct for the map's completeness, so it is counted once.",
-        )
+    corrected = in_weights < min(1, in_footprint + 0.25)  # In a tie the weights are kept.
+    applied = corrected or in_footprint >= 1
+    said = "The footprint already holds the weights' completeness, so it is counted once."
+    # They are certain, since the weights of close pairs rise with the density, and are right to.
+    factors = {"weights": Factor(local(weights), applied=applied, if_not=said, certain=True)}
+    if np.ptp(mapped) and applied:
+        said = "The weights already correct for the map's completeness, so it is counted once."
+        correction = local(weights * mapped) / local(weights)
+        factors["correction"] = Factor(correction, applied=corrected, if_applied=said)
     return factors
 
 
@@ -105,11 +92,10 @@ def settle(
     Pixels with these observed `areas` are summed in `blocks` (P,), which are the `places`. That
     takes the noise out of the randoms and the weights.
     """
-    places = replace(places, fields=None)  # since the fields' densities are among the factors
+    places = replace(places, fields=None)  # The fields' densities are among the factors.
     for name, factor in factors.items():
-        if np.ptp(factor.values) > 0.02 * factor.values.mean() and not (
-            factor.applied and factor.certain
-        ):
+        is_fixed = factor.applied and factor.certain
+        if np.ptp(factor.values) > 0.02 * factor.values.mean() and not is_fixed:
             other = factors | {name: replace(factor, applied=not factor.applied)}
             new, old = (_in_blocks(areas * product(f), blocks, places) for f in (other, factors))
             if places.prefer(new, old):

@@ -42,11 +42,11 @@ class Fields:
             return np.zeros(len(points), int)
         directions = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-30)
         # No search is needed where a point is within the bounding circle of just one field.
-        members = [self.anchors[self.labels == each] for each in range(len(self))]
-        middles = [each.mean(axis=0) for each in members]
-        within = np.array(
-            [directions @ m >= (each @ m).min() for each, m in zip(members, middles, strict=True)]
-        )
+        within = np.empty((len(self), len(points)), bool)
+        for field in range(len(self)):
+            members = self.anchors[self.labels == field]
+            middle = members.mean(axis=0)
+            within[field] = directions @ middle >= (members @ middle).min()
         found, unsure = within.argmax(axis=0), within.sum(axis=0) != 1
         found[unsure] = self.labels[nearest(self.anchors, directions[unsure])[1]]
         return found

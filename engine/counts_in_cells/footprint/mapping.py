@@ -1,7 +1,7 @@
-"""Where on the sky a survey looked: exact shapes, and the map that they and the galaxies make."""
+"""Making the map of a survey's completeness, and trimming what it never looked at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,15 +13,9 @@ from engine.counts_in_cells.directions import (
     nearest,
     surface_density,
 )
+from engine.counts_in_cells.footprint import double_counting
 from engine.counts_in_cells.footprint.density_on_the_sky import Places
-from engine.counts_in_cells.footprint.double_counting import (
-    mask_factor,
-    product,
-    random_factors,
-    settle,
-    unfollowed,
-    weight_factors,
-)
+from engine.counts_in_cells.footprint.double_counting import product
 from engine.counts_in_cells.footprint.masks import Mask, completeness_of, inside_masks
 from engine.counts_in_cells.footprint.sky_map import TILE, SkyMap, blank_map
 from engine.errors import InputError
@@ -32,11 +26,11 @@ _LEAST_RANDOMS = 40  # across the smallest sphere
 
 @dataclass(frozen=True)
 class Footprint:
-    """A map, with its area and the area trimmed from it in square degrees.
+    """A map, with its area and the area that was trimmed from it, in square degrees.
 
-    For each galaxy, `inside` says whether it is in the map, and `shares` how much of the area,
-    times the completeness, is nearest to it. `weighted` says whether their weights were used, and
-    `used` tells the user of anything that was left out so as not to count it twice.
+    `inside` (N,) says whether each galaxy is in the map. `shares` (N,) is the solid angle, times
+    the completeness, that is nearest to each, in steradians. `used` tells the user of anything that
+    was left out so as not to count it twice.
     """
 
     map: SkyMap
@@ -69,12 +63,14 @@ def map_footprint(
     random_weights: np.ndarray | None = None,
     fields: np.ndarray | None = None,
 ) -> Footprint:
-    """The overlap of some masks and a catalogue of random directions, around these galaxies.
+    """The overlap of some masks and any `randoms` (M, 3), around the `galaxies` (N, 3).
 
-    Pixels resolve a sphere whose radius spans `smallest_angle` radians. A mask larger than its
-    sample fakes voids, so pixels with no galaxy within an angle that should hold 50 are dropped.
-    The completeness is that of the masks, times the weighted density of the randoms, over the mean
-    of the nearest galaxies' `weights`. Galaxies in different `fields` (N,) may differ in density.
+        completeness = masks x weighted density of the randoms/mean of the nearest galaxies' weights
+
+    A factor that repeats another is counted once. `weights` and `fields` are (N,), and
+    `random_weights` is (M,). Galaxies in different fields may differ in density. Pixels resolve a
+    sphere whose radius spans `smallest_angle` radians. A mask larger than its sample fakes voids,
+    so pixels with no galaxy within an angle that should hold 50 are dropped.
     """
     fields = np.zeros(len(galaxies), int) if fields is None else fields
     pixel, mapped = smallest_angle / 8, completeness_of(galaxies, masks)
@@ -101,6 +97,7 @@ def map_footprint(
             "both are the same field, in equatorial degrees, and that RA and Dec are not swapped"
         )
 
+    # Trim the pixels that the survey never looked at.
     rows, directions = np.flatnonzero(inside), sky.directions(pixels)
     distances, neighbours = nearest(galaxies[rows], directions, 1 if weights is None else 8)
     distances, neighbours = (each.reshape(len(pixels), -1) for each in (distances, neighbours))
@@ -111,33 +108,33 @@ def map_footprint(
     trimmed = observed[~kept].sum()
     # What the footprint has far from every galaxy was never mapped, so sample it.
     probes = _whole_sky() if randoms is None else randoms
-    trimmed += inside_masks(probes[sky.pixels_of(probes) < 0], masks).sum() * (
-        4 * np.pi / len(probes) if randoms is None else 1 / np.median(densities)
-    )
+    each_area = 4 * np.pi / len(probes) if randoms is None else 1 / np.median(densities)
+    trimmed += each_area * inside_masks(probes[sky.pixels_of(probes) < 0], masks).sum()
     pixels, neighbours, observed = pixels[kept], neighbours[kept], observed[kept]
 
+    # Gather what may make up the completeness, and let the galaxies judge each factor.
     covered, noise, factors = observed / areas[kept], np.zeros(len(pixels)), {}
     if tallies is not None:
         counts, totals, signed = tallies[:, pixels]
         noise = covered * signed / totals
-        factors = random_factors(densities[field[kept]], totals / counts)
-    factors["masks"] = mask_factor(graded[pixels], covered * product(factors))
+        factors = double_counting.random_factors(densities[field[kept]], totals / counts)
+    factors["masks"] = double_counting.mask_factor(graded[pixels], covered * product(factors))
     if weights is not None:
         at_galaxies = mapped[rows] if factors["masks"].applied else np.ones(len(rows))
         so_far = covered * product(factors)
-        factors |= weight_factors(weights[rows], at_galaxies, neighbours, so_far)
+        factors |= double_counting.weight_factors(weights[rows], at_galaxies, neighbours, so_far)
     doubts = []
     if randoms is not None or weights is not None:
         blocks, places = _blocks(sky, pixels, areas[kept], galaxies[rows], field[kept])
-        factors = settle(factors, observed, blocks, places)
+        factors = double_counting.settle(factors, observed, blocks, places)
         number = np.inf if tallies is None else tallies[0, pixels].sum()
-        doubts = unfollowed(factors, observed, blocks, places, number)
+        doubts = double_counting.unfollowed(factors, observed, blocks, places, number)
 
-    completeness, values = product(factors), np.zeros((3, len(sky.values)))
-    values[:, pixels] = np.broadcast_arrays(covered, completeness, noise)
+    completeness, values = product(factors), np.zeros_like(sky.values)
+    values[pixels] = np.column_stack([covered, covered * completeness, noise * completeness])
     sentences = [each.if_applied if each.applied else each.if_not for each in factors.values()]
     return Footprint(
-        map=sky.with_values(*values),
+        map=replace(sky, values=values),
         area=float(observed.sum() * SQUARE_DEGREES),
         trimmed=float(trimmed * SQUARE_DEGREES),
         inside=inside,
@@ -147,7 +144,10 @@ def map_footprint(
 
 
 def _tallies(sky: SkyMap, randoms: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The randoms (3, pixels): their number, their weight, and one half's less the other's."""
+    """Three sums (3, P) over each pixel's randoms: their number, their weight, and their noise.
+
+    The noise is the weight of a random half of them less that of the other half.
+    """
     places = sky.pixels_of(randoms) + 1
     weights = np.ones(len(randoms)) if weights is None else weights / weights.mean()
     signs = np.random.default_rng(0).choice([-1.0, 1.0], len(randoms))
@@ -161,9 +161,8 @@ def _hole_angles(
     """The angle around each pixel that should hold 50 of the galaxies, which are in `fields`."""
     area = np.bincount(pixel_fields, areas)[pixel_fields]
     sparseness = np.clip(np.average(completeness, weights=areas) / completeness, 1, 4)
-    return np.sqrt(
-        _EXPECTED_IN_A_HOLE / np.pi * sparseness * area / np.bincount(fields)[pixel_fields]
-    )
+    galaxies = np.bincount(fields)[pixel_fields]
+    return np.sqrt(_EXPECTED_IN_A_HOLE / np.pi * sparseness * area / galaxies)
 
 
 def _unobserved(directions: np.ndarray, distances: np.ndarray, holes: np.ndarray) -> np.ndarray:
@@ -199,9 +198,8 @@ def _blocks(
 def _whole_sky(count: int = 50_000) -> np.ndarray:
     """Evenly spread directions."""
     steps = np.arange(count) + 0.5
-    return directions_of(
-        180 * (3 - np.sqrt(5)) * steps, np.degrees(np.arcsin(2 * steps / count - 1))
-    )
+    golden_angle = 180 * (3 - np.sqrt(5))
+    return directions_of(golden_angle * steps, np.degrees(np.arcsin(2 * steps / count - 1)))
 
 
 def _require_enough_randoms(across_a_sphere: float) -> None:

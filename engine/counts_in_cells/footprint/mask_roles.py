@@ -1,4 +1,4 @@
-"""A survey's angular completeness, from its rectangles, masks and vetoes.
+"""Whether each mask file is a footprint, a completeness or a veto.
 
 The galaxies decide what each file means: their density follows a completeness, and holes hold none.
 """
@@ -51,9 +51,10 @@ def interpret_masks(
     randoms: np.ndarray | None = None,
     fields: np.ndarray | None = None,
 ) -> AngularMasks:
-    """What some files say of the sky, given the `directions` (N, 3) of the galaxies.
+    """What some mask `files` and `vetoes` say of the sky, given the galaxies' `directions` (N, 3).
 
-    They may have `weights` and labels of their `fields`, and come with `randoms` (M, 3).
+    Files are keyed by what an error should call them. `rectangles` are as for `rectangles_mask`.
+    The galaxies may have `weights` (N,) and `fields` (N,), and come with `randoms` (M, 3).
     """
     limits = [rectangles_mask(rectangles)] if rectangles else []
     holes = [(label, file, file.excluded) for label, file in files.items() if file.excluded]
@@ -74,7 +75,7 @@ def interpret_masks(
         layer = layers.pop(label)
         outline = files[label].outline or layer.mask
         if places.counts @ (outline(places.directions) > 0) > 2 * places.counts @ covers[label]:
-            outline = layer.mask  # its polygons of no weight are what it does not veto
+            outline = layer.mask  # Its polygons of no weight are what it does not veto.
         limits.append(outside(outline))
         used.append(f"{files[label].name} holds almost none of the galaxies, so it is a veto.")
         kept = outline(places.directions) == 0
@@ -120,6 +121,7 @@ def _holes_of(label: str, file: MaskFile, directions: np.ndarray) -> Mask:
 
 
 def _veto_sentence(label: str, file: MaskFile, holes: Mask, directions: np.ndarray) -> str:
+    """Say how many galaxies a veto removes, and refuse one that removes nearly all."""
     removed = int(np.count_nonzero(holes(directions)))
     if removed > _NEARLY_ALL * len(directions):
         raise InputError(

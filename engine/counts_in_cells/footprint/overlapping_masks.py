@@ -66,8 +66,9 @@ def places_around(
         some = randoms[:: len(randoms) // (5 * _MOST_POINTS) + 1]
         within = empty_angle(surface_density(some), 6)
         kept &= np.isfinite(nearest(some, directions, within=within)[0])
-    labels = None if fields is None else np.append(fields[rows], fields[rows][closest])[kept]
-    return Places(directions[kept], (areas == 0)[kept] * 1.0, areas[kept], labels), expected[kept]
+    labels = None if fields is None else np.append(fields[rows], fields[rows][closest])
+    counts = np.where(areas == 0, 1.0, 0.0)
+    return Places(directions, counts, areas, labels).within(kept), expected[kept]
 
 
 def is_empty(places: Places, expected: np.ndarray, part: np.ndarray, whole: np.ndarray) -> bool:
@@ -100,7 +101,7 @@ class Overlay:
     def __call__(self, directions: np.ndarray) -> np.ndarray:
         """The completeness in each direction (N, 3)."""
         labels, found = _combined(self.layers, (each.mask(directions) for each in self.layers))
-        return found * ~np.isin(labels, [0, *self.dropped])
+        return np.where(np.isin(labels, [0, *self.dropped]), 0.0, found)
 
 
 def overlay(
@@ -112,17 +113,13 @@ def overlay(
     nor at all is refused.
     """
     pairs = [(layer, layer.mask(places.directions)) for layer in layers]
-    pairs.sort(key=lambda pair: -_contrast(pair[1]))  # a map comes before any that it may hold
+    pairs.sort(key=lambda pair: -_contrast(pair[1]))  # A map comes before any that it may hold.
     layers, values = [layer for layer, _ in pairs], [value for _, value in pairs]
     labels, _ = _combined(layers, values)
-    dropped = [
-        *_unmapped(layers, values, labels, places.counts),
-        *(
-            label
-            for label in np.unique(labels[labels > 0])
-            if is_empty(places, expected, labels == label, labels > 0)
-        ),
-    ]
+    dropped = [*_unmapped(layers, values, labels, places.counts)]
+    for label in np.unique(labels[labels > 0]):
+        if is_empty(places, expected, labels == label, labels > 0):
+            dropped.append(label)
     kept = ~np.isin(labels, [0, *dropped])
     if not any(layer.graded for layer in layers) or not places.counts[kept].any():
         return Overlay(layers, dropped)
@@ -171,24 +168,26 @@ def _settled(layers: list[Layer], values: Sequence[np.ndarray], places: Places) 
     uses: tuple[Use, ...] = ("area", "completeness")
     for index in reversed(range(len(layers))):
         for use in uses if layers[index].graded else ():
+            if use == layers[index].use:
+                continue
             other = [*layers[:index], replace(layers[index], use=use), *layers[index + 1 :]]
-            if use != layers[index].use and places.prefer(
-                _combined(other, values)[1], _combined(layers, values)[1]
-            ):
+            if places.prefer(_combined(other, values)[1], _combined(layers, values)[1]):
                 layers = other
     return layers
 
 
 def _require_fit(layers: Sequence[Layer], values: Sequence[np.ndarray], places: Places) -> None:
+    """Refuse a map whose weights the galaxies follow neither fully nor at all."""
     completeness = _combined(layers, values)[1]
     for layer, value in zip(layers, values, strict=True):
         if not layer.graded or not value.any():
             continue
         factor = np.where(value > 0, value, np.median(value[value > 0]))
         if excess := places.misfit(factor, completeness):
+            power = excess if layer.use == "area" else 1 + excess
             raise InputError(
                 f"the galaxies' density varies as the weights in {layer.name} to the power "
-                f"{excess + (layer.use != 'area'):.1f}, where a completeness would give 1 and a "
-                "plain footprint 0. That would pass for clustering; give a map of the completeness "
-                "itself, or the galaxies' weights"
+                f"{power:.1f}, where a completeness would give 1 and a plain footprint 0. That "
+                "would pass for clustering; give a map of the completeness itself, or the "
+                "galaxies' weights"
             )

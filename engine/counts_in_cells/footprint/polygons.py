@@ -40,12 +40,13 @@ def polygons_of(
     caps: Sequence[np.ndarray], weights: np.ndarray, corners: Sequence[np.ndarray] = ()
 ) -> Polygons:
     """Polygons from each one's caps (K, 4) and, if any has them, each one's corners (V, 3)."""
+    sizes = [*map(len, corners)] if corners else np.zeros(len(caps), int)
     return Polygons(
-        np.concatenate([np.empty((0, 4)), *caps], dtype=float),
-        np.cumsum([0, *map(len, caps)]),
-        np.concatenate([np.empty((0, 3)), *corners]),
-        np.cumsum([0, *map(len, corners)]) if corners else np.zeros(len(caps) + 1, int),
-        np.asarray(weights, float),
+        caps=np.concatenate([np.empty((0, 4)), *caps], dtype=float),
+        starts=np.cumsum([0, *map(len, caps)]),
+        corners=np.concatenate([np.empty((0, 3)), *corners]),
+        corner_starts=np.cumsum([0, *sizes]),
+        weights=np.asarray(weights, float),
     )
 
 
@@ -58,14 +59,9 @@ def circle_caps(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
 def rectangle_caps(west: float, east: float, south: float, north: float) -> np.ndarray:
     """The caps (4, 4) of a rectangle in degrees, which is at most 180 wide."""
     west, east, south, north = np.radians([west, east, south, north])
-    return np.array(
-        [
-            (-np.sin(west), np.cos(west), 0, 1),
-            (-np.sin(east), np.cos(east), 0, -1),
-            (0, 0, 1, 1 - np.sin(south)),
-            (0, 0, -1, 1 + np.sin(north)),
-        ]
-    )
+    meridians = (-np.sin(west), np.cos(west), 0, 1), (-np.sin(east), np.cos(east), 0, -1)
+    parallels = (0, 0, 1, 1 - np.sin(south)), (0, 0, -1, 1 + np.sin(north))
+    return np.array([*meridians, *parallels])
 
 
 def bounding_caps(corners: np.ndarray) -> np.ndarray:
@@ -84,11 +80,8 @@ def _touches(
 ) -> bool:
     """Whether each of caps[first:last] comes within a distance `reach` of a point."""
     for c in range(first, last):
-        distance = np.sqrt(
-            (caps[c, 0] - point[0]) ** 2
-            + (caps[c, 1] - point[1]) ** 2
-            + (caps[c, 2] - point[2]) ** 2
-        )
+        x, y, z = caps[c, 0] - point[0], caps[c, 1] - point[1], caps[c, 2] - point[2]
+        distance = np.sqrt(x**2 + y**2 + z**2)
         if (distance - chords[c] if caps[c, 3] >= 0 else chords[c] - distance) > reach:
             return False
     return True

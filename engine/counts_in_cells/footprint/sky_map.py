@@ -4,7 +4,7 @@ The sky is projected on the six faces of a cube, so there is no pole and no seam
 ascension. Only the tiles of 32^2 pixels that lie near the galaxies are kept.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -30,11 +30,12 @@ def _on_faces(face: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SkyMap:
-    """Pixels of the kept tiles.
+    """The pixels of the kept tiles.
 
-    tiles: (6, T, T), each tile's place among those kept, or -1. values: (pixels, 3): the fraction
-    of each pixel that is inside the footprint, that times the completeness there, and, for a map
-    made of randoms, a sample of the second's noise: the difference between their two halves.
+    `tiles` (6, T, T) is each tile's place among those kept, or -1. `values` (P, 3) has three
+    columns. The first is the fraction of each pixel that is inside the footprint. The second is
+    that times the completeness. For a map made of randoms, the third is a sample of the second's
+    noise: the difference between their two halves.
     """
 
     tiles: np.ndarray
@@ -52,18 +53,20 @@ class SkyMap:
         pixels = np.arange(len(self.values)) if pixels is None else pixels
         tile, row, column = np.unravel_index(pixels, (len(self.values) // TILE**2, TILE, TILE))
         face, *corner = np.argwhere(self.tiles >= 0)[tile].T
-        u, v = (
-            TILE * np.array(corner) + [row, column] + (0.5 if offsets is None else offsets)
-        ) * self.step - 1
+        places = TILE * np.array(corner) + [row, column] + (0.5 if offsets is None else offsets)
+        u, v = places * self.step - 1
         return _on_faces(face, u, v)
 
     def solid_angles(self, directions: np.ndarray) -> np.ndarray:
-        """Of the pixels in these directions, in steradians."""
+        """The solid angles (N,) of the pixels in these directions (N, 3), in steradians.
+
+        A pixel at the angle t from the centre of its face spans step^2 cos^3 t.
+        """
         return self.step**2 * abs(directions).max(axis=1) ** 3
 
     @cached_property
     def area(self) -> float:
-        """Inside the footprint, in steradians."""
+        """The solid angle inside the footprint, in steradians."""
         pixels = np.flatnonzero(self.values[:, 0])
         return float(self.values[pixels, 0] @ self.solid_angles(self.directions(pixels)))
 
@@ -71,32 +74,20 @@ class SkyMap:
         """The pixel in each direction, or -1."""
         return _pixels(self.tiles, directions)
 
-    def with_values(
-        self, inside: np.ndarray, completeness: np.ndarray, noise: np.ndarray
-    ) -> "SkyMap":
-        """The same pixels with new contents."""
-        return replace(
-            self,
-            values=np.stack(
-                [inside, inside * completeness, noise * completeness], axis=1, dtype="f4"
-            ),
-        )
-
     def coverage(self, centres: np.ndarray, radius: float, near: float, far: float) -> np.ndarray:
-        """The values (3, C) averaged over spheres, counting only near < distance < far."""
-        averages = np.empty((3, len(centres)))
+        """The three values (3, C), averaged over the volume of spheres around the `centres` (C, 3).
+
+        Lengths are in Mpc/h. The values are taken to be zero outside near < distance < far.
+        """
         turns = np.arange(_SIGHT_LINES) * np.pi * (3 - np.sqrt(5))
         # Even steps in cos^3 give every line of sight an equal share of a sphere's volume.
         radial = np.sqrt(1 - ((np.arange(_SIGHT_LINES) + 0.5) / _SIGHT_LINES) ** (2 / 3))
         pattern = np.array([radial * np.cos(turns), radial * np.sin(turns), np.sqrt(1 - radial**2)])
 
-        def average(part: slice) -> None:
-            averages[:, part] = _coverage(
-                self.tiles, self.values, centres[part], radius, near, far, pattern
-            )
+        def average(part: slice) -> np.ndarray:
+            return _coverage(self.tiles, self.values, centres[part], radius, near, far, pattern)
 
-        spread(average, shares(len(centres)))
-        return averages
+        return np.hstack(spread(average, shares(len(centres))))
 
 
 def blank_map(galaxies: np.ndarray, pixel: float, margin: float) -> SkyMap:

@@ -48,7 +48,7 @@ class MockRecipe:
 
 
 def pointings(gaps: float) -> np.ndarray:
-    """The rectangles (N, 4) that are left of the fields."""
+    """The rectangles (N, 4), in degrees, that this fraction of gaps leaves of the fields."""
     margin = _POINTING * (1 - np.sqrt(1 - gaps)) / 2
     return np.array(
         [

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-GRID_POINTS = 300  # 50 would shift b_hat by 0.5%
+_GRID_POINTS = 300  # 50 would shift b_hat by 0.5%
 HIGHEST_MOMENT = 6
 _MOST_STRATA, _NARROWEST_STRATUM = 12, 0.2  # the second is in ln exposure
 
@@ -29,8 +29,12 @@ class Sampling:
 def count_kernel(
     mean: float, bins: np.ndarray, grid: np.ndarray, dispersion: float | None = None
 ) -> np.ndarray:
-    """P(count group | step of the grid), (groups, steps), for Poisson counts of mean m = `mean` r,
-    or negative binomial ones of variance m + m^2/`dispersion`."""
+    """P(count group | step of the grid), of shape (groups, steps).
+
+    A sphere of density r has the mean count m = `mean` r. Its counts are Poisson or, with a
+    `dispersion`, negative binomial with the variance m + m^2/dispersion. The groups start at the
+    integers `bins` (groups,), and the steps lie between the densities `grid` (steps + 1,).
+    """
     n, m = bins[1:, None].astype(float), mean * (grid[:-1] + grid[1:]) / 2
     if dispersion is None:
         at_least = special.gammainc(n, m)
@@ -41,9 +45,10 @@ def count_kernel(
 
 @dataclass(frozen=True)
 class Observed:
-    """What the estimators use: P(stratum and count group), and the moments <r^n> for n = 0 to 6.
+    """What the estimators use of the counts.
 
-    The strata are kept apart, or a cluster seen at low exposure would read as a mild density.
+    `joint` (strata, groups) is P(stratum and count group), and `moments` (7,) are <r^n> for n = 0
+    to 6. The strata are kept apart, or a cluster seen at low exposure would read as a mild density.
     """
 
     joint: np.ndarray
@@ -56,17 +61,19 @@ class Observed:
 
     @property
     def variance(self) -> float:
-        """sigma^2 of the density, free of shot noise."""
+        """The density's variance, <r^2> - 1, free of shot noise."""
         return float(self.moments[2] - 1)
 
 
 class Counts:
-    """Integer counts in spheres, with each sphere's exposure and jackknife region.
+    """Integer counts N in spheres, with each sphere's exposure f and jackknife region, all (kept,).
 
-    Counts are never divided by the exposure, which would add variance. The factorial moments are
-    F_n = sum N (N - 1) ... (N - n + 1)/sum exposure^n, whose expectation is mean^n <r^n>.
-    `mean` is that of a whole, complete sphere, and `observed_mean` that of the counts as they are.
-    `scatter` is the relative variance of the true exposures about those given.
+        F_n = sum N (N - 1) ... (N - n + 1)/sum f^n,   whose expectation is Nbar^n <r^n>
+
+    These factorial moments are free of shot noise. Counts are never divided by the exposure, which
+    would add variance. `mean` is Nbar, the mean count of a whole, complete sphere, and
+    `observed_mean` is that of the counts as they are. `scatter` is the relative variance of the
+    true exposures about those given, and `dispersion` is as in `count_kernel`.
     """
 
     def __init__(
@@ -107,7 +114,7 @@ class Counts:
         return len(self._histograms)
 
     def observed(self, without: int | None = None) -> Observed:
-        """From all the spheres, or all but one region's."""
+        """The histogram and moments of all the spheres, or of all but one region's."""
         kept = np.arange(self.regions) != without
         histogram = self._histograms[kept].sum(axis=0)
         falling, exposures = self._sums[..., kept].sum(axis=-1)
@@ -123,8 +130,11 @@ class Counts:
 
     @cached_property
     def sampling(self) -> Sampling:
-        """That of all the spheres. No fit depends on the strata's shares, so it serves for part of
-        them too. Two exposures stand for each stratum's, with the same mean and variance."""
+        """How these spheres get their counts.
+
+        No fit depends on the strata's shares, so it serves for a part of the spheres too. Two
+        exposures stand for each stratum's, with the same mean and variance.
+        """
 
         def kernel(mean: float, spread: float) -> np.ndarray:
             means = {mean * (1 - spread), mean * (1 + spread)}
@@ -134,7 +144,8 @@ class Counts:
         means, members = self.mean * self._exposures, self._histograms.sum(axis=(0, 2))
         kernels = np.array([*map(kernel, means, self._spreads)])
         shares = members / members.sum()
-        return Sampling(means, self._bins, self._grid, shares[:, None, None] * kernels)
+        kernels *= shares[:, None, None]
+        return Sampling(means=means, bins=self._bins, grid=self._grid, kernel=kernels)
 
 
 def _grids(counts: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -150,11 +161,14 @@ def _grids(counts: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.nda
     # The densest sphere need not be the fullest, if its exposure is low.
     densest = 2 * np.max((counts - np.sqrt(counts)) / expected)
     highest = max(ceiling / np.median(expected), densest, 2 * sparsest)
-    return bins, np.append(0, np.geomspace(sparsest, highest, GRID_POINTS))
+    return bins, np.append(0, np.geomspace(sparsest, highest, _GRID_POINTS))
 
 
 def _strata(exposure: np.ndarray) -> np.ndarray:
-    """Labels from 0 up, for equal steps of ln exposure. Those far below the rest share the last."""
+    """Each sphere's stratum (kept,), numbered from 0, in equal steps of ln exposure.
+
+    Exposures that are far below the rest share the last stratum.
+    """
     depth = np.log(exposure.max() / np.maximum(exposure, 1e-9))
     width = max(np.quantile(depth, 0.98) / _MOST_STRATA, _NARROWEST_STRATUM)
     steps = np.minimum(depth // width, _MOST_STRATA).astype(int)

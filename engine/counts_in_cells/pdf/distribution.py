@@ -20,7 +20,7 @@ class Distribution:
 
     @staticmethod
     def normalised(edges: np.ndarray, mass: np.ndarray) -> "Distribution":
-        """With total probability 1, and r scaled to a mean of 1."""
+        """The distribution with its total probability scaled to 1, and r scaled to a mean of 1."""
         mass = mass / mass.sum()
         return Distribution(edges / (mass @ (edges[:-1] + edges[1:]) / 2), mass)
 
@@ -39,9 +39,10 @@ class Distribution:
         return float(self.mass @ (self.r - 1) ** order)
 
     def smoothed(self, power: float) -> "Distribution":
-        """As in somewhat larger cells, whose <r^2> is this one's to a `power` near 1.
+        """The distribution in somewhat larger cells, whose <r^2> is this one's to a `power` near 1.
 
-        Raising r to the root of that power does it for a lognormal. Scaling delta does the rest.
+        Raising r to the square root of that power does this exactly for a lognormal. For any other
+        shape, delta is then scaled to make up the difference.
         """
         variance = (1 + self.moment(2)) ** power - 1
         bent = Distribution.normalised(self.edges ** np.sqrt(power), self.mass)
@@ -58,30 +59,32 @@ class Distribution:
 
 
 def _transformed(width: float, skew: float) -> Distribution:
+    """The PDF of `skewed`, for its parameters s (`width`) and g (`skew`)."""
     exponent = width * (_Z + skew * (_Z**2 - 1) / 6 + skew**2 * _Z**3 / 108)
     return Distribution.normalised(np.exp(np.minimum(exponent, 100)), -np.diff(special.ndtr(-_Z)))
 
 
 def lognormal(variance: float) -> Distribution:
-    """ln r is Gaussian, and r has this variance."""
+    """The PDF of r with this variance for which ln r is Gaussian, of variance ln(1 + variance)."""
     return _transformed(np.sqrt(np.log1p(variance)), 0)
 
 
 def skewed(variance: float, s3: float) -> Distribution:
-    """r ~ exp[s (Z + g (Z^2 - 1)/6 + g^2 Z^3/108)] for Gaussian Z, with s and g solved for this
-    variance and S3 = <delta^3>/<delta^2>^2. A lognormal has S3 = 3 + variance."""
+    """A skewed lognormal with this variance and skewness S3 = <delta^3>/<delta^2>^2.
+
+        r ~ exp[s (Z + g (Z^2 - 1)/6 + g^2 Z^3/108)]
+
+    Z is a standard Gaussian, and s and g are solved for. A lognormal has g = 0 and S3 = 3 +
+    variance.
+    """
 
     def mismatch(parameters: np.ndarray) -> list[float]:
         trial = _transformed(np.exp(parameters[0]), parameters[1])
-        return [
-            np.log(trial.moment(2) / variance),
-            np.arcsinh(trial.moment(3) / trial.moment(2) ** 2) - np.arcsinh(s3),
-        ]
+        second, third = trial.moment(2), trial.moment(3)
+        return [np.log(second / variance), np.arcsinh(third / second**2) - np.arcsinh(s3)]
 
-    start = [np.log(np.log1p(variance)) / 2, 0]
-    solution = scipy.optimize.least_squares(
-        mismatch, start, bounds=([-12, -2.5], [2, 2.5]), xtol=1e-12
-    )
+    start, bounds = [np.log(np.log1p(variance)) / 2, 0], ([-12, -2.5], [2, 2.5])
+    solution = scipy.optimize.least_squares(mismatch, start, bounds=bounds, xtol=1e-12)
     if abs(solution.fun).max() > 1e-3:
         raise InputError(
             f"no skewed lognormal has variance {variance:.3g} and S3 = {s3:g}; use a larger "
@@ -91,7 +94,11 @@ def skewed(variance: float, s3: float) -> Distribution:
 
 
 def tabulated(density: np.ndarray, pdf: np.ndarray) -> Distribution:
-    """From a table of the PDF against either delta or 1 + delta, told apart by their mean."""
+    """The distribution in a table of the `pdf` (rows,), per unit delta, against a `density`
+    (rows,).
+
+    The density may be delta or 1 + delta. Their means tell them apart.
+    """
     if len(density) < 10 or (pdf < 0).any() or (np.diff(density) <= 0).any():
         raise InputError(
             "a PDF needs 10 or more rows of rising density and non-negative probability"
@@ -103,4 +110,5 @@ def tabulated(density: np.ndarray, pdf: np.ndarray) -> Distribution:
             f"this PDF integrates to {mass.sum():.3g} with mean {mean:.3g}; give the probability "
             "per unit delta against delta or 1 + delta, not their logarithms"
         )
-    return Distribution.normalised(np.maximum(density + (abs(mean) < 0.5), 0), mass)
+    r = 1 + density if abs(mean) < 0.5 else density
+    return Distribution.normalised(np.maximum(r, 0), mass)

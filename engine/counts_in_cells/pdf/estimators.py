@@ -16,7 +16,10 @@ _ITERATIONS = 50  # enough to mend the start where counts show it wrong; many mo
 
 
 def gamma(observed: Observed, sampling: Sampling) -> Distribution:
-    """The Gamma expansion, to the highest usable order up to the sixth."""
+    """The Gamma expansion (Bel et al. 2016), to the highest usable order up to the sixth.
+
+    `GammaSeries` has the formulas. Its cumulative distribution is made to rise, from 0 to 1.
+    """
     series, grid = GammaSeries.from_moments(observed.moments), sampling.grid
     cumulative = series.cumulative(grid, series.usable_order(grid))
     return Distribution.normalised(grid, np.diff(np.clip(np.maximum.accumulate(cumulative), 0, 1)))
@@ -45,10 +48,14 @@ def _box_cox_masses(observed: Observed, sampling: Sampling) -> np.ndarray:
 
 
 def richardson_lucy(observed: Observed, sampling: Sampling) -> Distribution:
-    """p_j <- p_j sum_N K_Nj P_obs(N)/sum_l K_Nl p_l, starting from a fitted Box-Cox distribution.
+    """The PDF by Richardson-Lucy deconvolution of the counts.
 
-    Sparse counts hardly move the iteration, so its start must take its skewness from them. A fixed
-    shape would bias the result, by an amount that no resampling of the counts could show.
+        p_j <- p_j sum_N K_Nj P_obs(N)/sum_l K_Nl p_l
+
+    p_j is the probability of step j of the grid, and K is the sampling's kernel. Sparse counts
+    hardly move the iteration, so it starts from a Box-Cox distribution that takes its skewness from
+    them. A fixed shape would bias the result, by an amount that no resampling of the counts could
+    show.
     """
     masses, seen = _box_cox_masses(observed, sampling), observed.joint.ravel()
     kernel, seen = sampling.kernel.reshape(len(seen), -1)[seen > 0], seen[seen > 0]
@@ -75,22 +82,22 @@ def skewed_lognormal(observed: Observed, sampling: Sampling) -> Distribution:
         masses = gaussian * np.maximum(series, 1e-30)
         return Distribution.normalised(np.exp(np.exp(ln_width) * edges), masses)
 
-    def misfit(parameters: np.ndarray) -> float:
+    def cost(parameters: np.ndarray) -> float:
         return -np.sum(observed.joint * np.log(predicted_counts(model(parameters), sampling)))
 
     start = np.array([np.log(np.log1p(max(observed.variance, 1e-4))) / 2, 0, 0])
     simplex = start + 0.2 * np.vstack([np.zeros(3), -np.eye(3)])
     options = {"initial_simplex": simplex, "xatol": 1e-4, "fatol": 1e-11}
     bounds = [(-7, 1.5), (-2, 2), (-2, 4)]
-    return model(
-        scipy.optimize.minimize(
-            misfit, start, method="Nelder-Mead", bounds=bounds, options=options
-        ).x
-    )
+    fit = scipy.optimize.minimize(cost, start, method="Nelder-Mead", bounds=bounds, options=options)
+    return model(fit.x)
 
 
 def direct(observed: Observed, sampling: Sampling) -> Distribution:
-    """The counts themselves, shot noise and all: right only when spheres hold hundreds."""
+    """The PDF of r = N/Nbar (Di Porto et al. 2016, eq 4), with Nbar that of each stratum.
+
+    It keeps the shot noise, so it is right only when the spheres hold hundreds of galaxies.
+    """
     first, after = sampling.bins, np.append(sampling.bins[1:], sampling.bins[-1] + 1)
     edges = np.column_stack([first, after - 1 + 1e-6]).ravel()
     in_strata = edges / sampling.means[:, None]
@@ -103,7 +110,10 @@ def direct(observed: Observed, sampling: Sampling) -> Distribution:
 
 
 def predicted_counts(density: Distribution, sampling: Sampling) -> np.ndarray:
-    """P(stratum and count group) that a density PDF implies."""
+    """P(stratum and count group), of shape (strata, groups), that a PDF of the density implies.
+
+    P(N) = integral of P(N | Nbar r) pdf(r) dr
+    """
     return sampling.kernel @ np.maximum(density.on(sampling.grid), 0)
 
 

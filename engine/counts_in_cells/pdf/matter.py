@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from engine.cosmology.background import growth_rate, scale_factor
 from engine.cosmology.linear import LinearPower, tophat_window
@@ -86,7 +87,11 @@ def model_pdfs(
 def densities_in_spheres(
     field: Field, box: float, centres: np.ndarray, radii: Sequence[float], epoch: Epoch
 ) -> np.ndarray:
-    """The matter (radii, C) in spheres: in particles of the mean mass, or a mesh's 1 + delta."""
+    """The matter (radii, C) in spheres around the `centres` (C, 3) in a periodic box.
+
+    Lengths are in Mpc/h. Particles are counted in units of their mean mass, after any move into
+    redshift space. A mesh gives 1 + delta.
+    """
     if isinstance(field, Mesh | Modes):
         return _smoothed(field, box, centres, radii)
     totals, mass, extent = np.zeros((len(radii), len(centres))), 0.0, Extent(field.count)
@@ -106,8 +111,7 @@ def densities_in_spheres(
 def _smoothed(
     field: Mesh | Modes, box: float, centres: np.ndarray, radii: Sequence[float]
 ) -> np.ndarray:
-    from scipy.ndimage import map_coordinates
-
+    """1 + delta (radii, C) at the centres, with delta(k) multiplied by the top-hat window W(kR)."""
     reach = reach_of(field)
     if min(radii) < 0.99 * box / (2 * reach):
         raise InputError(
@@ -118,9 +122,9 @@ def _smoothed(
     delta = modes_of(field, box, reach, Painting(side)).delta
     k = 2 * np.pi / box * np.sqrt(sphere.n_sq)
     meshes = (sphere.meshes((delta * tophat_window(k * radius))[None], side)[0] for radius in radii)
-    return np.maximum(
-        [1 + map_coordinates(m, centres.T * (side / box), mode="grid-wrap") for m in meshes], 0
-    )
+    places = centres.T * (side / box)
+    found = [scipy.ndimage.map_coordinates(mesh, places, mode="grid-wrap") for mesh in meshes]
+    return np.maximum(1 + np.array(found), 0)
 
 
 def histogram_pdfs(densities: np.ndarray, regions: np.ndarray) -> list[Distribution]:

@@ -26,13 +26,18 @@ def _variance_at_each_k() -> np.ndarray:
 
 @cache
 def _correlation() -> np.ndarray:
-    """xi at the `_SEPARATIONS`, for the same amplitude."""
+    """The correlation function xi at the `_SEPARATIONS`, for the same amplitude."""
     blurred = _variance_at_each_k() * np.exp(-((_K * _BLUR) ** 2))
     return np.sinc(np.outer(_SEPARATIONS, _K) / np.pi) @ blurred
 
 
 def amplitude_of(variance: float, radius: float) -> float:
-    """The multiple of `shell_covariance` for galaxies of this variance in spheres, Mpc/h."""
+    """The factor by which to multiply `shell_covariance` for galaxies of this variance in spheres.
+
+        amplitude = variance/integral of k^3 P(k) W^2(kR) dlnk
+
+    R is the `radius` in Mpc/h, W is the top-hat window, and P is the spectrum at unit amplitude.
+    """
     return variance / float(tophat_window(_K * radius) ** 2 @ _variance_at_each_k())
 
 

@@ -15,12 +15,12 @@ def radial_steps(near: float, far: float, fields: int = 1) -> tuple[np.ndarray, 
 
 
 def middles(edges: np.ndarray) -> np.ndarray:
-    """Of each step."""
+    """The middle (steps,) of each step between some `edges` (steps + 1,)."""
     return (edges[:-1] + edges[1:]) / 2
 
 
 def step_volumes(edges: np.ndarray) -> np.ndarray:
-    """(Mpc/h)^3 in a steradian."""
+    """The volume (steps,) of each step in one steradian, (r_out^3 - r_in^3)/3, in (Mpc/h)^3."""
     return np.diff(edges**3) / 3
 
 
@@ -39,9 +39,10 @@ def running_mean(
 def sphere_means(
     density: np.ndarray, edges: np.ndarray, distances: np.ndarray, radius: float
 ) -> np.ndarray:
-    """The mean of a density over the part within its steps of spheres at these distances.
+    """The mean (C,) of a `density` (steps,) in spheres at these `distances` (C,), in Mpc/h.
 
-    A sphere at distance D holds an area pi r (R^2 - (r - D)^2)/D of the shell at r.
+    A sphere of radius R at the distance D holds an area pi r (R^2 - (r - D)^2)/D of the shell at r.
+    Only its part between the first and last of the `edges` counts.
     """
     centres = np.linspace(edges[0] - radius, edges[-1] + radius, 2 * len(edges))
     offsets = radius * middles(np.linspace(-1, 1, 49))

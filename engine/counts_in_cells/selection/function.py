@@ -1,4 +1,4 @@
-"""Samples on the sky: a catalogue's footprint and fields, and the spheres in each redshift bin."""
+"""A survey's whole selection function, angular and radial, and the samples that it makes."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,11 +32,7 @@ from engine.counts_in_cells.selection.nz_sources import (
 from engine.counts_in_cells.selection.radial import Knowledge, radial_selection
 from engine.counts_in_cells.selection.slab import Slab, field_shares
 from engine.counts_in_cells.selection.trends import Form
-from engine.counts_in_cells.spheres.in_a_survey import (
-    observed_points,
-    survey_centres,
-    survey_layout,
-)
+from engine.counts_in_cells.spheres import in_a_survey
 from engine.counts_in_cells.spheres.placing import SphereRecipe
 from engine.errors import InputError
 
@@ -47,9 +43,14 @@ _Bin = tuple[Slab, list[Profile]]
 
 @dataclass(frozen=True)
 class SelectionFunction:
-    """A catalogue's selection function, as far as a `farthest` redshift. Its mocks can share it.
+    """What a catalogue's files say of its selection, as far as a `farthest` redshift.
 
-    There is no table of n(z), or one for all, or one for each value of the galaxies' `fields`.
+        expected count = Nbar x mean over the sphere of completeness(direction) n(field, distance)
+
+    n has a mean of 1. The `suspects` are the catalogue's columns that may be a further
+    completeness. There is no table of n(z), or one for all, or one for each value of the galaxies'
+    own `fields`. `asked` is the source of n(z) that the user chose, if any. Mocks can share the
+    data's function.
     """
 
     catalogue: CutCatalogue
@@ -93,7 +94,7 @@ class SelectionFunction:
 
     @cached_property
     def _fields(self) -> Fields:
-        """Those that are left in the footprint."""
+        """The fields that are left in the footprint."""
         inside = self.catalogue.galaxies.directions[self.footprint.inside]
         anchors = inside[anchor_rows(len(inside))]
         return Fields.of(anchors, self.fields.at(anchors))
@@ -126,7 +127,9 @@ class SelectionFunction:
     def _outlines(self) -> list[np.ndarray]:
         """Directions that fill each field evenly. A few galaxies stand in for a tiny one."""
         sky, rng = self.footprint.map, np.random.default_rng(0)
-        points = observed_points(survey_centres(sky, 1, 1, 1, _OUTLINE, rng)[0], sky, rng)
+        points = in_a_survey.observed_points(
+            in_a_survey.survey_centres(sky, 1, 1, 1, _OUTLINE, rng)[0], sky, rng
+        )
         fields, anchors, labels = self._fields.at(points), self._fields.anchors, self._fields.labels
         return [
             np.vstack([points[fields == f], anchors[labels == f][:4]]) for f in np.unique(labels)
@@ -134,6 +137,7 @@ class SelectionFunction:
 
     @cached_property
     def _pixel_fields(self) -> np.ndarray:
+        """The field (P,) of each pixel of the map."""
         sky, labels = self.footprint.map, np.zeros(len(self.footprint.map.values), np.int16)
         if len(self._fields) > 1:
             pixels = np.flatnonzero(sky.values[:, 0])
@@ -145,7 +149,7 @@ class SelectionFunction:
         if z_range not in self._slabs:
             sky = self.footprint.map
             near, far = comoving_distance(np.array(z_range), self.cosmology)
-            layout = survey_layout(sky, near, far, self.spheres)
+            layout = in_a_survey.survey_layout(sky, near, far, self.spheres)
             edges, shells = radial_steps(near, far, len(self._areas))
             shares = [
                 field_shares(sky, self._pixel_fields, layout.centres[each.kept], each.radius, edges)
@@ -156,7 +160,11 @@ class SelectionFunction:
         return self._slabs[z_range]
 
     def _profiles(self, edges: np.ndarray) -> list[Profile]:
-        """The sources n(z) and a constant one, each over the weights' run with distance, or not."""
+        """The readings of the files' n(z), and a constant one, between these distances.
+
+        If the weights run with distance, each is offered both with that run divided out and
+        without.
+        """
         sources = self._sources
         profiles = [] if sources.is_shuffled else sources.profiles(edges)
         if not (profiles and self.asked):

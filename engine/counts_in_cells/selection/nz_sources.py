@@ -1,7 +1,7 @@
-"""What a survey's files state of its density against distance."""
+"""Where n(z) comes from: a survey's randoms, a table, or a column of its catalogue."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -91,7 +91,11 @@ class NzSources:
         return bool(excess.mean() > max(0.5, 5 * excess.std() / np.sqrt(len(excess))))
 
     def profiles(self, edges: np.ndarray) -> list[Profile]:
-        """Each reading of the source, in the steps between these distances."""
+        """Each reading of the source, in the steps between these distances, in Mpc/h.
+
+        A table or a column is usually a density. It may instead be dN/dz, for which the density is
+        (dN/dz) dz/dV.
+        """
         if self.kind == "randoms" and self.randoms is not None:
             density = np.array([*self._of_randoms(self.randoms, edges)])
             return [Profile("randoms", density, ("n(z) is that of the randoms.",))]
@@ -105,30 +109,24 @@ class NzSources:
         as_density = Profile(self.kind, density, (f"n(z) is from {source}.",))
         z = np.linspace(0, 2 * self.galaxies.redshift.max(), 4096)
         widths = np.diff(np.interp(edges, comoving_distance(z, self.cosmology), z))
-        as_counts = replace(
-            as_density,
-            density=density * widths / step_volumes(edges),
-            used=(f"n(z) is from {source}, which the galaxies show to be dN/dz.",),
-            usual=False,
-        )
+        said = f"n(z) is from {source}, which the galaxies show to be dN/dz."
+        as_counts = Profile(self.kind, density * widths / step_volumes(edges), (said,), usual=False)
         return [as_density, as_counts]
 
-    def _members(self, points: Galaxies) -> list[np.ndarray]:
-        """Which of some points are in each field."""
-        return [points.fields == each for each in np.unique(np.asarray(self.galaxies.fields))]
+    def _members(self, points: Galaxies) -> np.ndarray:
+        """Which of some points are in each field, (fields, N)."""
+        return np.unique(np.asarray(self.galaxies.fields))[:, None] == points.fields
 
     def means(self, values: np.ndarray, edges: np.ndarray, least: int) -> np.ndarray:
         """The mean (fields, steps) of a value that galaxies have, or 1 in a field without it."""
         distances = comoving_distance(self.galaxies.redshift, self.cosmology)
-        known = [each & np.isfinite(values) for each in self._members(self.galaxies)]
-        return np.array(
-            [
-                np.interp(middles(edges), *running_mean(distances[rows], values[rows], least))
-                if rows.any()
-                else np.ones(len(edges) - 1)
-                for rows in known
-            ]
-        )
+        members = self._members(self.galaxies)
+        means = np.ones((len(members), len(edges) - 1))
+        for field, rows in enumerate(members & np.isfinite(values)):
+            if rows.any():
+                run = running_mean(distances[rows], values[rows], least)
+                means[field] = np.interp(middles(edges), *run)
+        return means
 
     def _of_randoms(self, randoms: Galaxies, edges: np.ndarray) -> Iterator[np.ndarray]:
         """Each field's share of its randoms in each step, by volume. The map has their number."""

@@ -26,9 +26,11 @@ _SPHERES = 40_000  # enough to measure a variance as well as a survey's volume a
 class Knowledge:
     """What is known of a sample's selection before its galaxies are looked at.
 
-    asked: the kind that the user chose. least: the form that needs no evidence. volume_limited:
-    by a magnitude cut. shuffled: the randoms have the galaxies' own redshifts. quiet: nothing may
-    be asked or refused, as for a mock or for plain counts. amplitude: of the clustering, if known.
+    `profiles` are the readings of its files, and `asked` is the source that the user chose. `least`
+    is the form of trend that needs no evidence. It is `volume_limited` if a magnitude cut makes it
+    so, and `shuffled` if the randoms have the galaxies' own redshifts. If `quiet`, nothing is asked
+    or refused, as for a mock or for plain counts. `amplitude` is that of the clustering, if it is
+    known.
     """
 
     profiles: Sequence[Profile]
@@ -66,14 +68,14 @@ class _Evidence:
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        """In each field's steps."""
+        """The number of galaxies (fields, steps)."""
         distances, edges = np.linalg.norm(self.positions, axis=1), self.slab.edges
         fields = range(len(self.slab.areas))
         return np.array([np.histogram(distances[self.fields == f], edges)[0] for f in fields])
 
     @property
     def own_density(self) -> np.ndarray:
-        """That of the galaxies themselves, step by step."""
+        """The density (fields, steps) of the galaxies themselves, over its mean."""
         return self.slab.normalised(self._counts / self.slab.volumes)
 
     def shells(self, density: np.ndarray) -> Shells:
@@ -110,7 +112,7 @@ class _Evidence:
         return found
 
     def amplitude(self, density: np.ndarray) -> float:
-        """That of the clustering if this density is right, from the radius nearest to 8 Mpc/h.
+        """The clustering's amplitude if this density is right, from the radius nearest to 8 Mpc/h.
 
         It is taken at the top of its error bar, since a small survey lacks the longest waves.
         """
@@ -147,10 +149,9 @@ def radial_selection(
     if amplitude is None:
         amplitude = min(evidence.amplitude(each.density) for each in profiles)
     tests = [NullTest(evidence.shells(p.density), amplitude * slab.covariance) for p in profiles]
-    profile, test = min(
-        zip(profiles, tests, strict=True),
-        key=lambda pair: pair[1].misfit(known.least)[0] + (0 if pair[0].usual else _PREFERENCE),
-    )
+    misfits = np.array([test.misfit(known.least)[0] for test in tests])
+    best = np.argmin(misfits + np.where([each.usual for each in profiles], 0, _PREFERENCE))
+    profile, test = profiles[best], tests[best]
     form, verdict = _judged(evidence, profile, *test.best_form(known.least), known)
     density = evidence.fitted(profile.density, form)
     if form.degree and test.chance_of_misfit(form) < _RARE:

@@ -7,13 +7,7 @@ import numpy as np
 
 from engine.cosmology.background import comoving_distance
 from engine.counts_in_cells.catalogue.galaxies import Galaxies
-from engine.counts_in_cells.selection.distance_steps import (
-    SHELL,
-    middles,
-    radial_steps,
-    sphere_means,
-    step_volumes,
-)
+from engine.counts_in_cells.selection import distance_steps
 from engine.counts_in_cells.selection.nz_sources import NzSources
 from engine.errors import InputError
 
@@ -32,7 +26,7 @@ def filled_edges(edges: Sequence[float], sources: NzSources, *, asked: bool) -> 
     table = comoving_distance(redshifts, sources.cosmology)
     distances = comoving_distance(sources.galaxies.redshift, sources.cosmology)
     limits = _filled_range(distances, table[0], table[-1])
-    steps, _ = radial_steps(*limits)
+    steps, _ = distance_steps.radial_steps(*limits)
     if profiles := sources.profiles(steps):
         density, counts = profiles[0].density.sum(axis=0), np.histogram(distances, steps)[0]
         filled = np.flatnonzero(density > 0)
@@ -53,8 +47,12 @@ def _as_one_field(points: Galaxies) -> Galaxies:
 
 def _dense_range(density: np.ndarray, edges: np.ndarray, factor: float) -> tuple[float, float]:
     """The outermost distances at which a density is within `factor` of the median galaxy's."""
-    smooth = sphere_means(density, edges, middles(edges), SHELL)
-    typical = np.quantile(smooth, 0.5, weights=density * step_volumes(edges), method="inverted_cdf")
+    smooth = distance_steps.sphere_means(
+        density, edges, distance_steps.middles(edges), distance_steps.SHELL
+    )
+    typical = np.quantile(
+        smooth, 0.5, weights=density * distance_steps.step_volumes(edges), method="inverted_cdf"
+    )
     kept = np.flatnonzero((density > 0) & (smooth * factor > typical) & (smooth < factor * typical))
     return float(edges[kept[0]]), float(edges[kept[-1] + 1])
 

@@ -41,9 +41,10 @@ def field_shares(
 class Slab:
     """Spheres whose exposures have only their angular part, and the shape of the volume.
 
-    shares: for each radius, the `field_shares` of its kept spheres. edges: the distances that bound
-    the steps, which make up `shells` equal groups. areas: each field's solid angle times its
-    completeness. outlines: directions (N, 3) that fill each field evenly.
+    `shares` holds, for each radius, the `field_shares` of its kept spheres. `edges` (steps + 1,)
+    are the distances that bound the steps, in Mpc/h, and the steps make up `shells` equal groups.
+    `areas` (fields,) are each field's solid angle times its completeness, in steradians. `outlines`
+    are directions (N, 3) that fill each field evenly.
     """
 
     layout: Layout
@@ -55,7 +56,7 @@ class Slab:
 
     @cached_property
     def covariance(self) -> np.ndarray:
-        """Of the overdensity in each field's shells, at unit amplitude."""
+        """The covariance of the overdensity in each field's shells, at unit amplitude."""
         return shell_covariance(self.outlines, self.shell_edges)
 
     @property
@@ -65,7 +66,7 @@ class Slab:
 
     @property
     def volumes(self) -> np.ndarray:
-        """Of each field's steps, times the completeness."""
+        """The volume (fields, steps) of each step times its completeness, in (Mpc/h)^3."""
         return np.outer(self.areas, step_volumes(self.edges))
 
     def normalised(self, density: np.ndarray) -> np.ndarray:
@@ -73,7 +74,7 @@ class Slab:
         return np.maximum(density / np.average(density, weights=self.volumes), 1e-3)
 
     def selection(self, density: np.ndarray, index: int) -> np.ndarray:
-        """The mean (kept,) of a density in each of one radius's spheres."""
+        """The mean (kept,) of a `density` (fields, steps) in the spheres of one radius."""
         cells = self.layout.cells[index]
         if not np.ptp(density):
             return np.full(len(cells.exposure), density.flat[0])

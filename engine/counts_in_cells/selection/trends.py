@@ -82,8 +82,10 @@ class NullTest:
 
     @cached_property
     def _whitened(self) -> tuple[np.ndarray, np.ndarray]:
-        """ln(counts/expected) times the matrix that makes its errors unit and independent, and
-        that matrix."""
+        """W ln(counts/expected), and the matrix W that makes its errors unit and independent.
+
+        The covariance is the lognormal one of the clustering, plus 1/counts on its diagonal.
+        """
         counts, expected = self.shells.counts.ravel(), self.shells.expected.ravel()
         smooth = self.shells.trend(_SMOOTH, self.shells.counts.shape[1]).ravel()
         means = np.maximum(expected * smooth, 1e-6)

@@ -14,7 +14,7 @@ _RADII_AT_ONCE = 8
 
 
 def sphere_volume(radius: float) -> float:
-    """(4/3) pi R^3."""
+    """The volume of a sphere, (4/3) pi R^3."""
     return 4 / 3 * np.pi * radius**3
 
 
@@ -36,7 +36,7 @@ def count_in_spheres(
     counts = np.zeros((len(radii), len(centres)), np.int32)
     if len(points) == 0 or len(centres) == 0:
         return counts
-    if box is None:  # in a box with a margin, nothing wraps
+    if box is None:  # In a box with a margin, nothing wraps.
         origin = np.floor(np.minimum(points.min(axis=0), centres.min(axis=0)), dtype=float)
         points, centres = points - origin, centres - origin
         box = float(max(points.max(), centres.max())) + 2.01 * largest

@@ -35,7 +35,13 @@ class GapCorrection:
 def gap_correction(
     galaxies: np.ndarray, counts: Counts, layout: Layout, cells: Cells
 ) -> GapCorrection:
-    """For `galaxies` (N, 3) with these counts."""
+    """The correction to whole spheres, for `galaxies` (N, 3) with these counts.
+
+        p = 1 + ln(sum w_whole (1 + xi)/sum w_cut (1 + xi))/ln(1 + sigma^2)
+
+    The sums are over bins of separation, and w is each bin's share of the pairs in a whole or a cut
+    sphere. 1 + xi is the galaxies' share over the randoms', and sigma^2 is the observed variance.
+    """
     variance = counts.observed().variance
     if layout.randoms is None or not variance > 0:
         return GapCorrection()
@@ -61,11 +67,11 @@ def _members(
     in_a_sphere = len(points) * sphere_volume(cells.radius) / layout.covered_volume
     thinned = min(in_a_sphere, _POINTS_A_SPHERE)
     points = _some(points, len(points) * thinned / in_a_sphere, rng)
-    spheres = min(most / thinned, 4 * cells.independent)  # more would only repeat their pairs
+    spheres = min(most / thinned, 4 * cells.independent)  # More would only repeat their pairs.
     centres = _some(layout.centres[cells.kept], spheres, rng)
     around, among = tree_of(centres, box), tree_of(points, box)
     members = around.sparse_distance_matrix(among, cells.radius, output_type="ndarray")
-    members = members[members["v"] > 0]  # a random point may be the centre itself
+    members = members[members["v"] > 0]  # A random point may be the centre itself.
     members = members[np.argsort(members["i"] * len(points) + members["j"])]
     sphere, offsets = members["i"], points[members["j"]] - centres[members["i"]]
     if box:

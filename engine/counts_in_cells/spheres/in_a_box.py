@@ -3,13 +3,9 @@
 import numpy as np
 from scipy import special
 
+from engine.counts_in_cells.spheres import placing
 from engine.counts_in_cells.spheres.counting import count_in_spheres, sphere_volume
-from engine.counts_in_cells.spheres.placing import (
-    Layout,
-    SphereRecipe,
-    cells_of,
-    default_sphere_count,
-)
+from engine.counts_in_cells.spheres.placing import Layout, SphereRecipe, cells_of
 from engine.errors import InputError
 
 _LEAST_RANDOMS = 3  # in a whole sphere
@@ -30,7 +26,7 @@ def box_layout(
     if not volume > 0:
         raise InputError("the randoms fill no volume")
     if centres is None:
-        count = recipe.count or default_sphere_count(volume, min(radii))
+        count = recipe.count or placing.default_sphere_count(volume, min(radii))
         centres = np.random.default_rng([recipe.seed, 4]).uniform(low, high, (count, 3))
     if randoms is None:
         kept, exposure = np.ones(len(centres), bool), np.ones(len(centres))
@@ -65,7 +61,11 @@ def _require_overlap(
 
 
 def _typical_density(randoms: np.ndarray, volume: float, box: float | None) -> float:
-    """The density between the gaps: that around the randoms, extrapolated to no distance."""
+    """The randoms' density between the gaps, in (h/Mpc)^3.
+
+    Gaps lower the mean density around a random in proportion to the radius. So that is measured at
+    two radii and extrapolated to zero.
+    """
     sample, density = randoms[:: len(randoms) // 100_000 + 1], len(randoms) / volume
     for _ in range(2):
         radius = min(np.cbrt(2 / density / sphere_volume(1)), 0.24 * (box or np.inf))
@@ -75,20 +75,19 @@ def _typical_density(randoms: np.ndarray, volume: float, box: float | None) -> f
 
 
 def _denoised(counts: np.ndarray, whole: float, least: int) -> tuple[np.ndarray, float]:
-    """Covered fractions for the spheres with at least `least` randoms, of `whole` in a whole one,
-    and the variance of the true fractions about them.
+    """The covered fractions (kept,) of the spheres, and the variance of the true ones about them.
 
-    Poisson noise in the randoms would pass for variance in the coverage, and choosing by it favours
-    upward noise. So the distribution of the fractions is deconvolved, and each sphere gets the mean
-    of those that would give its count.
+    `counts` (C,) are of randoms. A whole sphere holds `whole` on average, and one is kept if it
+    holds at least `least`. Poisson noise would pass for variance in the coverage, and choosing by
+    it favours upward noise. So the distribution of the fractions is deconvolved, and each sphere
+    gets the mean of those that would give its count.
     """
     kept = counts[counts >= least]
     if len(kept) < 2 or whole > 3000:
         return kept / whole, 0.0
     observed = np.bincount(counts) / len(counts)
-    fractions = np.linspace(
-        0, max(1.05, np.quantile(counts, 0.99) / whole - 3 / np.sqrt(whole)), 200
-    )
+    fullest = max(1.05, np.quantile(counts, 0.99) / whole - 3 / np.sqrt(whole))
+    fractions = np.linspace(0, fullest, 200)
     means, n = whole * fractions, np.arange(len(observed))[:, None]
     kernel = np.exp(special.xlogy(n, means) - means - special.gammaln(n + 1))
     masses = np.full(len(fractions), 1 / len(fractions))

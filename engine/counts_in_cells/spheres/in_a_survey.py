@@ -5,23 +5,24 @@ from functools import partial
 import numpy as np
 
 from engine.counts_in_cells.footprint.sky_map import SkyMap
-from engine.counts_in_cells.spheres.placing import (
-    Layout,
-    SphereRecipe,
-    cells_of,
-    default_sphere_count,
-)
+from engine.counts_in_cells.spheres import placing
+from engine.counts_in_cells.spheres.placing import Layout, SphereRecipe, cells_of
 
 
 def survey_centres(
     sky: SkyMap, near: float, far: float, radius: float, count: int | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
-    """Centres spread evenly over the footprint and its gaps, and the volume that they sample."""
+    """Centres (C, 3) spread evenly over the footprint and its gaps, and the volume that they
+    sample.
+
+    They lie between the distances `near` and `far`, in Mpc/h. Without a `count`, there are enough
+    for spheres of this `radius`.
+    """
     blocks = sky.values[:, 0].reshape(-1, 4, 8, 4, 8).max(axis=(2, 4), keepdims=True)
     pixels = np.flatnonzero(np.broadcast_to(blocks, (len(blocks), 4, 8, 4, 8)))
     areas = np.cumsum(sky.solid_angles(sky.directions(pixels)))
     volume = areas[-1] * (far**3 - near**3) / 3
-    count = count or default_sphere_count(volume, radius)
+    count = count or placing.default_sphere_count(volume, radius)
     chosen = pixels[np.searchsorted(areas, np.sort(rng.uniform(0, areas[-1], count)))]
     distances = np.cbrt(rng.uniform(near**3, far**3, count))
     return sky.directions(chosen, rng.random((2, count))) * distances[:, None], volume

@@ -1,4 +1,4 @@
-"""What a jackknife misses: its regions share the spheres and structures on their borders."""
+"""Jackknife regions, and the part of the error that they miss since they share their borders."""
 
 import numpy as np
 
@@ -11,7 +11,13 @@ _REACH = 2.5  # in blocks, each at least a sphere across
 
 
 def variance_influence(counts: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-    """What each sphere adds to F_2/F_1^2 to first order, up to a common factor. The sum is zero."""
+    """What each sphere adds to F_2/F_1^2 to first order, up to a common factor.
+
+        influence = F_1 (N (N - 1) - F_2 f^2) - 2 F_2 (N - F_1 f)
+
+    N are the `counts` and f the `exposure`, both (kept,), and F_n are their factorial moments. The
+    influences (kept,) add to zero.
+    """
     pairs = counts * (counts - 1.0)
     first, second = counts.sum() / exposure.sum(), pairs.sum() / (exposure @ exposure)
     return first * (pairs - second * exposure**2) - 2 * second * (counts - first * exposure)
@@ -50,7 +56,11 @@ def widening(influence: np.ndarray, regions: np.ndarray, layout: Layout, cells: 
 
 
 def jackknife_regions(centres: np.ndarray, independent: float) -> np.ndarray:
-    """Labels (C,) of 8 to 64 compact regions of equally many centres, many spheres across."""
+    """Labels (C,) that divide the `centres` (C, 3) into 8 to 64 compact regions of equal numbers.
+
+    Each region is halved along its longest axis for as long as the halves would hold 100 of the
+    `independent` spheres. Under 100 centres make one region.
+    """
     parts = [np.arange(len(centres))]
     if len(centres) < 100:
         return np.zeros(len(centres), np.int64)

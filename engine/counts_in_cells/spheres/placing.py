@@ -1,4 +1,4 @@
-"""Spheres placed in a box or a survey, with the fraction of each that is observed."""
+"""What spheres in a box and in a survey have in common, and when there are too few of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,12 +29,13 @@ class SphereRecipe:
 
 @dataclass(frozen=True)
 class Cells:
-    """Spheres of one radius that are covered well enough to use.
+    """The spheres of one radius, in Mpc/h, that are covered well enough to use.
 
-    kept: (C,), which of all the centres they are. exposure: (kept,), each one's expected count
-    over that of a whole, complete sphere; it is never clipped at 1. independent: how many such
-    spheres the volume of their centres would hold. scatter: the relative variance of the true
-    exposures about these, which the noise of random points leaves.
+    `kept` (C,) says which of all the centres they are. `exposure` (kept,) is each one's expected
+    count over that of a whole, complete sphere. It is never clipped at 1, which would inflate the
+    mean count. `independent` is how many such spheres the volume of their centres would hold.
+    `scatter` is the relative variance of the true exposures about these, which the noise of random
+    points leaves.
     """
 
     radius: float
@@ -65,7 +66,7 @@ class Layout:
         return [each.radius for each in self.cells]
 
     def count(self, points: np.ndarray) -> list[np.ndarray]:
-        """The counts in each radius's kept spheres."""
+        """For each radius, the number (kept,) of the `points` (N, 3) in each kept sphere."""
         counts = count_in_spheres(points, self.centres, self.radii, self.box)
         return [row[each.kept] for row, each in zip(counts, self.cells, strict=True)]
 

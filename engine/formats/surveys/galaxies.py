@@ -93,10 +93,12 @@ class _SkyTable:
 
     @cached_property
     def declined(self) -> set[str]:
+        """The roles that the user gave to "none"."""
         return {role for role, name in self.chosen.items() if str(name).lower() == "none"}
 
     @cached_property
     def roles(self) -> dict[str, Column]:
+        """The column of each role that the table has."""
         table, choice = self.table, self.choice
         aliases = _ALIASES | dict.fromkeys(self.declined & set(_ALIASES), ())
         if self.chosen:
@@ -126,12 +128,11 @@ class _SkyTable:
         """The column with this heading."""
         role = f"column {name}"
         try:
-            return find_columns(self._lines, self.table.width, {role: name}, {role: ()}, set())[
-                role
-            ]
+            found = find_columns(self._lines, self.table.width, {role: name}, {role: ()}, set())
         except MissingColumnError:
             among = ", ".join(filter(None, self._lines[0][:40])) or "unnamed ones"
             raise MissingColumnError(f"has no column {name} among {among}") from None
+        return found[role]
 
     def terms(self, name: str) -> list[Column]:
         """That column, or else the two whose difference the name spells, as g-r does."""
@@ -192,9 +193,11 @@ class _SkyTable:
 
     def suspects(self, used: Sequence[Column]) -> dict[str, np.ndarray]:
         """The columns that are named like weights or completeness, but are not among those used."""
+        if "weight" in self.declined:
+            return {}
         found, places = {}, {each.index for each in used}
         has_total = any(each.index in places for each in self.own_weights)
-        for each in () if "weight" in self.declined else self.columns.values():
+        for each in self.columns.values():
             if each.index not in places and may_be_completeness(each.label, has_total=has_total):
                 with suppress(InputError):  # it may hold text
                     found[each.label] = self.read([each])[each]
@@ -277,7 +280,7 @@ def _inverse(completeness: np.ndarray) -> np.ndarray:
 def _difference(terms: Sequence[np.ndarray]) -> np.ndarray:
     """The first less any second, with the usual marks of a missing value made NaN."""
     first, *second = (np.where(np.isin(each, _MISSING), np.nan, each) for each in terms)
-    return first - sum(second)
+    return first - second[0] if second else first
 
 
 def read_randoms(

@@ -157,9 +157,7 @@ def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
         with concerning(other.files[0]):
             return points_of(other.field()).positions
 
-    randoms = (
-        np.concatenate([positions(table) for table in survey.randoms]) if survey.randoms else None
-    )
+    randoms = np.concatenate([*map(positions, survey.randoms)]) if survey.randoms else None
     centres = positions(survey.centres, "centres") if survey.centres else None
     field = source.field()
     with concerning(source.files[0]):

@@ -19,17 +19,16 @@ _LEAST_MOCKS = 5
 
 
 def _columns_of(study: Survey, table: SourceTable) -> Choice:
-    """A file's own columns or, failing any, the places of the catalogue's angles and redshift."""
+    """The columns of a file of randoms or centres.
+
+    If it names none of its own, its angles and redshift are taken to be where the catalogue's are.
+    """
     given, path = study.settings.survey.catalogue[0].columns, study.resolve(table.path)
     if table.columns is not None or not given or is_on_the_sky(path, None, table.dataset):
         return table.columns
     with reading(path):
         layout = open_table(path, 2, table.dataset)
-    places = (
-        given
-        if isinstance(given, dict)
-        else {name.lower(): index for index, name in enumerate(given)}
-    )
+    places = given if isinstance(given, dict) else {n.lower(): i for i, n in enumerate(given)}
     chosen = {
         role: at
         for role in ("ra", "dec", "z", "cz")
@@ -50,6 +49,7 @@ def _randoms(study: Survey) -> Galaxies | None:
 
 
 def _centres(study: Survey, table: SourceTable, cosmology: Cosmology) -> np.ndarray:
+    """The spheres' centres (C, 3) in Mpc/h, from a file that is on the sky or Cartesian."""
     path, columns = study.resolve(table.path), _columns_of(study, table)
     if not is_on_the_sky(path, columns, table.dataset):
         return points_of(open_cartesian(study, table, None).field()).positions.astype(float)
@@ -57,15 +57,14 @@ def _centres(study: Survey, table: SourceTable, cosmology: Cosmology) -> np.ndar
 
 
 def _mocks(study: Survey) -> list[tuple[Galaxies, Galaxies]]:
+    """The (parent, realistic) catalogues of each pair of mocks."""
     mocks = study.settings.survey.mocks
     if mocks is None:
         return []
     pair = mocks.parent, mocks.realistic
-    names = (
-        sorted(study.ids_of(pair[0]) | study.ids_of(pair[1]), key=natural_order)
-        if all("{id" in t.path for t in pair)
-        else []
-    )
+    names = []
+    if all("{id" in t.path for t in pair):
+        names = sorted(study.ids_of(pair[0]) | study.ids_of(pair[1]), key=natural_order)
     if len(names) < _LEAST_MOCKS:
         raise InputError(
             f"{study.path}: {len(names)} pairs of mocks match {mocks.parent.path}, but their "

@@ -95,9 +95,8 @@ def open_survey(study: Survey) -> Inputs:
                 tables.append(distribution.tabulated(*read_two_columns(file, "a PDF")))
         else:
             sources.append(open_cartesian(study, table, matter.box, velocities=True, role="matter"))
-    if tables and (
-        sources or len(tables) != len(settings.radii) or len(settings.redshift_edges or ()) > 2
-    ):
+    several_bins = len(settings.redshift_edges or ()) > 2
+    if tables and (sources or len(tables) != len(settings.radii) or several_bins):
         raise InputError(
             "a table of the matter's PDF serves one radius and redshift; give one for each radius"
         )
@@ -110,11 +109,8 @@ def open_survey(study: Survey) -> Inputs:
     subject = volume or open_observations(study, theory.cosmology)
     boxes = []
     for source in sources:
+        name = source.files[0]
         if (box := source.box or matter.box or (volume.box if volume else None)) is None:
-            raise InputError(
-                f"{source.files[0]}: states no box size; give it, in Mpc/h (--matter-box)"
-            )
-        boxes.append(
-            MatterBox(source.field(), box, source.redshift, source.files[0], matter.sampled)
-        )
-    return Inputs(subject, theory, path, tables, boxes, notes)
+            raise InputError(f"{name}: states no box size; give it, in Mpc/h (--matter-box)")
+        boxes.append(MatterBox(source.field(), box, source.redshift, name, matter.sampled))
+    return Inputs(subject, theory, label=path, tables=tables, boxes=boxes, notes=notes)

@@ -8,17 +8,8 @@ import numpy as np
 from engine.cosmology.background import epochs_differ
 from engine.cosmology.linear import halofit_power
 from engine.cosmology.theory import Theory
-from engine.counts_in_cells.pdf.matter import (
-    MODEL_ERROR,
-    Epoch,
-    Matter,
-    densities_in_spheres,
-    histogram_pdfs,
-    in_another_box,
-    in_own_spheres,
-    model_pdfs,
-    redshift_space_variance,
-)
+from engine.counts_in_cells.pdf import matter
+from engine.counts_in_cells.pdf.matter import Epoch, Matter
 from engine.counts_in_cells.sample import Sample
 from engine.counts_in_cells.spheres.placing import default_sphere_count
 from engine.data import Particles
@@ -60,14 +51,14 @@ def _from_theory(inputs: Inputs, epoch: Epoch) -> list[Matter]:
     if inputs.tables:
         return [*map(Matter, inputs.tables)]
     variances = table.variance or [_variance(inputs.theory, r, epoch) for r in settings.radii]
-    pdfs = model_pdfs(variances, table.skewness, lognormal=table.model == "lognormal")
-    return [Matter(pdf, systematic=0.0 if table.variance else MODEL_ERROR) for pdf in pdfs]
+    pdfs = matter.model_pdfs(variances, table.skewness, lognormal=table.model == "lognormal")
+    return [Matter(pdf, systematic=0.0 if table.variance else matter.MODEL_ERROR) for pdf in pdfs]
 
 
 def _variance(theory: Theory, radius: float, epoch: Epoch) -> float:
     """The default model's variance, which in real space is halofit's."""
     if epoch.distorted:
-        return redshift_space_variance(theory.power_at(epoch.redshift), radius, epoch)
+        return matter.redshift_space_variance(theory.power_at(epoch.redshift), radius, epoch)
     if theory.table:
         raise InputError(
             "in real space the default matter model needs a cosmology, not a table; give the "
@@ -83,9 +74,9 @@ def _simulated(radii: Sequence[float], theory: Theory, epoch: Epoch, seed: int) 
     centres = np.random.default_rng(seed).uniform(0, box, (200_000, 3))
     for index in range(_SIMULATED_BOXES):
         particles = simulate_box(recipe, theory.power, seed, index).matter
-        densities.append(densities_in_spheres(particles, box, centres, radii, epoch))
-    pdfs = [histogram_pdfs(row, np.zeros(len(row), int))[0] for row in np.hstack(densities)]
-    return [Matter(pdf, systematic=MODEL_ERROR) for pdf in pdfs]
+        densities.append(matter.densities_in_spheres(particles, box, centres, radii, epoch))
+    pdfs = [matter.histogram_pdfs(row, np.zeros(len(row), int))[0] for row in np.hstack(densities)]
+    return [Matter(pdf, systematic=matter.MODEL_ERROR) for pdf in pdfs]
 
 
 def _of_a_box(given: MatterBox, sample: Sample, epoch: Epoch, seed: int) -> list[Matter]:
@@ -102,11 +93,15 @@ def _of_a_box(given: MatterBox, sample: Sample, epoch: Epoch, seed: int) -> list
                 "give matter of their time"
             )
         require_sound(given.field)
-        densities = densities_in_spheres(given.field, box, centres, radii, epoch)
+        densities = matter.densities_in_spheres(given.field, box, centres, radii, epoch)
     is_theirs, found = same_size and _is_their_box(given, sample, epoch), []
     for index, row in enumerate(densities):
-        own = in_own_spheres(row, sample, index, sampled=given.sampled) if is_theirs else None
-        found.append(own or in_another_box(row, centres, box, radii[index], sampled=given.sampled))
+        own = (
+            matter.in_own_spheres(row, sample, index, sampled=given.sampled) if is_theirs else None
+        )
+        found.append(
+            own or matter.in_another_box(row, centres, box, radii[index], sampled=given.sampled)
+        )
     return found
 
 
@@ -120,8 +115,8 @@ def _is_their_box(given: MatterBox, sample: Sample, epoch: Epoch) -> bool:
     if epoch.distorted and given.particles and given.particles.has_velocities:
         field = distorted(given.particles, box, epoch.redshift, epoch.cosmology, 2)
     with concerning(f"against {given.label}"):
-        matter, galaxies = coarse_modes([field, Particles(sample.positions % box)], box)
-        timed = not shows_its_lattice(species_of(field), box, matter.radius, epoch.redshift)
+        modes, galaxies = coarse_modes([field, Particles(sample.positions % box)], box)
+        timed = not shows_its_lattice(species_of(field), box, modes.radius, epoch.redshift)
         # Spheres of radius R respond most to k near 2/R.
         tolerance = harmless_offset(2 / min(sample.layout.radii))
-        return are_related(galaxies, matter, box, tolerance, timed=timed)
+        return are_related(galaxies, modes, box, tolerance, timed=timed)

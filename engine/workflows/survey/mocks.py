@@ -10,19 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from engine.cosmology.linear import linear_power
-from engine.counts_in_cells.mocks.vipers import (
-    BOX,
-    COSMOLOGY,
-    EDGES,
-    FIELDS,
-    FIELDS_IN_A_BOX,
-    MAGNITUDE_CUTS,
-    PARTICLES,
-    MockRecipe,
-    mock_pairs,
-    pointings,
-    rows_inside,
-)
+from engine.counts_in_cells.mocks import vipers
+from engine.counts_in_cells.mocks.vipers import MockRecipe
 from engine.errors import InputError
 from engine.formats.surveys.masks import read_masks, write_rectangles
 from engine.runtime.atomic import replacing, write_text
@@ -52,10 +41,10 @@ def _pairs_in_a_box(
 ) -> list[list[np.ndarray]]:
     """Simulate one box, and cut from it one range of redshift of some fields of some mocks."""
     number, (z_range, wanted) = task
-    box = Recipe(BOX, PARTICLES, 8, float(np.mean(z_range)), COSMOLOGY)
-    matter = simulate_box(box, linear_power(COSMOLOGY), seed, number, advance=advance).matter
+    box = Recipe(vipers.BOX, vipers.PARTICLES, 8, float(np.mean(z_range)), vipers.COSMOLOGY)
+    matter = simulate_box(box, linear_power(vipers.COSMOLOGY), seed, number, advance=advance).matter
     rng = np.random.default_rng([seed, number, 1])
-    return [*mock_pairs(matter, [field for _, field in wanted], z_range, recipe, rng)]
+    return [*vipers.mock_pairs(matter, [field for _, field in wanted], z_range, recipe, rng)]
 
 
 def make_mocks(
@@ -76,11 +65,11 @@ def make_mocks(
     with claimed(directory, asdict(recipe) | {"pairs": pairs, "seed": seed}, "mocks"):
         if study.exists():
             return MockReport(study, pairs, [f"{directory} already holds these mocks."])
-        wanted = [(index, field) for index in range(pairs + 1) for field in FIELDS]
+        wanted = [(index, field) for index in range(pairs + 1) for field in vipers.FIELDS]
         boxes = [
-            (z, wanted[first : first + FIELDS_IN_A_BOX])
-            for z in pairwise(EDGES)
-            for first in range(0, len(wanted), FIELDS_IN_A_BOX)
+            (z, wanted[first : first + vipers.FIELDS_IN_A_BOX])
+            for z in pairwise(vipers.EDGES)
+            for first in range(0, len(wanted), vipers.FIELDS_IN_A_BOX)
         ]
         made: dict[int, list[list[np.ndarray]]] = {}
         tally = Tally(progress, "Simulating", len(boxes))
@@ -91,7 +80,7 @@ def make_mocks(
         for number, (_, slabs) in enumerate(boxes):
             for (index, _), pair in zip(slabs, made[number], strict=True):
                 pieces[index].append(pair)
-        write_rectangles(directory / "mask.ply", pointings(recipe.gaps))
+        write_rectangles(directory / "mask.ply", vipers.pointings(recipe.gaps))
         masks = read_masks([directory / "mask.ply"])
         for index, own in pieces.items():
             parent, twin = map(np.vstack, zip(*own, strict=True))
@@ -99,7 +88,7 @@ def make_mocks(
             if index == 0:
                 names = "truth.fits", "catalogue.fits"
             _write_catalogue(directory / names[0], parent)
-            _write_catalogue(directory / names[1], rows_inside(twin, masks))
+            _write_catalogue(directory / names[1], vipers.rows_inside(twin, masks))
         write_text(study, _study_text())
     return MockReport(study, pairs, [])
 
@@ -107,14 +96,14 @@ def make_mocks(
 def _study_text() -> str:
     return f"""kind = "survey"
 radii = [4, 6, 8]  # Mpc/h
-redshift_edges = {list(EDGES)}
-magnitude_cuts = {MAGNITUDE_CUTS}  # M < cut - z
+redshift_edges = {list(vipers.EDGES)}
+magnitude_cuts = {vipers.MAGNITUDE_CUTS}  # M < cut - z
 
-{toml_table("cosmology", COSMOLOGY.parameters)}
+{toml_table("cosmology", vipers.COSMOLOGY.parameters)}
 
 [survey]
 catalogue = "catalogue.fits"
-rectangles = {[list(field) for field in FIELDS]}
+rectangles = {[list(field) for field in vipers.FIELDS]}
 mask = "mask.ply"
 
 [survey.mocks]

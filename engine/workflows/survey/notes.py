@@ -9,18 +9,18 @@ from engine.counts_in_cells.sample import Selection
 from engine.workflows.survey.inputs import Inputs
 
 
-def distance_notes(inputs: Inputs) -> list[str]:
+def on_distances(inputs: Inputs) -> list[str]:
     """Any assumed Omega_m, if redshifts or velocities were turned into distances with it."""
     theory = replace(inputs.theory, assumed=tuple({"omega_m"} & set(inputs.theory.assumed)))
     return theory.notes if not inputs.volume or inputs.is_moved else []
 
 
-def assumption_notes(inputs: Inputs) -> Iterator[str]:
+def on_assumptions(inputs: Inputs) -> Iterator[str]:
     """What a biasing function assumes of the cosmology, the galaxies and the matter."""
     settings = inputs.settings
     from_cosmology = not (settings.matter.source or settings.matter.variance)
     needs_power = from_cosmology or settings.rescale_sigma8
-    yield from inputs.theory.notes if needs_power else distance_notes(inputs)
+    yield from inputs.theory.notes if needs_power else on_distances(inputs)
     if from_cosmology and inputs.is_undated:
         yield "The matter is modelled at z = 0; give --redshift if the box is earlier."
     if inputs.volume and inputs.is_distorted and not inputs.is_moved:
@@ -35,7 +35,7 @@ def assumption_notes(inputs: Inputs) -> Iterator[str]:
         yield "The matter is used as given, so it must be that of redshift space."
 
 
-def selection_notes(selections: Sequence[Selection]) -> Iterator[str]:
+def on_selections(selections: Sequence[Selection]) -> Iterator[str]:
     """What was done to the samples that their user did not ask for."""
     for each in selections:
         if each.area and each.trimmed and each.trimmed > 0.005 * each.area:
@@ -53,7 +53,7 @@ def selection_notes(selections: Sequence[Selection]) -> Iterator[str]:
             )
 
 
-def estimator_notes(results: Sequence[CellBias], estimator: Estimator) -> Iterator[str]:
+def on_the_estimator(results: Sequence[CellBias], estimator: Estimator) -> Iterator[str]:
     """Where the estimator is in doubt."""
     for each in results:
         if "estimator" in each.error_parts["b_hat"]:

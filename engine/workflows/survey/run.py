@@ -16,15 +16,10 @@ from engine.counts_in_cells.sample import Sample, Selection
 from engine.counts_in_cells.spheres.placing import require_room
 from engine.errors import InputError, concerning
 from engine.runtime.parallel import Progress, silent
+from engine.workflows.survey import notes
 from engine.workflows.survey.boxes import Volume
 from engine.workflows.survey.inputs import Inputs
 from engine.workflows.survey.matter import matter_source
-from engine.workflows.survey.notes import (
-    assumption_notes,
-    distance_notes,
-    estimator_notes,
-    selection_notes,
-)
 from engine.workflows.survey.result import CellCounts, CountsResult, SurveyResult
 
 
@@ -49,9 +44,9 @@ def count_cells(inputs: Inputs) -> CountsResult:
                     ranges=sample.selection.ranges,
                 )
                 rows.append(row)
-    notes = [*inputs.notes, *inputs.subject.notes, *distance_notes(inputs)]
-    notes += dict.fromkeys(selection_notes(selections))
-    return CountsResult(cells=rows, samples=selections, warnings=notes)
+    warnings = [*inputs.notes, *inputs.subject.notes, *notes.on_distances(inputs)]
+    warnings += dict.fromkeys(notes.on_selections(selections))
+    return CountsResult(cells=rows, samples=selections, warnings=warnings)
 
 
 def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult:
@@ -77,10 +72,10 @@ def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult
             results = [*map(with_real_space, results, real)]
     if settings.rescale_sigma8:
         results = [rescaled(each, theory.power.sigma8, settings.rescale_sigma8) for each in results]
-    notes = [*inputs.notes, *inputs.subject.notes, *assumption_notes(inputs)]
-    notes += [f"Left out, {refusal}." for refusal in refusals]
-    notes += dict.fromkeys(selection_notes(selections))
-    notes += dict.fromkeys(estimator_notes(results, settings.estimator))
+    warnings = [*inputs.notes, *inputs.subject.notes, *notes.on_assumptions(inputs)]
+    warnings += [f"Left out, {refusal}." for refusal in refusals]
+    warnings += dict.fromkeys(notes.on_selections(selections))
+    warnings += dict.fromkeys(notes.on_the_estimator(results, settings.estimator))
     return SurveyResult(
         results=results,
         samples=selections,
@@ -89,7 +84,7 @@ def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult
         space="redshift" if inputs.is_distorted else "real",
         cosmology=theory.cosmology,
         seed=settings.seed,
-        warnings=notes,
+        warnings=warnings,
     )
 
 

@@ -356,9 +356,9 @@ def test_mocks_give_the_errors(catalogue, tmp_path):
 @pytest.mark.slow
 def test_the_demo_runs_a_grid_with_errors_from_mocks(command, tmp_path, monkeypatch):
     monkeypatch.setattr("engine.workflows.survey.job.DEMO_PAIRS", 5)
-    monkeypatch.setattr("engine.workflows.survey.mocks.PARTICLES", 96)
+    monkeypatch.setattr("engine.counts_in_cells.mocks.vipers.PARTICLES", 96)
     monkeypatch.setattr(
-        "engine.counts_in_cells.spheres.in_a_survey.default_sphere_count", lambda *_: 30_000
+        "engine.counts_in_cells.spheres.placing.default_sphere_count", lambda *_: 30_000
     )
     shown = command("demo", "survey", "--out", tmp_path).stdout
     assert shown.count("●") == 6

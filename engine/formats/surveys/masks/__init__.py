@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from engine.formats.source import first_bytes, reading
 from engine.formats.surveys.masks import ds9, healpix, mangle
 from engine.formats.surveys.masks.mangle import write_rectangles
 from engine.formats.tables.astropy_files import FITS_START, fits_table
+
+if TYPE_CHECKING:
+    from astropy.io.fits import BinTableHDU
 
 __all__ = ["MaskFile", "covered_area", "describe", "read_mask", "read_masks", "write_rectangles"]
 
@@ -34,7 +37,7 @@ def _text(contents: bytes) -> str:
 def _format_of(path: Path) -> tuple[str, Callable[[], MaskFile]] | None:
     """The name of a mask's format and a function that reads it; None for any other file."""
 
-    def from_table(read: Callable[[Any], MaskFile]) -> MaskFile:
+    def from_table(read: Callable[["BinTableHDU"], MaskFile]) -> MaskFile:
         with fits_table(path) as table:
             return read(table)
 

@@ -2,7 +2,7 @@
 
 import re
 from math import isqrt
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from engine.counts_in_cells.footprint.masks import Mask, MaskFile
 from engine.errors import InputError
 from engine.formats.source import optional_module
 from engine.formats.surveys.masks.contents import equatorial_axes, observed
+
+if TYPE_CHECKING:
+    from astropy.io.fits import BinTableHDU, Header
 
 NAME = "HEALPix map"
 
@@ -23,14 +26,14 @@ _INDEX = re.compile("PIX|HPX|INDEX|IDX", re.I)
 _WEIGHT_NAMES = ("COMP", "FRAC", "COVER", "MASK", "WEIGHT")  # the likeliest first
 
 
-def is_healpix(table: Any) -> bool:
+def is_healpix(table: "BinTableHDU") -> bool:
     """Whether a table's header speaks of HEALPix, and its rows are not objects with positions."""
     stated = any(key in table.header for key in ("NSIDE", "HPXNSIDE", "PIXTYPE"))
     names = {*map(str.upper, table.columns.names)}
     return stated and ("PIXTYPE" in table.header or not {"RA", "DEC"} <= names)
 
 
-def read(table: Any) -> MaskFile:
+def read(table: "BinTableHDU") -> MaskFile:
     """The map in the column that is named most like a completeness, or else in the first."""
     header, order, frame = table.header, _ordering(table.header), _frame(table.header)
     names = [name for name in table.columns.names if table.data[name].dtype.kind in "biuf"]
@@ -46,9 +49,8 @@ def read(table: Any) -> MaskFile:
     else:
         values[values == np.float32(header.get("BAD_DATA", np.nan))] = np.nan
         values[values == np.float32(table.columns[column].null or np.nan)] = np.nan
-    nside = int(
-        header.get("NSIDE", header.get("HPXNSIDE", 0 if index else isqrt(len(values) // 12)))
-    )
+    implied = 0 if index else isqrt(len(values) // 12)
+    nside = int(header.get("NSIDE", header.get("HPXNSIDE", implied)))
     if nside < 1 or nside & (nside - 1):
         raise InputError("needs an NSIDE in its header, which must be a power of two")
     pixels = _listed_pixels(table, index, len(values), nside)
@@ -63,7 +65,7 @@ def read(table: Any) -> MaskFile:
     return MaskFile(NAME, len(values), weights, area, column=column if len(others) > 1 else None)
 
 
-def _ordering(header: Any) -> str:
+def _ordering(header: "Header") -> str:
     nested = {True: "NESTED", False: "RING"}.get(header.get("HPXNEST"), "")
     stated = str(header.get("ORDERING", nested)).strip().upper()
     if not stated.startswith(("NEST", "RING")):
@@ -72,7 +74,7 @@ def _ordering(header: Any) -> str:
     return "ring" if stated.startswith("RING") else "nested"
 
 
-def _frame(header: Any) -> str:
+def _frame(header: "Header") -> str:
     stated = str(header.get("COORDSYS") or "").strip()
     for frame, spellings in _FRAMES.items():
         if re.fullmatch(spellings, stated, re.I):
@@ -80,7 +82,7 @@ def _frame(header: Any) -> str:
     raise InputError(f"has COORDSYS = {stated}; give an equatorial, galactic or ecliptic map")
 
 
-def _index_column(table: Any, names: list[str]) -> str | None:
+def _index_column(table: "BinTableHDU", names: list[str]) -> str | None:
     """The column of pixel numbers: distinct whole numbers, under whatever name."""
     explicit = str(table.header.get("INDXSCHM", "")).strip().upper() == "EXPLICIT"
     for name in sorted(names, key=lambda name: not _INDEX.search(name)):
@@ -95,7 +97,9 @@ def _index_column(table: Any, names: list[str]) -> str | None:
     return None
 
 
-def _listed_pixels(table: Any, index: str | None, count: int, nside: int) -> np.ndarray | None:
+def _listed_pixels(
+    table: "BinTableHDU", index: str | None, count: int, nside: int
+) -> np.ndarray | None:
     """The pixel of each value, or None if they are those of the whole sky in order."""
     whole, header = 12 * nside**2, table.header
     if index:

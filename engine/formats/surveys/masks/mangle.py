@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from engine.errors import InputError
 from engine.formats.metadata.units import DECIMAL
 from engine.formats.surveys.masks.contents import mangle_file
 from engine.runtime.atomic import write_text
+
+if TYPE_CHECKING:
+    from astropy.io.fits import BinTableHDU
 
 TEXT, FITS = "mangle polygons", "mangle polygons, FITS"
 
@@ -113,7 +116,7 @@ def _shapes(
         yield bounding_caps(points[None])[0], points
 
 
-def read_fits(table: Any) -> MaskFile:
+def read_fits(table: "BinTableHDU") -> MaskFile:
     """A table with a row of caps for each polygon, of which a bit mask may leave some unused."""
     data, rows, names = table.data, len(table.data), {*map(str.upper, table.columns.names)}
     if not rows or not {"CMCAPS", "NCAPS"} <= names:
