@@ -55,6 +55,7 @@ def facts_of(opened: Opened) -> dict[str, str]:
         convention, seed = result.convention, str(result.seed)
     cosmology = [f"{name} = {value:g}" for name, value in result.cosmology.parameters.items()]
     flat = "; flat, with no radiation" if result.cosmology.is_flat_lcdm else ""
+    settings = opened.study.settings.changed()
     libraries = [f"{name} {version(name)}" for name in _LIBRARIES]
     return {
         "Units": "Comoving Mpc/h, Msun/h and peculiar km/s. Errors are 68% intervals.",
@@ -62,5 +63,5 @@ def facts_of(opened: Opened) -> dict[str, str]:
         "Cosmology": ", ".join(cosmology) + flat,
         "Seed": seed,
         "Versions": ", ".join([*libraries, f"Python {platform.python_version()}"]),
-        "Settings": json.dumps(opened.study.settings.changed(), ensure_ascii=False),
+        "Settings": json.dumps(settings, ensure_ascii=False, separators=(",", ":")),
     }

@@ -21,7 +21,8 @@ class NothingToShowError(InputError):
 class Choice:
     """What was chosen among some options, and the key that steps through them.
 
-    A report covers every option of a choice that it `sweeps`. `label` is what to call it.
+    If it `sweeps`, a whole report makes the view once for each option. `name` is what --set
+    calls it, and `label` what a screen or a page does.
     """
 
     name: str
@@ -75,13 +76,13 @@ class Chooser:
     ) -> Value:
         """The value of one of the named options; `default` is a place among them."""
         usual = list(options)[default]
-        value = self.wanted.get(name, usual)
-        value = next(
-            (each for each in options if each == value or _same_number(each, value)), value
-        )
-        if value not in options and self.strict:
-            raise InputError(f"{name} must be one of {', '.join(options)}, not {value!r}")
-        value = value if value in options else usual
+        wanted = self.wanted.get(name, usual)
+        spellings = wanted, f"{_number(wanted):g}"  # so that 0.10 chooses 0.1
+        value = next((each for each in options if each in spellings), None)
+        if value is None:
+            if self.strict:
+                raise InputError(f"{name} must be one of {', '.join(options)}, not {wanted!r}")
+            value = usual
         self.choices.append(Choice(name, key, [*options], value, usual, sweeps, label or name))
         return options[value]
 
@@ -105,7 +106,7 @@ class Chooser:
 
     def switch(self, name: str, key: str, label: str, *, default: bool) -> bool:
         """On or off."""
-        return self.one(name, key, {"off": False, "on": True}, default, label=label)
+        return self.one(name, key, {"off": False, "on": True}, int(default), label=label)
 
 
 Views = Mapping[str, Callable[[Subject, Chooser], View]]
@@ -117,7 +118,3 @@ def _number(text: str) -> float:
         return float(text)
     except ValueError:
         return math.nan
-
-
-def _same_number(a: str, b: str) -> bool:
-    return f"{_number(b):g}" == a

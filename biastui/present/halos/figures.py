@@ -32,16 +32,14 @@ def abundance(result: HaloResult, choose: Chooser) -> View:
     row = _chosen(result, choose)
     x, mean, kept = 1 + row.delta, row.mean, scored_groups(row.mean.value, row.cells)
     counts = [points("measured", x, mean)]
-    ratios = [
-        points("measured", x[kept], Curve(np.ones(kept.sum()), (mean.error / mean.value)[kept]))
-    ]
+    unity = Curve(np.ones(kept.sum()), (mean.error / mean.value)[kept])
+    ratios = [points("measured", x[kept], unity)]
     for colour, (name, label) in enumerate(MODEL_NAMES.items(), 1):
         if score := row.models.get(name):
             counts += [model(label, x, score.mean, colour)]
             ratio = (score.mean / mean.value)[kept]
-            ratios += [
-                Series(label, x[kept], ratio, colour=colour, follows=abs(ratio - 1).max() > 1)
-            ]
+            is_far_off = abs(ratio - 1).max() > 1
+            ratios += [Series(label, x[kept], ratio, colour=colour, follows=is_far_off)]
     return View(
         [
             Plot(_DENSITY, Axis("[N]", "log"), counts),
@@ -63,13 +61,8 @@ def distribution(result: HaloResult, choose: Chooser) -> View:
     ratio = row.ratio.value[group]
     widths, found = np.diff(edges), row.probabilities[group]
     n, seen = edges[:-1] + (widths - 1) / 2, found > 0
-    series = [
-        points(
-            "measured",
-            n[seen],
-            Curve((found / widths)[seen], (np.sqrt(found / cells) / widths)[seen]),
-        )
-    ]
+    measured = Curve((found / widths)[seen], (np.sqrt(found / cells) / widths)[seen])
+    series = [points("measured", n[seen], measured)]
     laws = {"Poisson": 1.0, "Saslaw-Hamilton" if ratio > 1 else "binomial": ratio} if mean else {}
     for colour, (name, each) in enumerate(laws.items(), 1):
         law = probability(np.arange(edges[-1]), np.full(edges[-1], mean), each)

@@ -10,7 +10,8 @@ from rich.color import Color
 from rich.style import Style
 from rich.text import Text
 
-from biastui.present.plots import GREY, Picture, Plot, Series, Span, plain_label
+from biastui.present.plots import GREY, Picture, Plot, Series, plain_label
+from biastui.present.render.axes import Span, spans_of
 
 _COLOURS = ("#56b4e9", "#e69f00", "#2fbf8f", "#d583b8", "#e8604a", "#a79cf2", "#c9c22e")
 _GREY = "#8a8f98"
@@ -105,7 +106,7 @@ def _draw(canvas: _Canvas, series: Series, across: Span, up: Span) -> None:
     if series.kind == "cloud":
         canvas.dots(x, y, colour)
     elif series.kind != "points" or series.joined:
-        canvas.lines(places[:-1], places[1:], colour, dash=3 * (series.kind == "dashed"))
+        canvas.lines(places[:-1], places[1:], colour, dash=3 if series.kind == "dashed" else 0)
 
 
 def _legend(plot: Plot, width: int) -> list[Text]:
@@ -115,9 +116,8 @@ def _legend(plot: Plot, width: int) -> list[Text]:
     entries += [("╎" if g.upright else "╌╌", g.label, g.colour) for g in plot.guides]
     heading = ": ".join(filter(None, map(plain_label, (plot.title, plot.y.label))))
     lines = [Text.assemble((heading, "bold"))]
-    for sign, label, colour in dict.fromkeys(
-        entry for entry in entries if entry[1] and plot.legend
-    ):
+    labelled = [entry for entry in entries if entry[1]] if plot.legend else []
+    for sign, label, colour in dict.fromkeys(labelled):
         entry = Text.assemble("  ", (sign, _style(colour)), " ", plain_label(label))
         if lines[-1].cell_len + entry.cell_len > width:
             lines.append(Text())
@@ -149,10 +149,11 @@ def _in_step(span: Span, ticks: list[float], rows: int) -> Span:
 
 def plot_lines(plot: Plot, width: int, height: int) -> list[Text]:
     """A plot that fills so many cells."""
-    across, up = plot.spans()
+    across, up = spans_of(plot)
     legend = _legend(plot, width)[: max(1, height // 2)]
     roomy = height > 16
-    rows = max(height - len(legend) - 2 - roomy, 1)
+    axis_rows = 3 if roomy else 2
+    rows = max(height - len(legend) - axis_rows, 1)
     labels = _tick_labels(up, plot.y.names, min(rows // 2, 7))
     up = _in_step(up, list(labels), rows)
     if up.scale == "linear" and len(labels) > 1 and not plot.y.names:
@@ -213,7 +214,7 @@ def picture_lines(picture: Picture, width: int, height: int, *, colour: bool) ->
     """The largest square that fits, under its title and range. Without colour it is shaded."""
     rows = max(min(height - 1, width // 2), 1)
     heading = Text.assemble((plain_label(picture.title), "bold"), (f" ±{picture.reach:.2g}", _GREY))
-    values = _resampled(picture.values, 2 * rows, rows * (1 + colour))
+    values = _resampled(picture.values, 2 * rows, 2 * rows if colour else rows)
     fractions = np.nan_to_num(values / (2 * picture.reach) + 0.5).clip(0, 1 - 1e-9)
     if not colour:
         shades = (fractions * len(_SHADES)).astype(int)

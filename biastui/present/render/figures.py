@@ -1,20 +1,26 @@
 """Views as Matplotlib figures, sized for a journal's columns."""
 
 import io
+import math
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
+from matplotlib.container import Container
 from matplotlib.figure import Figure
+from matplotlib.scale import FuncScale, LogScale, ScaleBase
 
-from biastui.present.plots import GREY, Axis, Chain, Picture, Plot, Series, Span
+from biastui.present.plots import GREY, Axis, Chain, Picture, Plot, Series
+from biastui.present.render.axes import Span, spans_of
 from biastui.present.view import View
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a51a3")
 _MARKERS = "os^Dv*P"
-_STYLE: Any = {
+_STYLE: dict = {
     "font.family": "STIXGeneral",
     "mathtext.fontset": "stix",
     "font.size": 10,
@@ -23,7 +29,8 @@ _STYLE: Any = {
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "pdf.fonttype": 42,
-    **{f"{axis}tick.direction": "in" for axis in "xy"},
+    "xtick.direction": "in",
+    "ytick.direction": "in",
     "xtick.top": True,
     "ytick.right": True,
 }
@@ -34,35 +41,29 @@ def _colour(index: int) -> str:
     return "0.45" if index == GREY else _COLOURS[index % len(_COLOURS)]
 
 
-def _draw(axes: Any, series: Series) -> Any:
+def _draw(axes: Axes, series: Series) -> Artist | Container:
     colour = _colour(series.colour)
     if series.kind == "points":
         marker = _MARKERS[(series.colour + series.colour // len(_COLOURS)) % len(_MARKERS)]
-        error: Any = None if series.error is None else abs(series.error)
+        error = None if series.error is None else abs(series.error)
         if error is not None and axes.get_yscale() == "log":  # or the bar would be dropped
-            error = [np.minimum(error, 0.999 * abs(series.y)), error]
+            error = np.array([np.minimum(error, 0.999 * abs(series.y)), error])
         size = 4 if len(series.x) < 15 else 2.5
-        return axes.errorbar(
-            series.x,
-            series.y,
-            error,
-            fmt=marker + "-" * series.joined,
-            color=colour,
-            ms=size,
-            lw=0.8,
-        )
+        form = f"{marker}-" if series.joined else marker
+        return axes.errorbar(series.x, series.y, error, fmt=form, color=colour, ms=size, lw=0.8)
     if series.error is not None:
         low, high = series.y - series.error, series.y + series.error
         axes.fill_between(series.x, low, high, color=colour, alpha=0.25, lw=0)
     return axes.plot(series.x, series.y, "--" if series.kind == "dashed" else "-", color=colour)[0]
 
 
-def _set_axis(axes: Any, name: str, axis: Axis, span: Span) -> None:
-    stretch = {"functions": (span.stretched, span.unstretched)} if span.scale == "symlog" else {}
-    options = {"nonpositive": "mask"} if span.scale == "log" else stretch
-    getattr(axes, f"set_{name}scale")("function" if stretch else span.scale, **options)
-    axes.set(**{f"{name}label": axis.label, f"{name}lim": (span.low, span.high)})
-    ticks = getattr(axes, f"{name}axis")
+def _scale(span: Span) -> str | ScaleBase:
+    if span.scale == "symlog":
+        return FuncScale(None, (span.stretched, span.unstretched))
+    return LogScale(None, nonpositive="mask") if span.scale == "log" else "linear"
+
+
+def _set_ticks(ticks: XAxis | YAxis, axis: Axis, span: Span) -> None:
     if axis.names:
         ticks.set_ticks(range(len(axis.names)), axis.names)
     elif span.scale == "symlog":
@@ -73,9 +74,12 @@ def _set_axis(axes: Any, name: str, axis: Axis, span: Span) -> None:
         ticks.set_minor_formatter("")
 
 
-def _plot(axes: Any, plot: Plot) -> None:
-    for name, axis, span in zip("xy", (plot.x, plot.y), plot.spans(), strict=True):
-        _set_axis(axes, name, axis, span)
+def _plot(axes: Axes, plot: Plot) -> None:
+    across, up = spans_of(plot)
+    axes.set(xscale=_scale(across), xlim=(across.low, across.high), xlabel=plot.x.label)
+    axes.set(yscale=_scale(up), ylim=(up.low, up.high), ylabel=plot.y.label)
+    _set_ticks(axes.xaxis, plot.x, across)
+    _set_ticks(axes.yaxis, plot.y, up)
     entries = [(_draw(axes, series), series.label) for series in plot.series]
     for guide in plot.guides:
         line = axes.axvline if guide.upright else axes.axhline
@@ -84,16 +88,21 @@ def _plot(axes: Any, plot: Plot) -> None:
     if plot.title:
         axes.set_title(plot.title)
     if named and plot.legend:  # below the axes, where it hides nothing
-        columns = 3 if max(len(label) for _, label in named) < 14 else 2
-        where = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.19), "ncols": columns}
-        axes.legend(*zip(*named, strict=True), **where, columnspacing=1, handlelength=1.6)
+        handles, labels = zip(*named, strict=True)
+        axes.legend(
+            handles,
+            labels,
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.19),
+            ncols=3 if max(map(len, labels)) < 14 else 2,
+            columnspacing=1,
+            handlelength=1.6,
+        )
 
 
-def _picture(axes: Any, picture: Picture) -> None:
-    limits = {"vmin": -picture.reach, "vmax": picture.reach, "extent": (0, picture.box) * 2}
-    image = axes.imshow(
-        picture.values.T, "RdBu_r", origin="lower", interpolation="bicubic", **limits
-    )
+def _picture(axes: Axes, picture: Picture) -> None:
+    image = axes.imshow(picture.values.T, "RdBu_r", origin="lower", interpolation="bicubic")
+    image.set(clim=(-picture.reach, picture.reach), extent=(0, picture.box, 0, picture.box))
     axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.05, 1)))
     axes.set(title=picture.title, xlabel="$x$ [Mpc/$h$]", ylabel="$y$ [Mpc/$h$]")
 
@@ -128,11 +137,12 @@ def _figure(view: View) -> Figure:
     if view.chain:
         return _corner(view.chain)
     columns = min(len(view.panels), 3)
-    rows = -(-len(view.panels) // columns)
+    rows = math.ceil(len(view.panels) / columns)
     legend = max((len(_labels(p)) for p in view.panels if isinstance(p, Plot)), default=0)
-    height = 2.75 * rows + 0.16 * np.ceil(legend / 2)
-    wide = any(isinstance(panel, Plot) and panel.y.names for panel in view.panels)
-    figure = Figure(figsize=(_COLUMN * columns + 1.2 * wide, height), layout="constrained")
+    height = 2.75 * rows + 0.16 * math.ceil(legend / 2)
+    has_named_rows = any(isinstance(panel, Plot) and panel.y.names for panel in view.panels)
+    width = _COLUMN * columns + (1.2 if has_named_rows else 0)
+    figure = Figure(figsize=(width, height), layout="constrained")
     for place, panel in enumerate(view.panels, 1):
         axes = figure.add_subplot(rows, columns, place)
         if isinstance(panel, Picture):

@@ -1,6 +1,8 @@
 """A survey's counts in cells, and its biasing function."""
 
+import math
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -21,7 +23,7 @@ from biastui.present.survey.samples import keys_of, name_of, varying
 from biastui.present.survey.tables import estimators_table, moments_tables, nonlinearity_cell
 from biastui.present.view import Chooser, NothingToShowError, View, Views
 from engine.counts_in_cells.biasing.results import CellBias
-from engine.estimates import Curve
+from engine.estimates import Curve, Estimate
 from engine.workflows.survey.result import SurveyResult
 
 _STARRED = "* marks a nonlinearity of over three sigma."
@@ -44,17 +46,17 @@ def _chosen(result: SurveyResult, choose: Chooser) -> CellBias:
 def _moment_plots(x: Axis, groups: dict[str, list[tuple[float, CellBias]]]) -> list[Plot]:
     """b_hat and the nonlinearity, with a series for each named group of (x, row)."""
 
-    def series(name: str) -> list[Series]:
+    def series(moment: Callable[[CellBias], Estimate]) -> list[Series]:
         found = []
         for colour, (label, members) in enumerate(groups.items()):
             places, rows = zip(*sorted(members, key=lambda member: member[0]), strict=True)
-            values = np.array([[getattr(r, name).value, getattr(r, name).error] for r in rows])
+            values = np.array([[each.value, each.error] for each in map(moment, rows)])
             found.append(points(literal(label), places, Curve(*values.T), colour, joined=True))
         return found
 
     return [
-        Plot(x, _B_HAT, series("b_hat")),
-        Plot(x, _NONLINEARITY, series("nonlinearity"), [Guide(1)], legend=False),
+        Plot(x, _B_HAT, series(lambda row: row.b_hat)),
+        Plot(x, _NONLINEARITY, series(lambda row: row.nonlinearity), [Guide(1)], legend=False),
     ]
 
 
@@ -77,10 +79,13 @@ def luminosity(result: SurveyResult, choose: Chooser) -> View:
     samples = result.samples
     if "M0" not in varying(samples):
         raise NothingToShowError("the study needs several `magnitude_cuts` or `magnitude_bins`")
-    if all(each.magnitude is not None for each in samples):
-        places, axis = [each.magnitude for each in samples], Axis("median $M$")
-    else:
-        places, axis = [each.magnitude_cut for each in samples], Axis("cut $M_0$")
+    places = [each.magnitude for each in samples if each.magnitude is not None]
+    axis = Axis("median $M$")
+    if len(places) < len(samples):
+        places = [
+            math.nan if each.magnitude_cut is None else each.magnitude_cut for each in samples
+        ]
+        axis = Axis("cut $M_0$")
     return _trend(result, choose, "M0", axis, places, "Brighter samples are to the left.")
 
 
@@ -125,26 +130,25 @@ def function(result: SurveyResult, choose: Chooser) -> View:
     finite = bool(np.isfinite(row.delta_max))
     kept = curve.delta <= (1.3 * row.delta_max if finite else np.inf)
     delta = curve.delta[kept]
-    limit = [Guide(row.delta_max, r"$\delta_\mathrm{max}$", upright=True)] * finite
+    limit = [Guide(row.delta_max, r"$\delta_\mathrm{max}$", upright=True)] if finite else []
     series = [
         Series("biasing function", delta, curve.delta_g.value[kept], curve.delta_g.error[kept]),
         model(r"$\hat{b}\,\delta$", delta, row.b_hat.value * delta, 1, dashed=True),
     ]
     if direct := row.conditional:
         series += [
-            Series("sphere by sphere", direct.delta, direct.delta_g, None, "points", 2, True)
+            Series(
+                "sphere by sphere", direct.delta, direct.delta_g, None, "points", 2, follows=True
+            )
         ]
     above, top = kept & (curve.delta > 0), Axis(r"upper limit of $\delta$")
+    b_hat = Series("", curve.delta[above], curve.b_hat[above])
+    nonlinearity = Series("", curve.delta[above], curve.nonlinearity[above])
     return View(
         [
             Plot(_DELTA, Axis(r"$\delta_g$"), series, limit),
-            Plot(top, _B_HAT, [Series("", curve.delta[above], curve.b_hat[above])], limit),
-            Plot(
-                top,
-                _NONLINEARITY,
-                [Series("", curve.delta[above], curve.nonlinearity[above])],
-                limit,
-            ),
+            Plot(top, _B_HAT, [b_hat], limit),
+            Plot(top, _NONLINEARITY, [nonlinearity], limit),
         ],
         "The galaxies' overdensity at each of the matter's, with its 68% band, and how the moments "
         "depend on where their averages stop.",

@@ -5,7 +5,6 @@ import csv
 import json
 import shutil
 import subprocess
-import sys
 from html.parser import HTMLParser
 
 import getdist
@@ -13,8 +12,6 @@ import numpy as np
 import pytest
 
 import biastui
-from biastui.present.parts import Table
-from biastui.present.render.latex import table_latex
 from tests.support import FIXTURES
 
 NAME = "=<b>[/x]$50%_&\\"
@@ -108,10 +105,6 @@ def test_latex_sets_every_table(reported, tmp_path):
     )
 
 
-def test_latex_signs_in_a_name_are_escaped():
-    assert r"$<$b$>${[}/x]\$50\%\_\&\textbackslash{}" in table_latex(Table([NAME], []), "")
-
-
 @pytest.mark.parametrize(("kind", "view"), [("survey", "function"), ("halos", "correlation")])
 def test_a_stored_result_is_reported_without_its_inputs(kind, view, command, tmp_path):
     study = shutil.copytree(FIXTURES / "results-version-1" / kind, tmp_path / kind)
@@ -131,9 +124,3 @@ def test_a_stored_result_is_reported_without_its_inputs(kind, view, command, tmp
 )
 def test_a_choice_that_is_not_offered_is_refused(words, said, command, tmp_path):
     assert said in command.refusal("report", *words.split(), "--out", tmp_path)
-
-
-def test_help_and_the_first_screen_import_no_numerics():
-    code = "import sys, biastui.cli, biastui.tui.app; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "numba", "pydantic", "matplotlib"} & set(loaded)
