@@ -146,7 +146,8 @@ class CountTables:
         def fill(part: slice) -> None:
             cells = bits[part], left[part], first_cell + part.start
             for i in np.argsort(-self.lows, kind="stable"):
-                _draw(*distributions[i], masses[i], np.uint64(keys[i]), *cells, counts[i, part])
+                tables: _Distributions = distributions[i]
+                _draw(*tables, masses[i], np.uint64(keys[i]), *cells, counts[i, part])
 
         spread(fill, shares(len(density)))
         return counts

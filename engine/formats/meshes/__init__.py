@@ -1,1 +1,1 @@
-"""Fields on cubic meshes, and the source lists that are made from them."""
+"""Fields on cubic meshes."""

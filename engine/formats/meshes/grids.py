@@ -1,15 +1,12 @@
-"""Cubic grids too large to hold: read, and written, a slab at a time."""
+"""Cubic grids too large to hold: read a slab at a time."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from engine.formats.source import Hints, Source
-from engine.runtime.atomic import replacing, replacing_hdf5
 
 _SLAB_CELLS = 1 << 21
 
@@ -64,49 +61,3 @@ class Grid:
             for part in parts:
                 values = np.frombuffer(file.read(plane * (part.stop - part.start)), np.float32)
                 yield values.reshape(self.side, self.side, -1).T.copy()
-
-
-GridWriter = Callable[[int, slice, np.ndarray], None]
-"""Stores (bins, cells) values, for the given planes at the redshift of the given index."""
-
-
-@contextmanager
-def hdf5_grids(
-    path: Path,
-    groups: Mapping[str, Mapping[str, object]],
-    names: Sequence[str],
-    side: int,
-    kind: type,
-    attributes: Mapping[str, object],
-) -> Iterator[GridWriter]:
-    """Write a dataset of each name in each of some groups, which have attributes of their own."""
-    with replacing_hdf5(path, "population") as file:
-        file.attrs.update(attributes)
-        datasets = []
-        for title, own in groups.items():
-            (group := file.create_group(title)).attrs.update(own)
-            datasets.append([group.create_dataset(name, (side,) * 3, kind) for name in names])
-
-        def write(index: int, planes: slice, values: np.ndarray) -> None:
-            for dataset, row in zip(datasets[index], values, strict=True):
-                dataset[planes] = row.reshape(-1, side, side)
-
-        yield write
-
-
-@contextmanager
-def npy_grids(path: Path, shape: tuple[int, ...], kind: type) -> Iterator[GridWriter]:
-    """Write one array of the shape (redshifts, bins, n, n, n)."""
-    _, bins, side, *_ = shape
-    with replacing(path, "population") as draft, draft.open("wb") as raw:
-        np.lib.format.write_array_header_1_0(
-            raw, {"descr": np.dtype(kind).str, "fortran_order": False, "shape": shape}
-        )
-        origin = raw.tell()
-
-        def write(index: int, planes: slice, values: np.ndarray) -> None:
-            for place, row in enumerate(values, index * bins):
-                raw.seek(origin + (place * side + planes.start) * side**2 * row.itemsize)
-                raw.write(row.data)
-
-        yield write

@@ -1,8 +1,8 @@
 """`halos populate`: filling density grids with halos, into files or into memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import get_args
 
@@ -18,7 +18,7 @@ from engine.excursion_set.mass_bins import MINIHALOS
 from engine.excursion_set.model import Model
 from engine.formats.keys import keys_describing
 from engine.formats.meshes.densities import Densities, read_densities
-from engine.formats.populations import GRIDS, Contents, Output, Writer, writing_population
+from engine.formats.populations import GRIDS, Contents, Epochs, Output, destination_of
 from engine.runtime.parallel import Progress, Tally, require_memory, silent
 from engine.study.validation import hints_of
 from engine.workflows.halos.recipe import HaloRecipe
@@ -137,27 +137,27 @@ def _require_listable(halos: float, redshift: float) -> None:
         )
 
 
-def populate(request: Request, write: Writer, progress: Progress = silent) -> Population:
-    """Check every grid, and then hand `write` the slabs of each redshift."""
+def populate(
+    request: Request, write: Callable[[Epochs], None], progress: Progress = silent
+) -> Population:
+    """Check every grid, and then fill each slab as `write` asks for it."""
     densities = request.densities
     densities.check()
+    lightest = min(each.low for bins in request.contents.bins for each in bins)
+    notes = request.recipe.notes(densities.redshifts, lightest) + densities.notes
     tally = Tally(progress, "Populating", len(densities.each))
+    rows: list[BoxMean] = []
+    limits: list[str] = []
 
-    def slabs(index: int, filling: Filling) -> Iterator[Slab]:
-        grid = densities.each[index]
+    def slabs(index: int) -> Iterator[Slab]:
+        grid, filling = densities.each[index], request.filling(index)
         for planes, density in grid.slabs():
             yield filling.fill(planes, density, grid.mean)
             tally.advance(index, planes.stop / densities.side)
+        rows.extend(filling.box_means())
+        limits.extend(filling.notes())
 
-    rows: list[BoxMean] = []
-    limits: list[str] = []
-    for index in range(len(densities.each)):
-        filling = request.filling(index)
-        write(index, slabs(index, filling))
-        rows += filling.box_means()
-        limits += filling.notes()
-    lightest = min(row.masses[0] for row in rows)
-    notes = request.recipe.notes(densities.redshifts, lightest) + densities.notes
+    write(map(slabs, range(len(densities.each))))
     return Population(
         bins=rows,
         output=request.output,
@@ -173,9 +173,9 @@ def populate(request: Request, write: Writer, progress: Progress = silent) -> Po
 def populate_files(
     request: Request, out: Path, n_box: int | None = None, progress: Progress = silent
 ) -> Population:
-    """Populate the grids into files; `writing_population` explains `out` and `n_box`."""
-    with writing_population(out, request.contents, n_box) as destination:
-        result = populate(request, destination.write, progress)
+    """Populate the grids into files; `destination_of` explains `out` and `n_box`."""
+    destination = destination_of(out, request.contents, n_box)
+    result = populate(request, destination.write, progress)
     notes = result.warnings + destination.notes
     return replace(result, out=out, files=destination.files, warnings=notes)
 
@@ -184,19 +184,18 @@ def populate_memory(request: Request) -> tuple[np.ndarray | list[Halos], Populat
     """Populate the grids into an array (redshifts, bins, n, n, n), or `Halos` for each redshift."""
     if request.output == "halos":
         catalogues: list[Halos] = []
-        return catalogues, populate(
-            request, lambda _, slabs: catalogues.append(_catalogue(request, slabs))
-        )
+        listed = partial(_catalogue, request)
+        return catalogues, populate(request, lambda epochs: catalogues.extend(map(listed, epochs)))
     if request.output not in GRIDS:
         raise InputError(
             f'{request.output} is written to files, so give `out`; in memory, ask for "halos"'
         )
     values: np.ndarray = np.empty(request.contents.shape, request.contents.dtype)
 
-    def write(index: int, slabs: Iterator[Slab]) -> None:
-        for slab in slabs:
-            planes = slab.values.reshape(len(slab.values), -1, *values.shape[-2:])
-            values[index, :, slab.planes] = planes
+    def write(epochs: Epochs) -> None:
+        for grids, slabs in zip(values, epochs, strict=True):
+            for slab in slabs:
+                grids[:, slab.planes] = slab.values.reshape(len(grids), -1, *grids.shape[2:])
 
     return values, populate(request, write)
 
