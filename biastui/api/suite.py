@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from biastui.api.cosmology import parameters_of, theory_for
 from biastui.api.fields import FieldLike, agreed, as_field
-from engine.choices import AlphaMethod, Assignment, Method
+from engine.choices import Assignment
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import Cosmology
 from engine.data import Halos, positive_numbers
@@ -14,7 +14,7 @@ from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.options import FitOptions
 from engine.renormalisation.results import SuiteResult
 from engine.simulation import box as simulation
-from engine.study.validation import settings_of
+from engine.study.validation import Setting, settings_of
 from engine.tracers.samples import Sample, select_samples
 from engine.workflows.linear_theory import theory_of
 from engine.workflows.suite.in_memory import fit_measurements
@@ -49,13 +49,13 @@ def measure(
     early = agreed(box, None, parameters_of(cosmology), [initial])
     stated = agreed(box, redshift, early.cosmology, [matter, halos, *(tracers or {}).values()])
     setup = Setup(
-        box,
-        positive_numbers(cutoffs, "cutoffs"),
-        stated.redshift or 0.0,
-        theory_of(stated.cosmology).cosmology,
-        mesh,
-        assignment,
-        interlace,
+        box=box,
+        cutoffs=positive_numbers(cutoffs, "cutoffs"),
+        redshift=stated.redshift or 0.0,
+        cosmology=theory_of(stated.cosmology).cosmology,
+        mesh=mesh,
+        assignment=assignment,
+        interlace=interlace,
     )
     samples = {} if halos is None else select_samples(halos, box, mass_edges, number_densities)
     if shared := set(samples) & set(tracers or {}):
@@ -72,18 +72,14 @@ def fit(
     *,
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
-    likelihood: Method | None = None,
-    alpha: AlphaMethod | None = None,
-    bin_width: float | None = None,
-    k_max: float | None = None,
     seed: int = 0,
+    **keys: Setting,
 ) -> SuiteResult:
     """Renormalise and fit a suite. A generator of measurements keeps one box in memory at a time.
 
     `cosmology` defaults to that of the measurements, and `power` is the linear spectrum at z = 0.
-    The other options are those of a study's [fit] table.
+    The other arguments are the keys of a study's [fit] table, such as `likelihood` and `k_max`.
     """
-    keys = {"likelihood": likelihood, "alpha": alpha, "bin_width": bin_width, "k_max": k_max}
     options = settings_of(FitOptions, keys | {"seed": seed})
     table = theory_for(cosmology, power).table
     members = [measurements] if isinstance(measurements, Measurement) else measurements

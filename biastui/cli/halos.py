@@ -11,8 +11,9 @@ from biastui.cli import options
 from biastui.cli.declared import Given, options_of, with_options
 from biastui.cli.file_keys import MATTER_KEYS, TABLE_KEYS, FileKeys, Files
 from biastui.cli.running import Computing, Writing
+from engine.choices import MassFunction
 from engine.errors import InputError
-from engine.keys import Key
+from engine.keys import Key, one_of
 from engine.runtime.parallel import Progress
 from engine.workflows.halos.schema import HaloSettings, HaloStudy, ModelKeys
 
@@ -55,7 +56,7 @@ _NAMED = {
         list[str],
     ),
     "mass_function": Key(
-        "sheth-tormen (default), press-schechter, watson, watson-so, or a table.",
+        f"{one_of(MassFunction, 'sheth-tormen')}, or a table.",
         "--mass-function",
         str,
     ),
@@ -124,7 +125,8 @@ def measure(
         from engine.workflows.halos.study import measure_study_halos
 
         keys.require_roles("matter", "halos")
-        stated = settings.stated | universe.study_keys | {"mass_unit": mass_unit}
+        stated = settings.stated | universe.study_keys
+        stated["mass_unit"] = mass_unit
         stated["halos"] = {"matter": keys.source("matter", matter, MATTER_KEYS)}
         if counts:
             edges = stated.pop("mass_edges", [])

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -81,5 +82,6 @@ def test_init_takes_a_rectangle_a_cosmology_and_keys_for_one_file(tmp_path, comm
     words = "init", catalogue, "--out", tmp_path / "s.toml", "--key", "catalogue.columns=ra,dec,z"
     assert "--rectangle" in command.refusal(*words)
     text = command.json(*words, "--rectangle", "10,30,-5,5", "--w0", -0.9)["text"]
-    assert "\nrectangles = [[10.0, 30.0, -5.0, 5.0]]" in text
-    assert "\ncosmology = { w0 = -0.9 }" in text
+    study = tomllib.loads(text)
+    assert study["survey"]["rectangles"] == [[10, 30, -5, 5]]
+    assert study["cosmology"] == {"w0": -0.9}

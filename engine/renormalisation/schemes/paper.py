@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.choices import Method
 from engine.errors import InputError, concerning
 from engine.fitting.likelihoods import (
     LIKELIHOODS,
     Likelihood,
-    Method,
     ModeByMode,
     ModeCounting,
     PerRealisation,

@@ -17,7 +17,7 @@ from engine.workflows.halos.measure import measure_halos
 from engine.workflows.halos.recipe import HaloRecipe, mass_scale
 from engine.workflows.halos.results import HaloResult
 from engine.workflows.halos.schema import HaloStudy
-from engine.workflows.linear_theory import require_present_day, theory_of
+from engine.workflows.linear_theory import present_day_theory
 
 
 def _side_for(size: float, box: float) -> int:
@@ -76,8 +76,7 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
         raise InputError(
             f"{matter.files[0]}: the files state no {missing}; give `{missing}` (--{missing})"
         )
-    theory = theory_of(agreed_cosmology(settings.cosmology.stated, sources), study.power)
-    require_present_day(theory, study.power)
+    theory = present_day_theory(agreed_cosmology(settings.cosmology.stated, sources), study.power)
     calibration = (
         load_calibration(study.resolve(settings.calibration)) if settings.calibration else None
     )

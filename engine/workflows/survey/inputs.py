@@ -11,7 +11,7 @@ from engine.field.lattices import is_sampled
 from engine.formats.functions.spectra import has_two_columns, read_two_columns
 from engine.formats.source import agreed_cosmology, reading
 from engine.formats.surveys.galaxies import is_on_the_sky
-from engine.workflows.linear_theory import require_present_day, theory_of
+from engine.workflows.linear_theory import present_day_theory
 from engine.workflows.survey.boxes import Volume, open_cartesian, open_volume
 from engine.workflows.survey.catalogues import open_observations
 from engine.workflows.survey.observations import Observations
@@ -104,8 +104,7 @@ def open_survey(study: Survey) -> Inputs:
     volume, stated, notes = (
         (None, settings.cosmology.stated, []) if on_the_sky else open_volume(study)
     )
-    theory = theory_of(agreed_cosmology(stated, sources), study.power)
-    require_present_day(theory, study.power)
+    theory = present_day_theory(agreed_cosmology(stated, sources), study.power)
     subject = volume or open_observations(study, theory.cosmology)
     boxes = []
     for source in sources:

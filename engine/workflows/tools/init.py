@@ -18,11 +18,13 @@ from engine.formats.source import Hints, Source, agreed_cosmology
 from engine.formats.surveys.galaxies import is_on_the_sky, read_galaxies
 from engine.renormalisation.suite import usual_cutoffs
 from engine.runtime.atomic import write_text
-from engine.study.file import Study, study_from_text
+from engine.study.validation import hints_of
 from engine.study.writing import toml_line, toml_table
 from engine.tracers.samples import usual_densities
 from engine.workflows.linear_theory import theory_of
-from engine.workflows.suite.inputs import hints_of, open_inputs, open_sources, role_of
+from engine.workflows.studies import study_from_text
+from engine.workflows.suite.inputs import open_inputs, open_sources, role_of
+from engine.workflows.suite.schema import Study
 from engine.workflows.tools.find_outputs import discover
 
 ROLES = ("matter", "initial", "halos")
