@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
@@ -14,12 +15,7 @@ from engine.errors import InputError
 from engine.workflows.job import Opened
 from engine.workflows.suite.opened import OpenedSuite
 
-_SCALES: dict[str, Scale | None] = {
-    "auto": None,
-    "linear": "linear",
-    "log": "log",
-    "symlog": "symlog",
-}
+_SCALES: dict[str, Scale | None] = {"auto": None} | {each: each for each in get_args(Scale)}
 
 
 def names_for(kind: str | None) -> list[str]:

@@ -5,13 +5,14 @@ Labels are text with Matplotlib's mathtext between dollar signs; a user's name g
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from engine.estimates import Curve
+from engine.estimates import Curve, Estimate
 
 Scale = Literal["linear", "log", "symlog"]
 
@@ -62,17 +63,16 @@ class Series:
 
 
 def points(
-    label: str,
-    x: Sequence[float] | np.ndarray,
-    curve: Curve,
-    colour: int = 0,
-    *,
-    joined: bool = False,
+    label: str, x: ArrayLike, curve: Curve, colour: int = 0, *, joined: bool = False
 ) -> Series:
     """Measured values, perhaps `joined` by a line."""
-    return Series(
-        label, np.asarray(x, float), curve.value, curve.error, "points", colour, joined=joined
-    )
+    places = np.asarray(x, float)
+    return Series(label, places, curve.value, curve.error, "points", colour, joined=joined)
+
+
+def curve_of(estimates: Iterable[Estimate]) -> Curve:
+    """Separate estimates as one curve."""
+    return Curve(*np.array([(each.value, each.error) for each in estimates]).T)
 
 
 def model(label: str, x: np.ndarray, y: np.ndarray, colour: int, *, dashed: bool = False) -> Series:

@@ -109,8 +109,12 @@ class Chooser:
         return self.one(name, key, {"off": False, "on": True}, int(default), label=label)
 
 
-Views = Mapping[str, Callable[[Subject, Chooser], View]]
-"""The function that makes each view of a subject, by the name that sections.py gives it."""
+ViewFunction = Callable[[Subject, Chooser], View]
+
+
+def by_name(*functions: ViewFunction[Subject]) -> dict[str, ViewFunction[Subject]]:
+    """A table of the views of one kind of subject. Each view has the name of its function."""
+    return {function.__name__: function for function in functions}
 
 
 def _number(text: str) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from biastui.present.halos.tables import MODEL_NAMES, counts_table, scatter_table, scores_table
 from biastui.present.plots import Axis, Guide, Plot, Series, model, points
-from biastui.present.view import Chooser, NothingToShowError, View, Views
+from biastui.present.view import Chooser, NothingToShowError, View, by_name
 from engine.estimates import Curve
 from engine.excursion_set.scatter import probability
 from engine.excursion_set.statistics import CountStatistics, scored_groups
@@ -110,9 +110,4 @@ def correlation(result: HaloResult, choose: Chooser) -> View:
     )
 
 
-VIEWS: Views[HaloResult] = {
-    "abundance": abundance,
-    "distribution": distribution,
-    "scatter": scatter,
-    "correlation": correlation,
-}
+VIEWS = by_name(abundance, distribution, scatter, correlation)

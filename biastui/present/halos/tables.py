@@ -35,12 +35,9 @@ def prediction_tables(result: "Prediction") -> Iterator[Part]:
         "sigma_cell_sq": "sigma_cell^2",
     }
     yield numbers_table(result.rows, headings, ".4g")
-    once = {row["mass"]: row for row in result.rows}.values()
-    yield numbers_table(
-        [*once],
-        {name: name.replace("_", " ") for name in ("mass", "linear_bias", "b0", "b1", "b2")},
-        ".4g",
-    )
+    one_a_mass = list({row["mass"]: row for row in result.rows}.values())
+    headings = {name: name.replace("_", " ") for name in ("mass", "linear_bias", "b0", "b1", "b2")}
+    yield numbers_table(one_a_mass, headings, ".4g")
     headings = {
         "name": "bin",
         "delta": "delta",

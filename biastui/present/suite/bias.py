@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from biastui.present.plots import GREY, Axis, Chain, Guide, Plot, Series, literal, model, points
+from biastui.present.plots import Axis, Chain, Guide, Plot, Series, curve_of, literal, model, points
 from biastui.present.suite.choices import (
     OPERATORS,
     WAVENUMBER,
@@ -30,8 +30,7 @@ _MOST_K_STEPS = 12
 
 
 def _curve(fits: list[Fit] | list[Recommended], name: str) -> Curve:
-    estimates = [fit.parameters[name] for fit in fits]
-    return Curve(*np.array([(each.value, each.error) for each in estimates]).T)
+    return curve_of(fit.parameters[name] for fit in fits)
 
 
 def _against_cutoff(
@@ -67,13 +66,11 @@ def running(opened: OpenedSuite, choose: Chooser) -> View:
     order = choose.one("order", "o", {name: name for name in orders}, sweeps=True)
     names, guides = orders[order]
     axis, series = _against_cutoff(result, tracer.name, names)
+    recommended = [recommended_table(result)] if result.recommended else []
     return View(
         [Plot(axis, Axis(f"{order} bias"), series, guides, literal(tracer.name))],
         f"Bare values run with the cutoff, and renormalised ones should not. {result.convention}",
-        [
-            fits_table(result, tracer.name),
-            *([recommended_table(result)] if result.recommended else []),
-        ],
+        [fits_table(result, tracer.name), *recommended],
     )
 
 
@@ -81,13 +78,10 @@ def _chosen_fit(opened: OpenedSuite, choose: Chooser, *, chain: bool) -> tuple[F
     """The stored fit or, for another model or for want of its chain, a new one."""
     result = opened.result
     tracer, spectra = choose_tracer(result, choose).name, choose_cutoff(result, choose)
-    own = {
-        f.scheme: f
-        for f in result.fits
-        if (f.tracer, f.cutoff) == (tracer, spectra.cutoff) and f.residual
-    }
-    stored = choose.one("scheme", "s", {str(scheme): f for scheme, f in own.items()}, 1)
-    tops = spectra.edges[2 : len(stored.residual.value), 1]
+    own = [fit for fit in result.fits if (fit.tracer, fit.cutoff) == (tracer, spectra.cutoff)]
+    schemes = {fit.scheme: (fit, len(fit.residual.value)) for fit in own if fit.residual}
+    stored, bins = choose.one("scheme", "s", schemes, 1)
+    tops = spectra.edges[2:bins, 1]
     steps = [float(f"{top:.4g}") for top in tops[:: -(len(tops) // _MOST_K_STEPS + 1)]]
     k_max = choose.number("k_max", "k", steps, steps[0])
     switched = [
@@ -104,39 +98,30 @@ def _chosen_fit(opened: OpenedSuite, choose: Chooser, *, chain: bool) -> tuple[F
     return opened.fit(tracer, spectra.cutoff, stored.scheme, operators, limit), spectra
 
 
-def _quality(fit: Fit) -> str:
-    goodness = fit.goodness
-    assert goodness is not None
-    return (
-        f"chi2 = {goodness.chi2:.1f} for {goodness.dof:.1f} degrees of freedom (p = "
-        f"{goodness.p_value:.2g}), by the {fit.likelihood} likelihood."
-    )
-
-
 def fit(opened: OpenedSuite, choose: Chooser) -> View:
     """One fit's components and residuals."""
     chosen, spectra = _chosen_fit(opened, choose, chain=False)
+    goodness = chosen.goodness
     assert chosen.residual is not None
-    k, matter = (
-        each[: len(chosen.residual.value)] for each in (spectra.k, spectra.bare["delta"].value)
-    )
+    assert goodness is not None
+    bins = len(chosen.residual.value)
+    k, matter = spectra.k[:bins], spectra.bare["delta"].value[:bins]
     series = [
         points("measured", spectra.k, spectra.over_matter[tracer_field(chosen.tracer)]),
         Series("model", k, sum(chosen.terms.values()) / matter, colour=1),
-        *(
-            Series(
-                OPERATORS[name], k, term / matter, None, "dashed", 1 + [*OPERATORS].index(name) + 1
-            )
-            for name, term in chosen.terms.items()
-        ),
     ]
+    for name, term in chosen.terms.items():
+        colour = 2 + list(OPERATORS).index(name)  # so that an operator keeps it in every model
+        series.append(Series(OPERATORS[name], k, term / matter, kind="dashed", colour=colour))
     pulls = Curve(chosen.residual.value / chosen.residual.error, np.ones(len(k)))
     return View(
         [
             Plot(WAVENUMBER, Axis("$P_{hm}/P_{mm}$"), series),
             Plot(WAVENUMBER, Axis(r"residual [$\sigma$]"), [points("", k, pulls)], [Guide(0)]),
         ],
-        f"Each operator's part of the model, and what is left. {_quality(chosen)}",
+        f"Each operator's part of the model, and what is left. chi2 = {goodness.chi2:.1f} for "
+        f"{goodness.dof:.1f} degrees of freedom (p = {goodness.p_value:.2g}), by the "
+        f"{chosen.likelihood} likelihood.",
         [parameters_table(chosen)],
     )
 
@@ -154,9 +139,8 @@ def posterior(opened: OpenedSuite, choose: Chooser) -> View:
     inner = (abs(samples - np.median(samples, 0)) < 4 * samples.std(axis=0)).all(axis=1)
     cloud = samples[inner][:: max(1, inner.sum() // _CLOUD)].T
     for label, values in zip(labels[1:], cloud[1:], strict=True):
-        panels.append(
-            Plot(Axis(labels[0]), Axis(label), [Series("", cloud[0], values, None, "cloud", 1)])
-        )
+        dots = Series("", cloud[0], values, kind="cloud", colour=1)
+        panels.append(Plot(Axis(labels[0]), Axis(label), [dots]))
     return View(
         panels,
         f"The posterior, from {chosen.effective_samples:.0f} independent samples; dashes hold 68%. "
@@ -172,9 +156,8 @@ def waic(opened: OpenedSuite, choose: Chooser) -> View:
     tracer = choose_tracer(result, choose).name
     scores = [score for score in result.models if score.tracer == tracer]
     scheme = choose.one("scheme", "s", {s.scheme: s.scheme for s in scores if s.scheme != "NR"})
-    models = [each for each in models_of() if any(score.operators == each for score in scores)][
-        ::-1
-    ]
+    scored = {score.operators for score in scores}
+    models = [each for each in models_of()[::-1] if each in scored]
     series = []
     for colour, spectra in enumerate(result.spectra):
         rows = [s for s in scores if (s.cutoff, s.scheme) == (spectra.cutoff, scheme)]
@@ -192,12 +175,12 @@ def waic(opened: OpenedSuite, choose: Chooser) -> View:
 def peaks(opened: OpenedSuite, choose: Chooser) -> View:
     """Bias against peak height, beside published fits."""
     result = opened.result
-    halos = [each for each in result.tracers if each.peak_height]
+    halos = {each.name: each.peak_height for each in result.tracers if each.peak_height}
     if not halos:
         raise NothingToShowError("only halos that are ranked by mass have a peak height")
     cutoff = choose_cutoff(result, choose).cutoff
-    fits = [result.fit(each.name, cutoff) for each in halos]
-    heights = [h.peak_height for h in halos]
+    fits = [result.fit(name, cutoff) for name in halos]
+    heights = list(halos.values())
     nu = np.linspace(0.75 * min(heights), 1.15 * max(heights), 40)
     relations = published.linear_bias_fits(nu, result.cosmology, result.redshift)
     linear = [
@@ -211,7 +194,7 @@ def peaks(opened: OpenedSuite, choose: Chooser) -> View:
         Series("Lazeyras et al. 2016", nu, second["b2_lazeyras2016"]),
         model("local Lagrangian", nu, second["bs2_local_lagrangian"], 1, dashed=True),
     ]
-    best = [r for each in halos for r in result.recommended if r.tracer == each.name]
+    best = [r for name in halos for r in result.recommended if r.tracer == name]
     if best and "b2R" in best[0].parameters:
         quadratic[:2] = [
             points(symbol_of(name), heights, _curve(best, name), colour)
@@ -221,7 +204,7 @@ def peaks(opened: OpenedSuite, choose: Chooser) -> View:
     return View(
         [
             Plot(axis, Axis("linear bias"), linear),
-            Plot(axis, Axis("second order"), quadratic, [Guide(0, colour=GREY)]),
+            Plot(axis, Axis("second order"), quadratic, [Guide(0)]),
         ],
         "A sample's peak height is the mean of halos with its abundance. b2R and bs2R are the "
         "recommended values; bare ones depend on the cutoff, so they need not follow the published "

@@ -23,18 +23,13 @@ def slices(opened: OpenedSuite, choose: Chooser) -> View:
     )
     planes = planes_of(stored, tracer, cutoff)
     titles = OPERATORS | ({"tracer": literal(tracer)} if tracer else {})
-    pictures = {
-        name: Picture(
-            titles[name],
-            values[..., plane],
-            stored.box,
-            float(np.quantile(abs(values), 0.995)) or 1,
-        )
-        for name, values in planes.items()
-    }
-    shown = choose.one(
-        "field", "f", {"all": [*pictures.values()]} | {n: [p] for n, p in pictures.items()}
-    )
+    pictures = {}
+    for name, values in planes.items():
+        reach = float(np.quantile(abs(values), 0.995)) or 1
+        option = name if name in OPERATORS else "tracer"
+        pictures[option] = Picture(titles[name], values[..., plane], stored.box, reach)
+    singly = {name: [picture] for name, picture in pictures.items()}
+    shown = choose.one("field", "f", {"all": list(pictures.values()), **singly})
     return View(
         shown,
         f"Realisation {stored.realisation}, {stored.box:g} Mpc/h across, with only the waves below "

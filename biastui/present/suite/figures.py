@@ -1,17 +1,8 @@
 """The function that makes each view of a suite."""
 
-from biastui.present.suite import bias, fields, spectra
-from biastui.present.view import Views
-from engine.workflows.suite.opened import OpenedSuite
+from biastui.present.suite.bias import fit, peaks, posterior, running, waic
+from biastui.present.suite.fields import slices
+from biastui.present.suite.spectra import matter, operators, tracers
+from biastui.present.view import by_name
 
-VIEWS: Views[OpenedSuite] = {
-    "slices": fields.slices,
-    "tracers": spectra.tracers,
-    "matter": spectra.matter,
-    "operators": spectra.operators,
-    "running": bias.running,
-    "fit": bias.fit,
-    "waic": bias.waic,
-    "posterior": bias.posterior,
-    "peaks": bias.peaks,
-}
+VIEWS = by_name(slices, tracers, matter, operators, running, fit, waic, posterior, peaks)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from biastui.present.plots import GREY, Axis, Guide, Plot, Scale, Series, literal, model, points
+from biastui.present.plots import Axis, Guide, Plot, Scale, Series, literal, model, points
 from biastui.present.suite.choices import OPERATORS, WAVENUMBER, choose_cutoff, require_tracers
 from biastui.present.suite.tables import alphas_table
 from biastui.present.view import Chooser, NothingToShowError, View
@@ -73,7 +73,7 @@ def _operator(
     else:
         series = [points("measured", k, spectra.bare[name], 2)]
     series += [model("windowed theory", k, spectra.theory[name], 3)]
-    return Plot(axis, _POWER, series, [Guide(0, colour=GREY)], OPERATORS[name])
+    return Plot(axis, _POWER, series, [Guide(0)], OPERATORS[name])
 
 
 def operators(opened: OpenedSuite, choose: Chooser) -> View:

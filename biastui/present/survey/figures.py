@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from biastui.present.plots import (
     Guide,
     Plot,
     Series,
+    curve_of,
     literal,
     model,
     plain_label,
@@ -21,9 +22,9 @@ from biastui.present.plots import (
 )
 from biastui.present.survey.samples import keys_of, name_of, varying
 from biastui.present.survey.tables import estimators_table, moments_tables, nonlinearity_cell
-from biastui.present.view import Chooser, NothingToShowError, View, Views
+from biastui.present.view import Chooser, NothingToShowError, View, by_name
 from engine.counts_in_cells.biasing.results import CellBias
-from engine.estimates import Curve, Estimate
+from engine.estimates import Curve
 from engine.workflows.survey.result import SurveyResult
 
 _STARRED = "* marks a nonlinearity of over three sigma."
@@ -45,19 +46,13 @@ def _chosen(result: SurveyResult, choose: Chooser) -> CellBias:
 
 def _moment_plots(x: Axis, groups: dict[str, list[tuple[float, CellBias]]]) -> list[Plot]:
     """b_hat and the nonlinearity, with a series for each named group of (x, row)."""
-
-    def series(moment: Callable[[CellBias], Estimate]) -> list[Series]:
-        found = []
-        for colour, (label, members) in enumerate(groups.items()):
-            places, rows = zip(*sorted(members, key=lambda member: member[0]), strict=True)
-            values = np.array([[each.value, each.error] for each in map(moment, rows)])
-            found.append(points(literal(label), places, Curve(*values.T), colour, joined=True))
-        return found
-
-    return [
-        Plot(x, _B_HAT, series(lambda row: row.b_hat)),
-        Plot(x, _NONLINEARITY, series(lambda row: row.nonlinearity), [Guide(1)], legend=False),
-    ]
+    b_hat, nonlinearity = [], []
+    for colour, (label, members) in enumerate(groups.items()):
+        places, rows = zip(*sorted(members, key=lambda member: member[0]), strict=True)
+        draw = partial(points, literal(label), places, colour=colour, joined=True)
+        b_hat.append(draw(curve_of(row.b_hat for row in rows)))
+        nonlinearity.append(draw(curve_of(row.nonlinearity for row in rows)))
+    return [Plot(x, _B_HAT, b_hat), Plot(x, _NONLINEARITY, nonlinearity, [Guide(1)], legend=False)]
 
 
 def moments(result: SurveyResult, choose: Chooser) -> View:
@@ -195,11 +190,4 @@ def pdfs(result: SurveyResult, choose: Chooser) -> View:
     )
 
 
-VIEWS: Views[SurveyResult] = {
-    "moments": moments,
-    "function": function,
-    "counts": counts,
-    "pdfs": pdfs,
-    "luminosity": luminosity,
-    "redshift": redshift,
-}
+VIEWS = by_name(moments, function, counts, pdfs, luminosity, redshift)

@@ -1,32 +1,18 @@
 """What tells a survey's samples apart, and what each was made from."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, TypeAlias
 
 from biastui.present.parts import Paragraph
 
 if TYPE_CHECKING:
+    from engine.counts_in_cells.biasing.results import CellBias
     from engine.counts_in_cells.sample import Cut, Selection
+    from engine.workflows.survey.result import CellCounts
 
 
-class Keyed(Protocol):
-    """A sample, or a row of its results."""
-
-    @property
-    def z_range(self) -> tuple[float, float] | None:
-        """Its redshifts."""
-
-    @property
-    def magnitude_cut(self) -> float | None:
-        """Its faint limit."""
-
-    @property
-    def bright_limit(self) -> float | None:
-        """Its bright limit."""
-
-    @property
-    def ranges(self) -> str:
-        """Its cuts on other columns."""
+Keyed: TypeAlias = "Selection | CellBias | CellCounts"
+"""A sample, or a row of its results."""
 
 
 def keys_of(row: Keyed) -> dict[str, str]:

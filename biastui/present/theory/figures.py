@@ -7,7 +7,7 @@ import numpy as np
 from biastui.present.plots import Axis, Guide, Plot, Series
 from biastui.present.suite.choices import OPERATORS
 from biastui.present.theory.tables import UNWINDOWED, limits_table
-from biastui.present.view import Chooser, View, Views
+from biastui.present.view import Chooser, View, by_name
 from engine.cosmology.parameters import Cosmology
 from engine.cosmology.theory import Theory
 from engine.errors import InputError
@@ -82,4 +82,4 @@ def limits(start: Cosmology, choose: Chooser) -> View:
     )
 
 
-VIEWS: Views[Cosmology] = {"loops": loops, "limits": limits}
+VIEWS = by_name(loops, limits)

@@ -28,9 +28,8 @@ def limits_table(result: "LoopTable") -> Table:
 def loop_tables(result: "LoopTable") -> Iterator[Part]:
     """The loops at each k, then their limits."""
     if result.cutoff is None:
-        yield numbers_table(
-            result.rows, {key: key for key in result.rows[0] if key in _MATTER}, ".5g"
-        )
+        matter = {key: key for key in result.rows[0] if key in _MATTER}
+        yield numbers_table(result.rows, matter, ".5g")
     keys = [key for key in result.rows[0] if key not in ("Lambda", *_MATTER[2:])]
     headings = {key: key.replace("_over_P11", "/P11").replace("_", " ") for key in keys}
     yield numbers_table(result.rows, headings, ".5g")

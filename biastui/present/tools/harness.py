@@ -59,14 +59,8 @@ def junit_report(result: "Verification") -> str:
     """The report that CI services read."""
     failures = sum(not each.passed for each in result.checks)
     root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        name="biastui verify",
-        tests=str(len(result.checks)),
-        failures=str(failures),
-        errors="0",
-    )
+    counts = {"tests": str(len(result.checks)), "failures": str(failures), "errors": "0"}
+    suite = ElementTree.SubElement(root, "testsuite", {"name": "biastui verify", **counts})
     for each in result.checks:
         name = "".join(letter if letter.isprintable() else " " for letter in each.name)
         case = ElementTree.SubElement(suite, "testcase", classname="biastui", name=name)

@@ -22,11 +22,9 @@ def power_table(result: "PowerResult") -> Iterator[Part]:
         )
     ]
     yield Table(["k from", "k to", "mean k", "modes", *spectra], rows, labels=0)
-    noise = (
-        "not known for this mesh"
-        if result.shot_noise is None
-        else f"{result.shot_noise:.6g} (Mpc/h)^3"
-    )
+    noise = "not known for this mesh"
+    if result.shot_noise is not None:
+        noise = f"{result.shot_noise:.6g} (Mpc/h)^3"
     yield f"k in h/Mpc, P in (Mpc/h)^3. Shot noise, not subtracted: {noise}."
     yield "Modes count both k and -k."
     if result.axis:
