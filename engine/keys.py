@@ -39,6 +39,7 @@ class Key:
     parse: Callable[[Any], object] | None = None
     describes: tuple[str, ...] = ()
     required: bool = False
+    hidden: bool = False
 
 
 def key(default: Value, help: str, **offered: Any) -> Value:  # noqa: A002

@@ -121,6 +121,7 @@ def _name(key: Key) -> str:
 @cache
 def _parameter(key: Key) -> Parameter:
     """An option is None unless it is given, so that a study's value or the key's default holds."""
-    annotation = Annotated[key.typed, typer.Option(key.option, help=key.help)]  # type: ignore[name-defined]
+    option = typer.Option(key.option, help=key.help, hidden=key.hidden)
+    annotation = Annotated[key.typed, option]  # type: ignore[name-defined]
     default = Parameter.empty if key.required else None
     return Parameter(_name(key), Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
