@@ -25,7 +25,10 @@ _LEAST_HALOS = 30  # in a mass bin
 
 @dataclass(frozen=True)
 class HaloInputs:
-    """A box's matter, and its halos as a catalogue or as meshes of counts in cubes."""
+    """A box's matter, and its halos as a catalogue or as meshes of counts in cubes.
+
+    The box is in Mpc/h. The labels are what an error calls the matter and the halos.
+    """
 
     matter: Field
     halos: Halos | Sequence[tuple[MassBin, np.ndarray]]

@@ -38,7 +38,7 @@ def mass_scale(unit: str, h: float) -> float:
     return h if unit.lower() == "msun" else 1.0
 
 
-def mass_function_of(
+def _mass_function_of(
     name: str | Path | tuple[ArrayLike, ArrayLike], h: float
 ) -> MassFunction | MeasuredFunction:
     """A published one by name, a table's file, or M in Msun/h and dn/dlnM in (h/Mpc)^3."""
@@ -58,7 +58,7 @@ def mass_function_of(
         return MeasuredFunction(*read_mass_function(Path(name), h))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class HaloRecipe(ModelKeys):
     """Which halos to model, and how. `beta` or `variance_ratio` overrides any other scatter.
 
@@ -261,8 +261,14 @@ def recipe_for(
 ) -> HaloRecipe:
     """The recipe that a user's arguments name, with any files read. `keys` are `ModelKeys`."""
     adjustments = settings_of(ModelKeys, keys)
-    function = mass_function_of(mass_function, theory.cosmology.h) if mass_function else None
+    function = _mass_function_of(mass_function, theory.cosmology.h) if mass_function else None
     if isinstance(calibration, str | Path):
         calibration = load_calibration(Path(calibration))
-    edges = () if mass_edges is None else np.ravel(mass_edges).tolist()
-    return HaloRecipe(theory, function, edges, mass_unit, calibration, **vars(adjustments))
+    return HaloRecipe(
+        theory=theory,
+        mass_function=function,
+        mass_edges=() if mass_edges is None else np.ravel(mass_edges).tolist(),
+        mass_unit=mass_unit,
+        calibration=calibration,
+        **vars(adjustments),
+    )

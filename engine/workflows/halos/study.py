@@ -7,14 +7,13 @@ import numpy as np
 from engine.data import Halos, Mesh
 from engine.errors import InputError, concerning
 from engine.excursion_set.mass_bins import MassBin
-from engine.formats.calibration import load_calibration
 from engine.formats.detect import examine, open_source
 from engine.formats.meshes.mesh import NO_WINDOW
 from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.halos.inputs import HaloInputs
 from engine.workflows.halos.measure import measure_halos
-from engine.workflows.halos.recipe import HaloRecipe, mass_scale
+from engine.workflows.halos.recipe import mass_scale, recipe_for
 from engine.workflows.halos.results import HaloResult
 from engine.workflows.halos.schema import HaloStudy
 from engine.workflows.linear_theory import present_day_theory
@@ -77,11 +76,12 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
             f"{matter.files[0]}: the files state no {missing}; give `{missing}` (--{missing})"
         )
     theory = present_day_theory(agreed_cosmology(settings.cosmology.stated, sources), study.power)
-    calibration = (
-        load_calibration(study.resolve(settings.calibration)) if settings.calibration else None
-    )
-    recipe = HaloRecipe(
-        theory, settings.mass_function, settings.mass_edges or (), settings.mass_unit, calibration
+    recipe = recipe_for(
+        theory,
+        mass_function=settings.mass_function,
+        mass_edges=settings.mass_edges,
+        mass_unit=settings.mass_unit,
+        calibration=study.resolve(settings.calibration) if settings.calibration else None,
     )
     notes = [note for source in sources for note in source.notes]
     sides = [*settings.cells, *(_side_for(size, known.box) for size in settings.cell_sizes)]
@@ -95,7 +95,12 @@ def measure_study_halos(study: HaloStudy, progress: Progress = silent) -> HaloRe
     else:
         raise InputError(f"{others[0].files[0]}: is not a table of halos")
     inputs = HaloInputs(
-        matter.field(), halos, known.box, known.redshift, matter.files[0], others[0].files[0]
+        matter=matter.field(),
+        halos=halos,
+        box=known.box,
+        redshift=known.redshift,
+        matter_label=matter.files[0],
+        halos_label=others[0].files[0],
     )
     result = measure_halos(inputs, recipe, sides, settings.sub_cells, progress)
     return replace(result, warnings=notes + result.warnings)
