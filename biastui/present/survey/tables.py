@@ -19,7 +19,7 @@ from engine.estimates import Estimate
 
 if TYPE_CHECKING:
     from engine.counts_in_cells.biasing.results import CellBias, Moments
-    from engine.workflows.survey.result import CountsResult, SurveyResult
+    from engine.workflows.survey.result import CellCounts, CountsResult, SurveyResult
 
 _SHORT = {
     "richardson-lucy": "RL",
