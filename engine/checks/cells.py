@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from engine.checks.outcome import Checks, Reading, relative
+from engine.choices import Estimator
 from engine.counts_in_cells.biasing.function import Biasing
 from engine.counts_in_cells.biasing.results import CellBias
 from engine.counts_in_cells.pdf import distribution, estimators
 from engine.counts_in_cells.pdf.counts import Counts
-from engine.counts_in_cells.sample import sample_label
 from engine.counts_in_cells.spheres import counting as spheres
 from engine.workflows.survey.result import SurveyResult
 
@@ -18,14 +18,19 @@ CHECKS = Checks[int]()  # the subject is a seed
 SURVEY_CHECKS = Checks[SurveyResult]()
 
 _VARIANCE, _POWER = 0.36, 1.3
+_FITTED: tuple[Estimator, ...] = "richardson-lucy", "skewed-lognormal"
+
+
+def _lognormal_densities(cells: int, power: float = 1.0) -> np.ndarray:
+    """(1 + delta)^power over its mean, for lognormal matter at evenly spaced ranks (cells,)."""
+    width = power * np.sqrt(np.log1p(_VARIANCE))
+    return np.exp(width * special.ndtri((np.arange(cells) + 0.5) / cells) - width**2 / 2)
 
 
 def _power_law_counts(seed: int, mean: float, power: float) -> Counts:
     """Partly covered spheres of lognormal matter, with 1 + delta_g ~ (1 + delta)^power."""
-    rng, cells = np.random.default_rng(seed), 2_000_000
-    width = power * np.sqrt(np.log1p(_VARIANCE))
-    density = np.exp(width * special.ndtri((np.arange(cells) + 0.5) / cells) - width**2 / 2)
-    exposure = rng.uniform(0.6, 1, cells)
+    rng, density = np.random.default_rng(seed), _lognormal_densities(2_000_000, power)
+    exposure = rng.uniform(0.6, 1, len(density))
     return Counts(rng.poisson(mean * exposure * density), exposure)
 
 
@@ -52,51 +57,46 @@ def known_biasing(seed: int) -> Iterator[Reading]:
     counts, growth = _power_law_counts(seed, 5, _POWER), 1 + _VARIANCE
     b_hat = (growth**_POWER - 1) / _VARIANCE
     b_tilde = np.sqrt((growth ** (_POWER**2) - 1) / _VARIANCE)
-    for name in ("richardson-lucy", "skewed-lognormal"):
-        found = estimators.ESTIMATORS[name](counts.observed(), counts.sampling)
-        ours = Biasing.between(found, distribution.lognormal(_VARIANCE)).moments(np.inf)
-        yield relative(float(ours[0]), b_hat, 0.01, f"b_hat, {name}")
-        yield Reading(float(ours[1] / ours[0]), b_tilde / b_hat, 0.003, f"ratio, {name}")
-    yield from _threshold_biasing(seed)
+    for name in _FITTED:
+        yield from _recovered(counts, name, b_hat, b_tilde / b_hat, name)
 
-
-def _threshold_biasing(seed: int) -> Iterator[Reading]:
-    """Galaxies avoid the emptier half of space, so that no smooth start is like their PDF."""
-    width, cells = np.sqrt(np.log1p(_VARIANCE)), 400_000
-    gaussian = special.ndtri((np.arange(cells) + 0.5) / cells)
-    delta = np.exp(width * gaussian - width**2 / 2) - 1
-    delta_g = (1 + delta) * (gaussian > 0) / special.ndtr(width) - 1
-    counts = Counts(np.random.default_rng(seed).poisson(5 * (1 + delta_g)), np.ones(cells))
-    found = estimators.richardson_lucy(counts.observed(), counts.sampling)
-    b_hat, b_tilde = Biasing.between(found, distribution.lognormal(_VARIANCE)).moments(np.inf)
+    # Galaxies avoid the emptier half of space, so that no smooth start is like their PDF.
+    delta = _lognormal_densities(400_000) - 1
+    share_above = special.ndtr(np.sqrt(np.log1p(_VARIANCE)))
+    delta_g = (1 + delta) * (delta > np.median(delta)) / share_above - 1
+    counts = Counts(np.random.default_rng(seed).poisson(5 * (1 + delta_g)), np.ones(len(delta)))
     slope, ratio = delta_g @ delta / (delta @ delta), 1 / np.corrcoef(delta, delta_g)[0, 1]
-    yield relative(float(b_hat), slope, 0.01, "b_hat, threshold")
-    yield Reading(float(b_tilde / b_hat), ratio, 0.003, "ratio, threshold")
+    yield from _recovered(counts, "richardson-lucy", slope, ratio, "threshold")
+
+
+def _recovered(
+    counts: Counts, estimator: Estimator, b_hat: float, ratio: float, case: str
+) -> Iterator[Reading]:
+    """What an estimator makes of some counts, against their true `b_hat` and nonlinearity."""
+    found = estimators.ESTIMATORS[estimator](counts.observed(), counts.sampling)
+    ours = Biasing.between(found, distribution.lognormal(_VARIANCE)).moments(np.inf).tolist()
+    yield relative(ours[0], b_hat, 0.01, f"b_hat, {case}")
+    yield Reading(ours[1], ratio, 0.003, f"ratio, {case}")
 
 
 @CHECKS.add
 def linear_bias_stays_linear(seed: int) -> Iterator[Reading]:
     """Stopping the moments at delta_max leaves an unbiased tracer unbiased and linear."""
     matter = distribution.lognormal(1)
-    b_hat, b_tilde = Biasing.between(matter, matter).moments(10)
-    yield Reading(float(b_hat), 1, 1e-6, "b_hat")
-    yield Reading(float(b_tilde / b_hat), 1, 1e-6, "ratio")
+    b_hat, ratio = Biasing.between(matter, matter).moments(10).tolist()
+    yield Reading(b_hat, 1, 1e-6, "b_hat")
+    yield Reading(ratio, 1, 1e-6, "ratio")
 
 
 def _case(row: CellBias) -> str:
-    radius = f"R = {row.radius:g}"
-    return sample_label(
-        row.z_range, row.magnitude_cut, row.ranges, radius, bright_limit=row.bright_limit
-    )
+    return ", ".join(filter(None, [row.label, f"R = {row.radius:g}"]))
 
 
 @SURVEY_CHECKS.add
 def survey_estimators_agree(result: SurveyResult) -> Iterator[Reading]:
     """Richardson-Lucy and the skewed lognormal give one b_hat, within three sigma or 3%."""
     for row in result.results:
-        first, second = (
-            row.pdfs.estimators[name].b_hat for name in ("richardson-lucy", "skewed-lognormal")
-        )
+        first, second = (row.pdfs.estimators[name].b_hat for name in _FITTED)
         parts = row.error_parts["b_hat"]
         tolerance = max(3 * parts.get("jackknife", parts.get("random", 0)), 0.03 * first)
         yield Reading(second, first, tolerance, _case(row))

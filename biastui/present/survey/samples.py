@@ -1,21 +1,15 @@
 """What tells a survey's samples apart, and what each was made from."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from biastui.present.parts import Paragraph
 
 if TYPE_CHECKING:
-    from engine.counts_in_cells.biasing.results import CellBias
-    from engine.counts_in_cells.sample import Cut, Selection
-    from engine.workflows.survey.result import CellCounts
+    from engine.counts_in_cells.sample import Cut, SampleKeys, Selection
 
 
-Keyed: TypeAlias = "Selection | CellBias | CellCounts"
-"""A sample, or a row of its results."""
-
-
-def keys_of(row: Keyed) -> dict[str, str]:
+def keys_of(row: "SampleKeys") -> dict[str, str]:
     """A sample's redshifts, magnitudes and ranges as text, which is empty where it has none."""
     limits = (row.bright_limit, row.magnitude_cut)
     return {
@@ -31,13 +25,13 @@ def name_of(keys: dict[str, str]) -> str:
     return ", ".join(filter(None, [limits, keys.get("range")]))
 
 
-def varying(rows: Sequence[Keyed]) -> list[str]:
+def varying(rows: Sequence["SampleKeys"]) -> list[str]:
     """The keys in which some rows differ."""
     keys = [*map(keys_of, rows)]
     return [name for name in keys[0] if len({each[name] for each in keys}) > 1]
 
 
-def has_long_labels(rows: Sequence[Keyed]) -> bool:
+def has_long_labels(rows: Sequence["SampleKeys"]) -> bool:
     """Whether bins or ranges leave too little of 80 characters for a table's usual columns."""
     return len(rows) > 1 and any(row.ranges or row.bright_limit is not None for row in rows)
 

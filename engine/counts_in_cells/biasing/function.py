@@ -1,4 +1,4 @@
-"""The biasing function delta_g(delta) and its moments."""
+"""The biasing function delta_g(delta) and its moments, from two PDFs or sphere by sphere."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from engine.counts_in_cells.biasing.results import Conditional
 from engine.counts_in_cells.pdf.distribution import Distribution
 from engine.estimates import jackknife_error
 
@@ -42,23 +43,20 @@ class Biasing:
         """The matter overdensity at which the galaxies reach this one."""
         return float(np.interp(delta_g, self.delta_g, self.delta))
 
-    def moments(self, delta_max: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        """b_hat and b_tilde, each of the shape of `delta_max` (Di Porto et al. 2016, eq 7).
+    def moments(self, delta_max: np.ndarray | float) -> np.ndarray:
+        """b_hat and the nonlinearity b_tilde/b_hat, (2, ...), for each `delta_max` (...).
 
             b_hat = <delta_g delta>/<delta^2>,   b_tilde^2 = <delta_g^2>/<delta^2>
 
-        All three averages stop at the matter overdensity `delta_max`. The paper stops only the
-        numerators, which would make a linear bias look nonlinear.
+        These are eq 7 of Di Porto et al. (2016), and the nonlinearity is at least 1. All three
+        averages stop at the matter overdensity `delta_max`. The paper stops only the numerators,
+        which would make a linear bias look nonlinear.
         """
         cross, galaxies, matter = (
             np.interp(delta_max, self.delta, np.cumsum(terms) - terms / 2)
             for terms in _WEIGHTS * [self.delta_g * self.delta, self.delta_g**2, self.delta**2]
         )
-        return cross / matter, np.sqrt(galaxies / matter)
-
-    def b_hat_and_nonlinearity(self, delta_max: np.ndarray | float) -> np.ndarray:
-        """b_hat and b_tilde/b_hat, (2, ...), for each delta_max (...). The second is at least 1."""
-        b_hat, b_tilde = self.moments(delta_max)
+        b_hat, b_tilde = cross / matter, np.sqrt(galaxies / matter)
         return np.array([b_hat, b_tilde / b_hat])
 
 
@@ -87,3 +85,31 @@ def linear_tracer(matter: Distribution, b_hat: float, delta_max: float) -> Distr
         tracer = Distribution.normalised(np.maximum(1 + b * (matter.edges - 1), 0), matter.mass)
         b *= b_hat / Biasing.between(tracer, matter).moments(delta_max)[0]
     return tracer
+
+
+def conditional_mean(
+    counts: np.ndarray, exposure: np.ndarray, density: np.ndarray, delta_max: float
+) -> Conditional:
+    """<delta_g | delta> in groups of spheres that are ranked by their matter density.
+
+        delta_g = N/(Nbar exposure) - 1,   b_hat = sum delta_g delta/sum delta^2
+
+    `counts`, `exposure` and the matter's `density`, of any mean, are all (kept,). The sums stop at
+    `delta_max`. The scatter is that of delta_g about a straight line in each group, less its
+    Poisson part.
+    """
+    delta, expected = density / density.mean() - 1, exposure * counts.sum() / exposure.sum()
+    delta_g = counts / expected - 1
+    cuts = (special.ndtr(np.linspace(-2, 3, 15)) * len(delta)).astype(int)
+    rows = []
+    for group in np.split(np.argsort(delta), cuts):
+        if len(group) > 10:
+            x, y = delta[group] - delta[group].mean(), delta_g[group] - delta_g[group].mean()
+            residual = np.var(y - x * (x @ y) / max(x @ x, 1e-30))
+            shot = np.mean(counts[group] / expected[group] ** 2)
+            scatter = np.sqrt(max(residual - shot, 0))
+            rows.append([delta[group].mean(), delta_g[group].mean(), scatter])
+    below = delta <= delta_max
+    middle, mean, scatter = np.array(rows).T
+    b_hat = float(delta_g[below] @ delta[below] / (delta[below] @ delta[below]))
+    return Conditional(delta=middle, delta_g=mean, scatter=scatter, b_hat=b_hat)

@@ -1,24 +1,26 @@
 """The moments of one sample at one radius, where they stop (delta_MAX), and their errors."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from engine.choices import Estimator
 from engine.counts_in_cells.biasing import results
-from engine.counts_in_cells.biasing.function import Biasing, linear_tracer, nonlinearity_of_noise
-from engine.counts_in_cells.biasing.results import CellBias, Conditional, Moments
+from engine.counts_in_cells.biasing.function import (
+    Biasing,
+    conditional_mean,
+    linear_tracer,
+    nonlinearity_of_noise,
+)
+from engine.counts_in_cells.biasing.results import CellBias, Moments
 from engine.counts_in_cells.pdf.counts import HIGHEST_MOMENT, Counts, Observed
 from engine.counts_in_cells.pdf.distribution import Distribution
-from engine.counts_in_cells.pdf.estimators import ESTIMATORS, predicted_counts
-from engine.counts_in_cells.pdf.gamma import GammaSeries
+from engine.counts_in_cells.pdf.estimators import ESTIMATORS, GammaSeries, predicted_counts
 from engine.counts_in_cells.pdf.matter import Matter
-from engine.counts_in_cells.sample import Selection
-from engine.counts_in_cells.spheres.gap_correction import GapCorrection
-from engine.counts_in_cells.spheres.placing import Cells
+from engine.counts_in_cells.sample import Sample
+from engine.counts_in_cells.spheres.gap_correction import gap_correction
+from engine.counts_in_cells.spheres.jackknife import variance_influence, widening
 from engine.errors import InputError
 from engine.estimates import Curve, Estimate, jackknife_error
 from engine.runtime.parallel import spread
@@ -26,31 +28,65 @@ from engine.runtime.parallel import spread
 _LEAST_MEAN_COUNT = 0.1
 _MOMENTS = ("b_hat", "nonlinearity")
 
+MockCounts = list[tuple[Sample, list[Counts | None], list[Counts | None]]]
+"""Each parent mock, with its counts at each radius and those of its realistic twin."""
 
-@dataclass(frozen=True)
+
+def count_mocks(sample: Sample, dispersion: float | None) -> MockCounts:
+    """Count a sample's mocks in their spheres. A radius at which all are empty has None."""
+
+    def counts_of(mock: Sample) -> list[Counts | None]:
+        pairs = zip(mock.layout.count(mock.positions), mock.layout.cells, strict=True)
+        return [
+            Counts(n, cells.exposure, None, dispersion, cells.scatter) if n.any() else None
+            for n, cells in pairs
+        ]
+
+    return spread(lambda pair: (pair[0], counts_of(pair[0]), counts_of(pair[1])), sample.mocks)
+
+
 class Analysis:
-    """A sample's counts at one radius, and all that is needed to turn them into a biasing function.
+    """A sample's counts at the radius with this `index`, and their biasing function.
 
-    `mocks` are the counts of pairs of (parent, realistic) mocks. `gaps` corrects the sample and its
-    realistic mocks to whole spheres, and `parent_gaps` corrects their parents. `widening` is the
-    factor by which the jackknife's errors fall short because its regions are correlated.
-    `conditional` gives <delta_g | delta> for a delta_max, if the matter is known in the same
-    spheres.
+    `dispersion` is r of negative binomial sampling, whose variance is m + m^2/r about a mean m.
+    Without it the sampling is Poisson. Counts that are too sparse, or that show no clustering, are
+    refused. The sample's positions are not kept, so a whole grid of analyses fits in memory.
 
-    Counts that are too sparse, or that show no clustering, are refused.
+    Of the attributes, `mocks` are the counts of pairs of (parent, realistic) mocks. `gaps` corrects
+    the sample and its realistic mocks to whole spheres, and `parent_gaps` corrects their parents.
+    `widening` is the factor by which the jackknife's errors fall short because its regions are
+    correlated.
     """
 
-    cells: Cells
-    counts: Counts
-    matter: Matter
-    estimator: Estimator
-    mocks: Sequence[tuple[Counts, Counts]] = ()
-    gaps: GapCorrection = field(default_factory=GapCorrection)
-    parent_gaps: GapCorrection = field(default_factory=GapCorrection)
-    widening: float = 1.0
-    conditional: Callable[[float], Conditional] | None = None
+    def __init__(
+        self,
+        sample: Sample,
+        index: int,
+        matter: Matter,
+        mocks: MockCounts,
+        estimator: Estimator,
+        dispersion: float | None,
+    ) -> None:
+        cells, n, regions = sample.layout.cells[index], sample.counts[index], sample.regions[index]
+        self.selection, self.cells = sample.selection, cells
+        self.matter, self.estimator = matter, estimator
+        self.counts = Counts(n, cells.exposure, regions, dispersion, cells.scatter)
+        self.widening = widening(
+            variance_influence(n, cells.exposure), regions, sample.layout, cells
+        )
+        self._regressed = (
+            None if matter.densities is None else (n, cells.exposure, matter.densities)
+        )
+        self.gaps = self.parent_gaps = gap_correction(sample, index, self.counts)
+        self.mocks: list[tuple[Counts, Counts]] = []
+        for parent, of_parent, of_twin in mocks:
+            if (complete := of_parent[index]) and (realistic := of_twin[index]):
+                if not self.mocks:  # The parents share a footprint, so the first will do.
+                    self.parent_gaps = gap_correction(parent, index, complete)
+                self.mocks.append((complete, realistic))
+        self._require_clustering()
 
-    def __post_init__(self) -> None:
+    def _require_clustering(self) -> None:
         mean, radius = self.counts.observed_mean, self.cells.radius
         if mean < _LEAST_MEAN_COUNT:
             raise InputError(
@@ -68,11 +104,6 @@ class Analysis:
             )
 
     @cached_property
-    def _observed(self) -> list[Observed]:
-        """The counts of all the spheres, and then without each region in turn."""
-        return self.counts.jackknife
-
-    @cached_property
     def _matters(self) -> list[Distribution]:
         """The matter's PDF, and then the one that goes with leaving out each region."""
         return [self.matter.pdf, *(self.matter.without or [self.matter.pdf] * self.counts.regions)]
@@ -83,18 +114,18 @@ class Analysis:
         estimate, sampling = ESTIMATORS[self.estimator], self.counts.sampling
         return [
             Biasing.between(estimate(observed, sampling).smoothed(self.gaps.pdf), matter)
-            for observed, matter in zip(self._observed, self._matters, strict=True)
+            for observed, matter in zip(self.counts.jackknife, self._matters, strict=True)
         ]
 
     @cached_property
     def _reconstructions(self) -> dict[Estimator, Distribution]:
         """Each estimator's PDF in the spheres' observed parts."""
-        observed, sampling = self._observed[0], self.counts.sampling
+        observed, sampling = self.counts.jackknife[0], self.counts.sampling
         return {name: estimate(observed, sampling) for name, estimate in ESTIMATORS.items()}
 
     def _moments_of(self, galaxies: Distribution, delta_max: float) -> list[float]:
         """b_hat and the nonlinearity, for galaxies with this PDF."""
-        return Biasing.between(galaxies, self.matter.pdf).b_hat_and_nonlinearity(delta_max).tolist()
+        return Biasing.between(galaxies, self.matter.pdf).moments(delta_max).tolist()
 
     @cached_property
     def _mock_functions(self) -> list[list[Biasing]]:
@@ -109,7 +140,9 @@ class Analysis:
 
     @cached_property
     def _variances(self) -> np.ndarray:
-        return np.array([each.moments[2] for each in self._observed]) ** self.gaps.moments - 1
+        return (
+            np.array([each.moments[2] for each in self.counts.jackknife]) ** self.gaps.moments - 1
+        )
 
     @cached_property
     def variance(self) -> Estimate:
@@ -137,7 +170,7 @@ class Analysis:
     @cached_property
     def _observed_counts(self) -> Curve:
         """P(N), with the scatter among realistic mocks if there are any, else the jackknife's."""
-        whole, *others = (each.probabilities for each in self._observed)
+        whole, *others = (each.probabilities for each in self.counts.jackknife)
         if not self.mocks:
             return Curve(whole, jackknife_error(np.array(others)))
         mocks = np.zeros((len(self.mocks), len(whole)))
@@ -158,15 +191,13 @@ class Analysis:
         is about the tail, and any group of counts can miss by chance, so only the fullest 1% of the
         spheres are searched.
         """
-        sampling = self.counts.sampling
-        observed = self._observed_counts
-        mean = self.counts.observed_mean
+        sampling, observed = self.counts.sampling, self._observed_counts
         pdf = self._reconstructions[self.estimator]
         model = predicted_counts(pdf, sampling).sum(axis=0)
         missed = abs(model - observed.value) > np.minimum(2 * observed.error, observed.value / 2)
         missed &= np.cumsum(observed.value) - observed.value > 0.99
         count = sampling.bins[np.append(missed[:-1], True)][0]
-        return Biasing.between(pdf, self.matter.pdf).inverse(count / mean - 1)
+        return Biasing.between(pdf, self.matter.pdf).inverse(count / self.counts.observed_mean - 1)
 
     def _linear_nonlinearity(self, b_hat: float, delta_max: float) -> tuple[float, float]:
         """A linear tracer's true nonlinearity, and what it shows with this sampling and noise.
@@ -185,7 +216,7 @@ class Analysis:
         if not self.mocks:
             return None
         pairs = self._mock_functions
-        values = [[each.b_hat_and_nonlinearity(delta_max) for each in pair] for pair in pairs]
+        values = [[each.moments(delta_max) for each in pair] for pair in pairs]
         parent, realistic = np.transpose(values, (1, 2, 0))
         return {
             name: results.MockErrors(
@@ -202,7 +233,7 @@ class Analysis:
 
     def _jackknifed_moments(self, delta_max: float) -> np.ndarray:
         """b_hat and the nonlinearity (2, 1 + regions), in all and then less each region."""
-        return np.transpose([each.b_hat_and_nonlinearity(delta_max) for each in self._functions])
+        return np.transpose([each.moments(delta_max) for each in self._functions])
 
     def _error_budget(self, delta_max: float) -> tuple[Moments, dict[str, dict[str, float]], float]:
         """The moments, the parts of their errors, and the nonlinearity that a linear tracer shows.
@@ -231,7 +262,7 @@ class Analysis:
         ratio = Estimate(ratio.value, math.hypot(*parts["nonlinearity"].values()))
         return Moments(delta_max, b_hat, ratio), parts, floor
 
-    def result(self, selection: Selection, delta_max: float, largest: float) -> CellBias:
+    def result(self, delta_max: float, largest: float) -> CellBias:
         """Everything, with the moments stopped at `delta_max`, and again at any `largest` above it.
 
             b_tilde = b_hat nonlinearity,   b_inv = b_tilde^2/b_hat,   b_var = sigma_g/sigma
@@ -268,13 +299,10 @@ class Analysis:
             error_parts=parts,
             function=self._curve(delta_max),
             pdfs=self._pdfs(delta_max),
-            z_range=selection.z_range,
-            magnitude_cut=selection.magnitude_cut,
-            bright_limit=selection.bright_limit,
-            ranges=selection.ranges,
+            **self.selection.sample_keys,
             mocks=self._mock_errors(delta_max),
             at_largest=self.moments(largest) if largest > delta_max else None,
-            conditional=self.conditional(delta_max) if self.conditional else None,
+            conditional=conditional_mean(*self._regressed, delta_max) if self._regressed else None,
         )
 
     def _curve(self, delta_max: float) -> results.BiasingCurve:
@@ -284,13 +312,16 @@ class Analysis:
         delta = np.geomspace(max(low, 1e-2), min(top, 1 + self._functions[0].delta[-1]), 40) - 1
         whole, *others = (each(delta) for each in self._functions)
         delta_g = Curve(whole, self._error(np.array(others)))
-        b_hat, ratio = self._functions[0].b_hat_and_nonlinearity(delta)
+        b_hat, ratio = self._functions[0].moments(delta)
         return results.BiasingCurve(delta=delta, delta_g=delta_g, b_hat=b_hat, nonlinearity=ratio)
 
     def _pdfs(self, delta_max: float) -> results.Pdfs:
         """The observed P(N), and what each estimator makes of it."""
         sampling, estimators = self.counts.sampling, {}
-        edges, series = sampling.grid[::5], GammaSeries.from_moments(self._observed[0].moments)
+        edges, series = (
+            sampling.grid[::5],
+            GammaSeries.from_moments(self.counts.jackknife[0].moments),
+        )
         for name, seen in self._reconstructions.items():
             pdf = seen.smoothed(self.gaps.pdf)
             b_hat, ratio = self._moments_of(pdf, delta_max)

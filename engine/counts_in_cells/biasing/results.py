@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.choices import Estimator
+from engine.counts_in_cells.sample import SampleKeys
 from engine.estimates import Curve, Estimate
 
 
@@ -73,7 +74,7 @@ class MockErrors:
 
 
 @dataclass(frozen=True)
-class CellBias:
+class CellBias(SampleKeys):
     """One sample at one radius; docs/survey.md describes each field."""
 
     radius: float
@@ -94,16 +95,12 @@ class CellBias:
     error_parts: dict[str, dict[str, float]]
     function: BiasingCurve
     pdfs: Pdfs
-    z_range: tuple[float, float] | None = None
-    magnitude_cut: float | None = None
     mocks: dict[str, MockErrors] | None = None
     at_largest: Moments | None = None
     rescaled: Moments | None = None
     real_space: Moments | None = None
     redshift_space_shift: dict[str, float] | None = None
     conditional: Conditional | None = None
-    bright_limit: float | None = None
-    ranges: str = ""
 
 
 def rescaled(result: CellBias, sigma8: float, new_sigma8: float) -> CellBias:

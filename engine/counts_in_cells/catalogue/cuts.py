@@ -10,7 +10,7 @@ from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.catalogue.galaxies import Galaxies
 from engine.counts_in_cells.catalogue.magnitudes import absolute_magnitudes, distance_modulus
 from engine.counts_in_cells.directions import nearest
-from engine.counts_in_cells.sample import Cut, sample_label
+from engine.counts_in_cells.sample import Cut, SampleKeys
 from engine.errors import InputError
 
 _LEAST_GALAXIES = 100
@@ -47,31 +47,17 @@ def between(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return (values >= np.float32(low)) & (values <= np.float32(high))
 
 
-@dataclass(frozen=True)
-class SampleCuts:
-    """What sets one sample apart.
+@dataclass(frozen=True, kw_only=True)
+class SampleCuts(SampleKeys):
+    """The cuts that make one sample.
 
-    It has redshifts in `z_range`, and `bright_limit` <= M + `evolution` z < `magnitude_cut`.
-    `ranges` holds the (name, low, high) of each other column that it is cut on.
+    `evolution` is that of its magnitude limits, and `limits` holds the (name, low, high) of each
+    column that its `ranges` speak of.
     """
 
     z_range: tuple[float, float]
-    magnitude_cut: float | None = None
-    bright_limit: float | None = None
     evolution: float = 0.0
-    ranges: tuple[tuple[str, float, float], ...] = ()
-
-    @property
-    def ranges_text(self) -> str:
-        """The ranges in words."""
-        return ", ".join(_range_text(*each) for each in self.ranges)
-
-    @property
-    def label(self) -> str:
-        """What the sample is called."""
-        return sample_label(
-            self.z_range, self.magnitude_cut, self.ranges_text, bright_limit=self.bright_limit
-        )
+    limits: tuple[tuple[str, float, float], ...] = ()
 
     def select(self, catalogue: CutCatalogue, cosmology: Cosmology) -> CutCatalogue:
         """The sample's galaxies, unless the catalogue is too shallow for its magnitudes."""
@@ -94,7 +80,7 @@ class SampleCuts:
                 kept &= evolved >= self.bright_limit
                 name += f", or brighter than {self.bright_limit:g}{run}"
             catalogue = catalogue.cut(name, kept)
-        for name, low, high in self.ranges:
+        for name, low, high in self.limits:
             if name not in catalogue.galaxies.columns:
                 raise InputError(f"has no column {name} to cut on; add it to the `columns`")
             kept = between(catalogue.galaxies.columns[name], low, high)
@@ -163,7 +149,12 @@ def grid_of(
         pairwise(edges), magnitudes or [(None, None)], product(*columns)
     ):
         yield SampleCuts(
-            z_range, magnitude_cut=faint, bright_limit=bright, evolution=evolution, ranges=chosen
+            z_range=z_range,
+            magnitude_cut=faint,
+            bright_limit=bright,
+            ranges=", ".join(_range_text(*each) for each in chosen),
+            evolution=evolution,
+            limits=chosen,
         )
 
 

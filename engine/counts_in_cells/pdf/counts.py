@@ -123,7 +123,7 @@ class Counts:
             factorial /= special.poch(size, orders) / float(size) ** orders
         return Observed(histogram / histogram.sum(), factorial / max(factorial[1], 1e-30) ** orders)
 
-    @property
+    @cached_property
     def jackknife(self) -> list[Observed]:
         """From all the spheres, and then without each region in turn."""
         return [self.observed(region) for region in (None, *range(self.regions))]

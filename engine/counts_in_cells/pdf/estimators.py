@@ -1,6 +1,8 @@
 """The galaxies' density PDF from their counts, with the shot noise taken out in four ways."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -10,9 +12,54 @@ from scipy import special
 from engine.choices import Estimator
 from engine.counts_in_cells.pdf.counts import Observed, Sampling
 from engine.counts_in_cells.pdf.distribution import Distribution
-from engine.counts_in_cells.pdf.gamma import GammaSeries
 
 _ITERATIONS = 50  # enough to mend the start where counts show it wrong; many more fit their noise
+
+
+@dataclass(frozen=True)
+class GammaSeries:
+    """A PDF as a Gamma distribution times a series of Laguerre polynomials.
+
+        pdf(r) = k g(z) sum_n c_n L_n^(k-1)(z),   z = k r,   g = z^(k-1) exp(-z)/Gamma(k)
+
+    `shape` is k, and `coefficients` are c_n from n = 0.
+    """
+
+    shape: float
+    coefficients: np.ndarray
+
+    @staticmethod
+    def from_moments(moments: np.ndarray) -> "GammaSeries":
+        """The series with these moments <r^n>, for n = 0, 1, ...
+
+            k = 1/(<r^2> - 1),   c_n = sum_i (-1)^i C(n, i) <r^i> k^i/(k)_i
+
+        C is the binomial coefficient, and (k)_i is the rising factorial.
+        """
+        k, orders = 1 / max(moments[2] - 1, 1e-4), range(len(moments))
+        scaled = [moments[i] * k**i / special.poch(k, i) for i in orders]
+        c = [sum((-1) ** i * math.comb(n, i) * scaled[i] for i in range(n + 1)) for n in orders]
+        return GammaSeries(shape=k, coefficients=np.array(c))
+
+    def cumulative(self, r: np.ndarray, order: int) -> np.ndarray:
+        """P(< r) = gammainc(k, z) + z g sum_{n >= 3} c_n L_(n-1)^k(z)/n. It need not rise."""
+        k, z = self.shape, self.shape * r
+        series = sum(
+            self.coefficients[n] * special.eval_genlaguerre(n - 1, k, z) / n
+            for n in range(3, order + 1)
+        )
+        z_g = np.exp(special.xlogy(k, z) - z - special.gammaln(k))
+        return special.gammainc(k, z) + z_g * series
+
+    def usable_order(self, r: np.ndarray) -> int:
+        """The highest order whose negative probability is under 0.01.
+
+        The series diverges for heavy tails, and clipping it biases b_hat by tens of percent.
+        """
+        for order in range(len(self.coefficients) - 1, 2, -1):
+            if np.minimum(np.diff(self.cumulative(r, order)), 0).sum() > -0.01:
+                return order
+        return 2
 
 
 def gamma(observed: Observed, sampling: Sampling) -> Distribution:

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.counts_in_cells.directions import tree_of
 from engine.counts_in_cells.pdf.counts import Counts
+from engine.counts_in_cells.sample import Sample
 from engine.counts_in_cells.spheres.counting import sphere_volume
 from engine.counts_in_cells.spheres.placing import Cells, Layout
 
@@ -32,20 +33,19 @@ class GapCorrection:
     pdf: float = 1.0
 
 
-def gap_correction(
-    galaxies: np.ndarray, counts: Counts, layout: Layout, cells: Cells
-) -> GapCorrection:
-    """The correction to whole spheres, for `galaxies` (N, 3) with these counts.
+def gap_correction(sample: Sample, index: int, counts: Counts) -> GapCorrection:
+    """The correction to whole spheres, for a sample's `counts` at the radius with this `index`.
 
         p = 1 + ln(sum w_whole (1 + xi)/sum w_cut (1 + xi))/ln(1 + sigma^2)
 
     The sums are over bins of separation, and w is each bin's share of the pairs in a whole or a cut
     sphere. 1 + xi is the galaxies' share over the randoms', and sigma^2 is the observed variance.
     """
+    layout, cells = sample.layout, sample.layout.cells[index]
     variance = counts.observed().variance
     if layout.randoms is None or not variance > 0:
         return GapCorrection()
-    seen = _separations(*_members(galaxies, _GALAXIES, layout, cells))
+    seen = _separations(*_members(sample.positions, _GALAXIES, layout, cells))
     sphere, offsets = _members(layout.randoms, _RANDOMS, layout, cells)
     expected = _separations(sphere, offsets)
     # With a mean count m, a sphere's information on the variance is m^2/(1 + m variance)^2.

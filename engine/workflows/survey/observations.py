@@ -97,7 +97,7 @@ class Observations:
         low, high = np.nextafter(galaxies.redshift.min(), 0), min(galaxies.redshift.max(), 20)
         edges = asked or [float(low), float(high)]
         # Selecting the whole range refuses one that holds too few galaxies.
-        SampleCuts((edges[0], edges[-1])).select(self._usable, self._cosmology)
+        SampleCuts(z_range=(edges[0], edges[-1])).select(self._usable, self._cosmology)
         kind = self.settings.survey.selection_kind
         sources = NzSources(galaxies, self._randoms_for_nz, self._tables, kind, self._cosmology)
         return filled_edges(edges, sources, asked=bool(asked))

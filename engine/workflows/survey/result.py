@@ -8,7 +8,7 @@ import numpy as np
 from engine.choices import Estimator
 from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.biasing.results import CellBias
-from engine.counts_in_cells.sample import Selection
+from engine.counts_in_cells.sample import SampleKeys, Selection
 
 CONVENTION = (
     "b_hat = <delta_g delta>/<delta^2> and b_tilde^2 = <delta_g^2>/<delta^2>, with every average "
@@ -32,7 +32,7 @@ class SurveyResult:
 
 
 @dataclass(frozen=True)
-class CellCounts:
+class CellCounts(SampleKeys):
     """histogram[N] is the number of spheres that hold N points, and `mean` their mean count."""
 
     radius: float
@@ -40,10 +40,6 @@ class CellCounts:
     histogram: np.ndarray
     spheres: int
     independent: float
-    z_range: tuple[float, float] | None
-    magnitude_cut: float | None
-    bright_limit: float | None = None
-    ranges: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from engine.counts_in_cells.biasing.from_a_sample import analysis_of, count_mocks
-from engine.counts_in_cells.biasing.measurement import Analysis
+from engine.counts_in_cells.biasing.measurement import Analysis, count_mocks
 from engine.counts_in_cells.biasing.results import CellBias, rescaled, with_real_space
 from engine.counts_in_cells.pdf.matter import Epoch
 from engine.counts_in_cells.sample import Sample, Selection
@@ -38,10 +37,7 @@ def count_cells(inputs: Inputs) -> CountsResult:
                     histogram=np.bincount(counts),
                     spheres=len(counts),
                     independent=cells.independent,
-                    z_range=sample.selection.z_range,
-                    magnitude_cut=sample.selection.magnitude_cut,
-                    bright_limit=sample.selection.bright_limit,
-                    ranges=sample.selection.ranges,
+                    **sample.selection.sample_keys,
                 )
                 rows.append(row)
     warnings = [*inputs.notes, *inputs.subject.notes, *notes.on_distances(inputs)]
@@ -62,13 +58,11 @@ def measure_biasing(inputs: Inputs, progress: Progress = silent) -> SurveyResult
             raise InputError(
                 "is moved into redshift space, but its matter has no velocities to follow it"
             )
-        analyses, selections, refusals = _analyses(inputs, progress, distorted=inputs.is_distorted)
-        results = _results(analyses, settings.delta_max, progress)
+        results, selections, refusals = _analysed(inputs, progress, distorted=inputs.is_distorted)
         # A model in real space needs halofit, which a table of the linear spectrum cannot give.
         lacks_halofit = theory.table and not matter.source and matter.model != "simulation"
         if inputs.is_moved and not (inputs.has_fixed_matter or lacks_halofit):
-            analyses, _, _ = _analyses(inputs, progress, distorted=False)
-            real = _results(analyses, settings.delta_max, progress)
+            real, _, _ = _analysed(inputs, progress, distorted=False)
             results = [*map(with_real_space, results, real)]
     if settings.rescale_sigma8:
         results = [rescaled(each, theory.power.sigma8, settings.rescale_sigma8) for each in results]
@@ -99,10 +93,10 @@ def _samples(
     return [(cuts.label, partial(subject.sample, cuts, quiet=quiet)) for cuts in subject.grid]
 
 
-def _analyses(
+def _analysed(
     inputs: Inputs, progress: Progress, *, distorted: bool
-) -> tuple[list[tuple[Selection, Analysis]], list[Selection], list[str]]:
-    """Count every sample, and return the analyses, the samples' selections and any refusals.
+) -> tuple[list[CellBias], list[Selection], list[str]]:
+    """Analyse every sample, and return the results, the samples' selections and any refusals.
 
     In a grid, a sample or radius that cannot be analysed is left out with the reason.
     """
@@ -131,16 +125,15 @@ def _analyses(
             for index, matter in enumerate(matters):
                 with left_out_if_refused(label):
                     require_room(layout, layout.cells[index], spheres, for_a_pdf=True)
-                    analysis = analysis_of(sample, index, matter, mocks, estimator, dispersion)
-                    analyses.append((sample.selection, analysis))
+                    analyses.append(Analysis(sample, index, matter, mocks, estimator, dispersion))
     progress("Counting", len(samples), len(samples))
     if not analyses:
         raise InputError(f"no sample can be analysed; {refusals[0]}")
-    return analyses, selections, refusals
+    return _results(analyses, inputs.settings.delta_max, progress), selections, refusals
 
 
 def _results(
-    analyses: Sequence[tuple[Selection, Analysis]], delta_max: float | None, progress: Progress
+    analyses: Sequence[Analysis], delta_max: float | None, progress: Progress
 ) -> list[CellBias]:
     """Each analysis's result.
 
@@ -148,11 +141,11 @@ def _results(
     """
     limits, results = defaultdict(list), []
     with threadpool_limits(1):
-        for _, analysis in analyses:
+        for analysis in analyses:
             limits[analysis.cells.radius].append(delta_max or analysis.largest_trusted_delta())
-        for done, (selection, analysis) in enumerate(analyses):
+        for done, analysis in enumerate(analyses):
             progress("Inverting", done, len(analyses))
             shared = limits[analysis.cells.radius]
-            results.append(analysis.result(selection, min(shared), max(shared)))
+            results.append(analysis.result(min(shared), max(shared)))
     progress("Inverting", len(analyses), len(analyses))
     return results

@@ -1,5 +1,7 @@
 """The errors of b_hat and the nonlinearity cover the truth as often as they claim to."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import ndimage, stats
@@ -7,7 +9,6 @@ from scipy import ndimage, stats
 import biastui
 from engine.counts_in_cells.biasing.measurement import Analysis, _longer_arm
 from engine.counts_in_cells.pdf import distribution
-from engine.counts_in_cells.pdf.counts import Counts
 from engine.counts_in_cells.pdf.matter import Matter
 from engine.counts_in_cells.spheres.jackknife import jackknife_regions, widening
 from engine.counts_in_cells.spheres.placing import Cells, Layout
@@ -25,10 +26,19 @@ def lognormal_quantiles(count):
 
 
 def analysis_of(counts, exposure, regions):
-    """Of independent spheres."""
+    """Of independent spheres, which lie far apart on a lattice."""
+    side = int(np.cbrt(len(counts))) + 1
+    centres = 10 * RADIUS * np.indices((side,) * 3).reshape(3, -1).T[: len(counts)]
     cells = Cells(RADIUS, np.ones(len(counts), bool), exposure, len(counts))
+    volume = len(counts) * (10 * RADIUS) ** 3
+    sample = SimpleNamespace(
+        layout=Layout(centres, [cells], None, volume, volume),
+        counts=[counts],
+        regions=[regions],
+        selection=None,
+    )
     matter = Matter(distribution.lognormal(MODEL["variance"]))
-    return Analysis(cells, Counts(counts, exposure, regions), matter, "richardson-lucy")
+    return Analysis(sample, 0, matter, [], "richardson-lucy", None)
 
 
 @pytest.mark.parametrize(

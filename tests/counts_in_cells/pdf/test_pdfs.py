@@ -5,8 +5,7 @@ from scipy import stats
 from engine.counts_in_cells.biasing.function import Biasing
 from engine.counts_in_cells.pdf import distribution
 from engine.counts_in_cells.pdf.counts import Counts, count_kernel
-from engine.counts_in_cells.pdf.estimators import ESTIMATORS, predicted_counts
-from engine.counts_in_cells.pdf.gamma import GammaSeries
+from engine.counts_in_cells.pdf.estimators import ESTIMATORS, GammaSeries, predicted_counts
 from engine.errors import InputError
 from tests.support import REFERENCE
 
@@ -30,7 +29,7 @@ def test_moments_match_the_reference(row):
     moments = Biasing.between(galaxies, distribution.lognormal(variance)).moments(
         row["delta_max"] or np.inf
     )
-    np.testing.assert_allclose(moments, [row["b_hat"], row["b_tilde"]], rtol=1e-4)
+    np.testing.assert_allclose(moments, [row["b_hat"], row["b_tilde"] / row["b_hat"]], rtol=1e-4)
 
 
 @pytest.mark.parametrize(("variance", "s3"), [(0.02, 3.2), (0.5, 3.2), (2, 3.2), (1, 6)])
