@@ -9,7 +9,7 @@ import pytest
 from typer.main import get_command
 
 from biastui.cli import app
-from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
+from engine.checks.verify import EVERY_CHECK
 from engine.workflows.studies import load_study
 from tests.support import ROOT
 
@@ -94,4 +94,6 @@ def test_links_lead_somewhere_and_every_page_is_linked():
 
 def test_every_check_is_documented():
     text = (ROOT / "docs/checks.md").read_text()
-    assert [name for name in PRODUCT_CHECKS | STUDY_CHECKS if f"`{name}`" not in text] == []
+    assert [
+        name for name in EVERY_CHECK.product | EVERY_CHECK.study if f"`{name}`" not in text
+    ] == []

@@ -1,10 +1,13 @@
 """The power spectrum of fields in memory: what `biastui power` does."""
 
+from dataclasses import replace
+
+from biastui.api.arguments import checked
 from biastui.api.cosmology import parameters_of
 from biastui.api.fields import FieldLike, agreed, as_field
-from engine.choices import Assignment
 from engine.cosmology.parameters import Cosmology
-from engine.tracers.power import Axis, PowerOptions, PowerResult, power_of_fields
+from engine.tracers.power import PowerResult, power_of_fields
+from engine.tracers.power_options import PowerOptions
 
 
 def power(
@@ -12,31 +15,21 @@ def power(
     other: FieldLike | None = None,
     *,
     box: float,
-    mesh: int | None = None,
-    assignment: Assignment = "tsc",
-    interlace: bool = True,
-    redshift_space: bool = False,
-    multipoles: bool = False,
-    axis: Axis = "z",
     redshift: float | None = None,
     cosmology: Cosmology | None = None,
+    **choices: int | str | bool | None,
 ) -> PowerResult:
     """The power spectrum of a field, or its cross spectrum with another.
 
-    `redshift_space` moves points along the axis by their velocities, and adds the multipoles.
+    The other arguments are the command's options. Points are painted on `mesh` cells a side, by the
+    `assignment` "tsc" or "cic", and twice unless `interlace` is False. `multipoles=True` adds those
+    about the `axis`, which is "z" by default. `redshift_space=True` also moves points along it by
+    their velocities.
     """
+    options = checked(PowerOptions)(**choices)  # type: ignore[arg-type]
     fields = [as_field(each) for each in (field, other) if each is not None]
     stated = agreed(
-        box, redshift, parameters_of(cosmology), [field, other], same_epoch=redshift_space
+        box, redshift, parameters_of(cosmology), [field, other], same_epoch=options.redshift_space
     )
-    options = PowerOptions(
-        mesh=mesh,
-        assignment=assignment,
-        interlace=interlace,
-        redshift_space=redshift_space,
-        multipoles=multipoles,
-        axis=axis,
-        redshift=stated.redshift,
-        cosmology=stated.cosmology,
-    )
+    options = replace(options, redshift=stated.redshift, cosmology=stated.cosmology)
     return power_of_fields(fields, box, options)

@@ -12,6 +12,7 @@ import json
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -30,26 +31,27 @@ from biastui.cli import (
     study,
     theory,
 )
-from biastui.cli.declared import with_options
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 
-for command in (
-    demo.demo,
-    simulate.simulate,
-    files.inspect,
-    files.init,
-    study.run,
-    study.measure,
-    study.fit,
-    power.power,
-):
-    app.command()(with_options(command))
-app.add_typer(theory.app, name="theory")
-app.add_typer(cells.app, name="cells")
-app.add_typer(halos.app, name="halos")
-for later in (interface.tui, report.report, checks.verify, checks.compare):
-    app.command()(with_options(later))
+
+def _add(parent: typer.Typer, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        parent.command()(command)
+
+
+def _group(name: str, summary: str) -> typer.Typer:
+    group = typer.Typer(name=name, help=summary, no_args_is_help=True, rich_markup_mode=None)
+    app.add_typer(group)
+    return group
+
+
+_add(app, demo.demo, simulate.simulate, files.inspect, files.init)
+_add(app, study.run, study.measure, study.fit, power.power)
+_add(app, interface.tui, report.report, checks.verify, checks.compare)
+_add(_group("theory", theory.SUMMARY), theory.loops, theory.bias)
+_add(_group("cells", cells.SUMMARY), cells.count, cells.bias, cells.mocks)
+_add(_group("halos", halos.SUMMARY), halos.predict, halos.measure, halos.populate)
 
 
 @app.callback(invoke_without_command=True)

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from biastui.cli import options
-from biastui.cli.declared import Given, options_of, with_options
+from biastui.cli.declared import Given, options_of
 from biastui.cli.file_keys import MATTER_KEYS, TABLE_KEYS, FileKeys, Files
-from biastui.cli.running import Computing, Writing
+from biastui.cli.running import Answer, computing, writing
+from engine.counts_in_cells.mocks.recipe import MockRecipe
 from engine.formats.keys import EVERY_KEY
 from engine.runtime.parallel import Progress
 from engine.workflows.survey.schema import (
@@ -22,12 +23,8 @@ from engine.workflows.survey.schema import (
 
 if TYPE_CHECKING:
     from engine.workflows.survey.inputs import Inputs
-    from engine.workflows.survey.mocks import MockReport
-    from engine.workflows.survey.result import CountsResult, SurveyResult
 
-app = Typer(
-    help="Counts in spheres, and the biasing function.", no_args_is_help=True, rich_markup_mode=None
-)
+SUMMARY = "Counts in spheres, and the biasing function."
 
 _MODELS = get_args(MatterModel)
 
@@ -65,30 +62,24 @@ def _opened(study_keys: dict[str, object]) -> "Inputs":
     return open_survey(Survey(Path("the options"), settings_of(SurveySettings, study_keys)))
 
 
-@app.command()
-@with_options
+@computing
 def count(
     files: Catalogues,
     settings: Annotated[Given, options_of(CountSettings, but=["power"])],
     observed: Observed,
     background: options.Background,
     keys: Files,
-    run: Computing,
-) -> None:
+) -> Answer:
     """The distribution of counts in spheres."""
     from biastui.present.survey.tables import counts_tables
+    from engine.workflows.survey.run import count_cells
 
-    def work(_: Progress) -> "CountsResult":
-        from engine.workflows.survey.run import count_cells
-
-        survey = _survey_table(files, observed, keys, has_matter_file=False)
-        return count_cells(_opened(settings.stated | background.study_keys | {"survey": survey}))
-
-    run.perform(work, counts_tables)
+    survey = _survey_table(files, observed, keys, has_matter_file=False)
+    result = count_cells(_opened(settings.stated | background.study_keys | {"survey": survey}))
+    return Answer(result, counts_tables(result))
 
 
-@app.command()
-@with_options
+@computing
 def bias(
     files: Catalogues,
     settings: Annotated[Given, options_of(SurveySettings, but=["power"])],
@@ -98,52 +89,38 @@ def bias(
     of_matter: Annotated[Given, options_of(MatterTable)],
     universe: options.Universe,
     keys: Files,
-    run: Computing,
-) -> None:
+    progress: Progress,
+) -> Answer:
     """The biasing function of galaxies, and its moments, from counts in spheres."""
     from biastui.present.survey.tables import survey_tables
+    from engine.workflows.survey.run import measure_biasing
 
-    def work(progress: Progress) -> "SurveyResult":
-        from engine.workflows.survey.run import measure_biasing
-
-        models = [name for name in matter or () if name.lower() in _MODELS]
-        paths = [name for name in matter or () if name not in models]
-        origin = {
-            "model": models[-1] if models else None,
-            "source": [keys.source("matter", path, MATTER_KEYS) for path in paths],
-        }
-        tables = {
-            "survey": _survey_table(files, observed, keys, has_matter_file=bool(paths)),
-            "matter": of_matter.stated | origin,
-        }
-        return measure_biasing(_opened(settings.stated | universe.study_keys | tables), progress)
-
-    run.perform(work, survey_tables)
+    models = [name for name in matter or () if name.lower() in _MODELS]
+    paths = [name for name in matter or () if name not in models]
+    origin = {
+        "model": models[-1] if models else None,
+        "source": [keys.source("matter", path, MATTER_KEYS) for path in paths],
+    }
+    tables = {
+        "survey": _survey_table(files, observed, keys, has_matter_file=bool(paths)),
+        "matter": of_matter.stated | origin,
+    }
+    result = measure_biasing(_opened(settings.stated | universe.study_keys | tables), progress)
+    return Answer(result, survey_tables(result))
 
 
-@app.command()
-@with_options
+@writing
 def mocks(
+    *,
     out: Annotated[Path, Option(help="Directory for the mocks and their study.toml.")],
     pairs: Annotated[int, Option(help="Pairs of parent and realistic mocks.")] = 26,
-    gaps: Annotated[float, Option(help="Fraction of the area lost.")] = 0.25,
-    sampling: Annotated[float, Option(help="Fraction of the galaxies observed.")] = 0.35,
-    velocity_error: Annotated[float, Option(help="Redshift error, km/s, times 1 + z.")] = 141.0,
-    exponent: Annotated[
-        float, Option(help="p in 1 + delta_g ~ (1 + delta)^p, for faint galaxies.")
-    ] = 1.2,
+    recipe: Annotated[Given, options_of(MockRecipe)],
     seed: Annotated[int, Option(help="Seed of the simulations.")] = 1,
     scheduler: options.Scheduler = None,
-    *,
-    run: Writing,
-) -> None:
+    progress: Progress,
+) -> Answer:
     """Simulate pairs of VIPERS-like mock catalogues, and write a study that uses them."""
+    from engine.workflows.survey.mocks import make_mocks
 
-    def work(progress: Progress) -> "MockReport":
-        from engine.counts_in_cells.mocks.vipers import MockRecipe
-        from engine.workflows.survey.mocks import make_mocks
-
-        recipe = MockRecipe(gaps, sampling, velocity_error, exponent)
-        return make_mocks(out, recipe, pairs, seed, progress, scheduler)
-
-    run.perform(work, lambda report: [options.next_step(report.study)])
+    report = make_mocks(out, MockRecipe(**recipe.stated), pairs, seed, progress, scheduler)
+    return Answer(report, [options.next_step(report.study)])

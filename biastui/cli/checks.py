@@ -1,20 +1,18 @@
 """`biastui verify` and `biastui compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 import biastui
 from biastui.cli import options
-from biastui.cli.running import Quick, Writing
+from biastui.cli.running import Answer, quick, writing
 from engine.errors import InputError
 from engine.runtime.parallel import Progress
 
-if TYPE_CHECKING:
-    from engine.checks.outcome import CheckList, Verification
 
-
+@writing
 def verify(
     study: Annotated[
         Path | None, Argument(help="A study to check, instead of the product.")
@@ -30,44 +28,33 @@ def verify(
     seed: Annotated[int | None, Option(help="Seed of the random fields and chains.")] = None,
     *,
     universe: options.Universe,
-    run: Writing,
-) -> None:
+    progress: Progress,
+) -> Answer:
     """Run the physics checks. Exits with 1 if any fails."""
     from biastui.present.tools.harness import check_list_tables, junit_report, verification_tables
-
-    def work(progress: Progress) -> "Verification":
-        from engine.checks import verify as checks
-        from engine.runtime.atomic import write_text
-        from engine.runtime.outputs import require_writable
-        from engine.workflows.studies import load_study
-
-        if junit:
-            require_writable(junit, kind="junit")
-        if study is None:
-            theory = universe.theory(any_amplitude=True)
-            result = checks.verify_product(theory, check or (), seed or 0, progress)
-        elif str(study) in checks.PRODUCT_CHECKS and not study.exists():
-            raise InputError(f"to run one check, write --check {study}")
-        else:
-            keys = universe.study_keys | {"fit": {"seed": seed}}
-            result = checks.verify_study(load_study(study, keys), check or (), progress)
-        if junit:
-            write_text(junit, junit_report(result), "junit")
-        return result
+    from engine.checks.verify import EVERY_CHECK, verify_product, verify_study
+    from engine.runtime.atomic import write_text
+    from engine.runtime.outputs import require_writable
+    from engine.workflows.studies import load_study
 
     if list_only:
-        run.perform(_every_check, check_list_tables)
-    elif not run.perform(work, verification_tables).passed:
-        raise Exit(1)
+        return Answer(EVERY_CHECK, check_list_tables(EVERY_CHECK))
+    if junit:
+        require_writable(junit, kind="junit")
+    if study is None:
+        theory = universe.theory(any_amplitude=True)
+        result = verify_product(theory, check or (), seed or 0, progress)
+    elif str(study) in EVERY_CHECK.product and not study.exists():
+        raise InputError(f"to run one check, write --check {study}")
+    else:
+        keys = universe.study_keys | {"fit": {"seed": seed}}
+        result = verify_study(load_study(study, keys), check or (), progress)
+    if junit:
+        write_text(junit, junit_report(result), "junit")
+    return Answer(result, verification_tables(result), result.passed)
 
 
-def _every_check(_: Progress) -> "CheckList":
-    from engine.checks.outcome import CheckList
-    from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
-
-    return CheckList(product=PRODUCT_CHECKS, study=STUDY_CHECKS, warnings=[])
-
-
+@quick
 def compare(
     a: Annotated[Path, Argument(help="A command's JSON, a directory of results, or a study.")],
     b: Annotated[Path, Argument(help="The one to compare with it.")],
@@ -76,12 +63,9 @@ def compare(
         float | None,
         Option(help="Allowed relative move. Default: 1e-5. Given alone, errors are ignored."),
     ] = None,
-    *,
-    run: Quick,
-) -> None:
+) -> Answer:
     """Name what moved between two results. Exits with 1 if anything did."""
     from biastui.present.tools.harness import comparison_tables
 
-    result = run.perform(lambda _: biastui.compare(a, b, sigma=sigma, rtol=rtol), comparison_tables)
-    if not result.passed:
-        raise Exit(1)
+    result = biastui.compare(a, b, sigma=sigma, rtol=rtol)
+    return Answer(result, comparison_tables(result), result.passed)

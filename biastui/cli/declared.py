@@ -1,17 +1,16 @@
 """Turning declared keys (see engine/keys.py) into the options of a command.
 
-A command takes a whole group of options as one parameter, and is wrapped by `with_options`:
+A command takes a whole group of options as one parameter:
 
-    def count(observed: Annotated[Given, options_of(SurveyTable)]) -> None: ...
+    def count(observed: Annotated[Given, options_of(SurveyTable)]) -> Answer: ...
 
 `observed.stated` then holds what the user gave, as a study file's [survey] would.
 """
 
-from collections.abc import Callable, Collection, Mapping
-from contextvars import ContextVar
-from dataclasses import dataclass, fields, replace
-from functools import cache, wraps
-from inspect import Parameter, Signature, signature
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import fields, replace
+from functools import cache
+from inspect import Parameter, signature
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -64,53 +63,34 @@ class Given:
         return parse(typed) if parse else typed
 
 
-@dataclass(frozen=True)
-class Invocation:
-    """The options that the running command has, and its groups as they were filled in."""
-
-    options: frozenset[str]
-    groups: tuple[Given, ...]
-
-
-invocation: ContextVar[Invocation] = ContextVar("invocation")
-
-
-def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Offer each group among a command's parameters as its separate options.
+def spread(command: Callable[..., object]) -> Iterator[Parameter]:
+    """A command's parameters as the parser takes them, with each group as its separate options.
 
     An option that the command declares itself takes the place of a group's of the same name.
+    A parameter called `progress` is no option.
     """
     own = signature(command).parameters
-    parameters = [Parameter("context", Parameter.KEYWORD_ONLY, annotation=typer.Context)]
-    groups: dict[str, tuple[type[Given], Mapping[str, Key]]] = {}
     for name, parameter in own.items():
         match get_args(parameter.annotation):
-            case (type() as group, dict() as declared):
-                groups[name] = group, declared
-                parameters += [
-                    _parameter(key) for key in declared.values() if _name(key) not in own
-                ]
-            case _:
-                parameters.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
+            case (type(), dict() as declared):
+                yield from (option_for(key) for key in declared.values() if _name(key) not in own)
+            case _ if name != "progress":
+                yield parameter.replace(kind=Parameter.KEYWORD_ONLY)
 
-    @wraps(command)
-    def gathered(context: typer.Context, **values: Any) -> None:
-        filled = {}
-        for name, (group, declared) in groups.items():
-            typed = {
-                each: values[_name(key)]
-                for each, key in declared.items()
-                if _name(key) not in own and values[_name(key)] is not None
-            }
-            filled[name] = group(declared, typed)
-        spellings = (each.opts + each.secondary_opts for each in context.command.params)
-        options = frozenset(option for each in spellings for option in each)
-        invocation.set(Invocation(options, tuple(filled.values())))
-        command(**{name: filled[name] if name in filled else values[name] for name in own})
 
-    gathered.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    gathered.__annotations__ = {each.name: each.annotation for each in parameters}
-    return gathered
+def gathered(command: Callable[..., object], parsed: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's arguments, from the values that the parser found for what was `spread`."""
+    own = signature(command).parameters
+    given = {name for name, value in parsed.items() if name not in own and value is not None}
+    arguments = {name: parsed.get(name) for name in own}
+    for name, parameter in own.items():
+        match get_args(parameter.annotation):
+            case (type() as group, dict() as keys):
+                typed = {
+                    each: parsed[_name(key)] for each, key in keys.items() if _name(key) in given
+                }
+                arguments[name] = group(keys, typed)
+    return arguments
 
 
 def _name(key: Key) -> str:
@@ -119,9 +99,9 @@ def _name(key: Key) -> str:
 
 
 @cache
-def _parameter(key: Key) -> Parameter:
+def option_for(key: Key) -> Parameter:
     """An option is None unless it is given, so that a study's value or the key's default holds."""
-    option = typer.Option(key.option, help=key.help, hidden=key.hidden)
+    option = typer.Option(key.option, help=key.help, hidden=key.hidden, case_sensitive=False)
     annotation = Annotated[key.typed, option]  # type: ignore[name-defined]
     default = Parameter.empty if key.required else None
     return Parameter(_name(key), Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

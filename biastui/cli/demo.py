@@ -1,21 +1,18 @@
 """`biastui demo`."""
 
 import shlex
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from biastui.cli.running import Writing
+from biastui.cli.running import Answer, journal_of, writing
 from biastui.present.results import result_tables
 from engine.runtime.parallel import Progress
 
-if TYPE_CHECKING:
-    from biastui.present.parts import Part
-    from engine.workflows.all_jobs import AnyResult
 
-
+@writing
 def demo(
     kind: Annotated[Literal["suite", "survey", "halos"], Argument(help="Which example.")] = "suite",
     out: Annotated[
@@ -23,18 +20,13 @@ def demo(
     ] = None,
     seed: Annotated[int, Option(help="Seed of the simulations.")] = 1,
     *,
-    run: Writing,
-) -> None:
+    progress: Progress,
+) -> Answer:
     """Simulate a small example, then measure its bias. Takes about a minute."""
+    from engine.workflows.all_jobs import run_demo
+
     directory = out or Path(f"demo-{kind}-{seed}")
-
-    def work(progress: Progress) -> "AnyResult":
-        from engine.workflows.all_jobs import run_demo
-
-        return run_demo(kind, directory, seed, progress)
-
-    def show(result: "AnyResult") -> Iterator["Part"]:
-        yield from result_tables(result, as_demo=True)
-        yield f"For every table: biastui run {shlex.quote(str(directory))}"
-
-    run.perform(work, show, directory)
+    with journal_of(directory, progress) as journal:
+        result = run_demo(kind, directory, seed, journal)
+    advice = f"For every table: biastui run {shlex.quote(str(directory))}"
+    return Answer(result, chain(result_tables(result, as_demo=True), [advice]))

@@ -1,8 +1,7 @@
 """`biastui inspect` and `init`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,15 +9,12 @@ import biastui
 from biastui.cli import options
 from biastui.cli.declared import Given, options_of
 from biastui.cli.file_keys import Files
-from biastui.cli.running import Computing, Quick
+from biastui.cli.running import Answer, computing, quick
 from engine.runtime.parallel import Progress
 from engine.workflows.survey.schema import SurveyTable
 
-if TYPE_CHECKING:
-    from engine.workflows.tools.init.draft import Draft
-    from engine.workflows.tools.inspection.result import Inspection
 
-
+@computing
 def inspect(
     file: Annotated[Path, Argument(help="A snapshot, catalogue, mesh, mask or spectrum.")],
     everything: Annotated[
@@ -30,21 +26,19 @@ def inspect(
     h: Annotated[float | None, Option("--h", help="H0 in 100 km/s/Mpc.")] = None,
     *,
     keys: Files,
-    run: Computing,
-) -> None:
+    progress: Progress,
+) -> Answer:
     """Say what a file holds, where its units come from, and anything suspicious."""
     from biastui.present.tools.inspection import inspection_tables
 
-    def work(progress: Progress) -> "Inspection":
-        keys.require_roles("file")
-        stated = keys.describe("file", file) | {"omega_m": omega_m, "h": h}
-        return biastui.inspect(
-            file, progress, everything=everything, box=box, redshift=redshift, **stated
-        )
-
-    run.perform(work, inspection_tables)
+    keys.require_roles("file")
+    common = {"box": box, "redshift": redshift, "omega_m": omega_m, "h": h}
+    stated = keys.describe("file", file) | common
+    found = biastui.inspect(file, progress, everything=everything, **stated)
+    return Answer(found, inspection_tables(found))
 
 
+@quick
 def init(
     path: Annotated[
         Path | None, Argument(help="A directory of simulations to search, or a survey's catalogue.")
@@ -65,34 +59,25 @@ def init(
     redshift: options.Redshift = None,
     universe: options.Universe,
     keys: Files,
-    run: Quick,
-) -> None:
+) -> Answer:
     """Write a commented study for your files, after checking that the first of them will run.
 
     Quote patterns; {id} or * ranges over the realisations.
     """
+    from biastui.present.units import size
 
-    def work(_: Progress) -> "Draft":
-        return biastui.init(
-            path,
-            out=out,
-            matter=matter,
-            initial=initial,
-            halos=halos,
-            box=box,
-            redshift=redshift,
-            sources=keys.assigned,
-            **footprint.stated,
-            **universe.stated,
-            **keys.plain(),
-        )
-
-    def show(draft: "Draft") -> Iterator[str]:
-        from biastui.present.units import size
-
-        yield draft.text
-        if draft.memory:
-            yield f"Measuring a realisation needs about {size(draft.memory)}."
-        yield options.next_step(draft.study)
-
-    run.perform(work, show)
+    draft = biastui.init(
+        path,
+        out=out,
+        matter=matter,
+        initial=initial,
+        halos=halos,
+        box=box,
+        redshift=redshift,
+        sources=keys.assigned,
+        **footprint.stated,
+        **universe.stated,
+        **keys.plain(),
+    )
+    cost = [f"Measuring a realisation needs about {size(draft.memory)}."] if draft.memory else []
+    return Answer(draft, [draft.text, *cost, options.next_step(draft.study)])

@@ -5,12 +5,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from biastui.cli import options
-from biastui.cli.declared import Given, options_of, with_options
+from biastui.cli.declared import Given, options_of
 from biastui.cli.file_keys import MATTER_KEYS, TABLE_KEYS, FileKeys, Files
-from biastui.cli.running import Computing, Writing
+from biastui.cli.running import Answer, computing, writing
 from engine.choices import MassFunction
 from engine.errors import InputError
 from engine.keys import Key, one_of
@@ -20,13 +20,8 @@ from engine.workflows.halos.schema import HaloSettings, HaloStudy, ModelKeys
 if TYPE_CHECKING:
     from engine.formats.source import Source
     from engine.workflows.halos.recipe import HaloRecipe
-    from engine.workflows.halos.results import HaloResult, Population, Prediction
 
-app = Typer(
-    help="How many halos a cell of given density holds.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
+SUMMARY = "How many halos a cell of given density holds."
 
 Unit = Annotated[
     Literal["Msun/h", "Msun"], Option(case_sensitive=False, help="Of the masses in these options.")
@@ -56,17 +51,14 @@ _NAMED = {
         list[str],
     ),
     "mass_function": Key(
-        f"{one_of(MassFunction, 'sheth-tormen')}, or a table.",
-        "--mass-function",
-        str,
+        f"{one_of(MassFunction, 'sheth-tormen')}, or a table.", "--mass-function", str
     ),
     "calibration": Key("A calibration from `halos measure`.", "--calibration", Path),
 }
 Model = Annotated[GivenModel, _NAMED | options_of(ModelKeys)]
 
 
-@app.command()
-@with_options
+@computing
 def predict(
     cell_size: Annotated[float, Option(help="Side of the Eulerian cube, comoving Mpc/h.")],
     mass: Annotated[list[float] | None, Option(help="A halo mass. Repeatable.")] = None,
@@ -81,22 +73,17 @@ def predict(
     *,
     model: Model,
     universe: options.Universe,
-    run: Computing,
-) -> None:
+) -> Answer:
     """The model's abundance of halos in cells of given overdensity."""
     from biastui.present.halos.tables import prediction_tables
+    from engine.workflows.halos.predict import predict_halos
 
-    def work(_: Progress) -> "Prediction":
-        from engine.workflows.halos.predict import predict_halos
-
-        cells = {"masses": mass or (), "deltas": delta or (), "linear_deltas": linear_delta or ()}
-        return predict_halos(model.recipe(universe, mass_unit), cell_size, redshift, **cells)
-
-    run.perform(work, prediction_tables)
+    cells = {"masses": mass or (), "deltas": delta or (), "linear_deltas": linear_delta or ()}
+    result = predict_halos(model.recipe(universe, mass_unit), cell_size, redshift, **cells)
+    return Answer(result, prediction_tables(result))
 
 
-@app.command()
-@with_options
+@writing
 def measure(
     matter: Annotated[Path, Argument(help="A snapshot or a mesh.")],
     halos: Annotated[
@@ -114,35 +101,32 @@ def measure(
     *,
     keys: Files,
     universe: options.Universe,
-    run: Writing,
-) -> None:
+    progress: Progress,
+) -> Answer:
     """Measure halo counts against the density, score the models, and calibrate one."""
     from biastui.present.halos.tables import measurement_tables
+    from engine.runtime.outputs import note_inputs, require_writable
+    from engine.study.validation import settings_of
+    from engine.workflows.halos.study import measure_study_halos
 
-    def work(progress: Progress) -> "HaloResult":
-        from engine.runtime.outputs import require_writable
-        from engine.study.validation import settings_of
-        from engine.workflows.halos.study import measure_study_halos
-
-        keys.require_roles("matter", "halos")
-        stated = settings.stated | universe.study_keys
-        stated["mass_unit"] = mass_unit
-        stated["halos"] = {"matter": keys.source("matter", matter, MATTER_KEYS)}
-        if counts:
-            edges = stated.pop("mass_edges", [])
-            stated["halos"]["counts"] = _count_tables(halos, counts, edges, keys)
-        else:
-            own = [name for name in TABLE_KEYS if name != "mass_unit"]  # That is of the edges here.
-            stated["halos"]["catalogue"] = keys.source("halos", halos, own)
-        if save:
-            require_writable(save, kind="calibration")
-        study = HaloStudy(Path("the options"), settings_of(HaloSettings, stated))
-        result = measure_study_halos(study, progress)
-        if save:
-            result.calibration.save(save)
-        return result
-
-    run.perform(work, measurement_tables)
+    keys.require_roles("matter", "halos")
+    stated = settings.stated | universe.study_keys
+    stated["mass_unit"] = mass_unit
+    stated["halos"] = {"matter": keys.source("matter", matter, MATTER_KEYS)}
+    if counts:
+        edges = stated.pop("mass_edges", [])
+        stated["halos"]["counts"] = _count_tables(halos, counts, edges, keys)
+    else:
+        own = [name for name in TABLE_KEYS if name != "mass_unit"]  # That is of the edges here.
+        stated["halos"]["catalogue"] = keys.source("halos", halos, own)
+    if save:
+        note_inputs(matter, halos)
+        require_writable(save, kind="calibration")
+    study = HaloStudy(Path("the options"), settings_of(HaloSettings, stated))
+    result = measure_study_halos(study, progress)
+    if save:
+        result.calibration.save(save)
+    return Answer(result, measurement_tables(result))
 
 
 def _count_tables(
@@ -162,8 +146,7 @@ def _count_tables(
     }
 
 
-@app.command()
-@with_options
+@writing
 def populate(
     grids: Annotated[
         list[Path], Argument(help="Density grids, one for each redshift: .npy, HDF5 or raw.")
@@ -204,26 +187,23 @@ def populate(
     model: Model,
     keys: Files,
     universe: options.Universe,
-    run: Writing,
-) -> None:
+    progress: Progress,
+) -> Answer:
     """Fill density grids with the halos that they cannot resolve."""
     from biastui.present.halos.tables import population_tables
+    from engine.workflows.halos.populate import Request, open_densities, populate_files
 
-    def work(progress: Progress) -> "Population":
-        from engine.workflows.halos.populate import Request, open_densities, populate_files
-
-        keys.require_roles("grid")
-        described, *_ = [keys.describe("grid", path) for path in grids]
-        densities = open_densities(
-            grids,
-            {"holds": holds} | described,
-            redshifts=redshift or (),
-            cell_size=cell_size,
-            box=box,
-            h=universe.parameters.get("h"),
-        )
-        recipe = model.recipe(universe, mass_unit, densities.sources)
-        request = Request(densities, recipe, output, seed, independent)
-        return populate_files(request, out, n_box, progress)
-
-    run.perform(work, population_tables)
+    keys.require_roles("grid")
+    described, *_ = [keys.describe("grid", path) for path in grids]
+    densities = open_densities(
+        grids,
+        {"holds": holds} | described,
+        redshifts=redshift or (),
+        cell_size=cell_size,
+        box=box,
+        h=universe.parameters.get("h"),
+    )
+    recipe = model.recipe(universe, mass_unit, densities.sources)
+    request = Request(densities, recipe, output, seed, independent)
+    result = populate_files(request, out, n_box, progress)
+    return Answer(result, population_tables(result))

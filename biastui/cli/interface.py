@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
-from biastui.cli.running import Quick
+from biastui.cli.running import JSON_HELP, stop
 
 
 def has_terminal() -> bool:
@@ -17,16 +17,14 @@ def has_terminal() -> bool:
 
 def tui(
     path: Annotated[Path | None, Argument(help="A study to open, or where to browse.")] = None,
-    *,
-    run: Quick,
+    as_json: Annotated[bool, Option("--json", help=JSON_HELP)] = False,
 ) -> None:
     """Open the terminal interface."""
     if path and not path.exists():
-        run.stop(f"{path}: no such file; check the path")
-    if run.as_json or not has_terminal():
-        run.stop(
-            "the interface needs a terminal (over SSH, ssh -t); for files use `biastui report`"
-        )
+        stop(f"{path}: no such file; check the path", as_json)
+    if as_json or not has_terminal():
+        advice = "(over SSH, ssh -t); for files use `biastui report`"
+        stop(f"the interface needs a terminal {advice}", as_json)
     open_interface(path)
 
 

@@ -1,18 +1,25 @@
-"""What every command does around its work: progress, errors, warnings and output."""
+"""What every command does around its work: progress, errors, warnings and output.
+
+A command is a function from its options to an `Answer`, marked as `quick`, `computing` or
+`writing`. If it has a parameter called `progress`, that is given somewhere to report to.
+"""
 
 import json
 import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial, wraps
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import typer
 
 from biastui.cli.advice import fitted
-from biastui.cli.declared import Given, invocation
+from biastui.cli.declared import gathered, option_for, spread
 from biastui.present.render.printable import escaped
 from engine.errors import InputError
 from engine.keys import Key
@@ -20,6 +27,14 @@ from engine.runtime.parallel import Progress, use_threads
 
 if TYPE_CHECKING:
     from biastui.present.parts import Part
+
+JSON_HELP = "Print one JSON object instead of tables."
+
+_OVERWRITE = Key("Replace files that biastui did not write, but never inputs.", "--overwrite", bool)
+_THREADS = Key("Threads to use. Default: the cores given to this job.", "--threads", int)
+_JSON = Key(JSON_HELP, "--json", bool)
+_INTERRUPTED = "interrupted; what had finished is kept, and the same command resumes"
+_LOG_INTERVAL = 15.0  # seconds between lines of progress in a log
 
 
 class Noted(Protocol):
@@ -30,79 +45,89 @@ class Noted(Protocol):
         """Notes for the user."""
 
 
-Result = TypeVar("Result", bound=Noted)
+@dataclass(frozen=True)
+class Answer:
+    """A command's `result`, which --json prints, and the `parts` that are printed otherwise.
 
-_LOG_INTERVAL = 15.0  # seconds between lines of progress in a log
+    Unless it has `passed`, the command exits with 1.
+    """
+
+    result: Noted
+    parts: Iterable["Part"]
+    passed: bool = True
 
 
-class Run(Given):
-    """One run of a command, as --overwrite, --threads and --json ask for it."""
+def _performed(command: Callable[..., Answer], common: Sequence[Key]) -> Callable[..., None]:
+    """A command as the parser takes it, with the `common` options after its own."""
 
-    @property
-    def as_json(self) -> bool:
-        """Whether to print JSON instead of tables."""
-        return self.typed.get("json", False)
+    @wraps(command)
+    def perform(context: typer.Context, **parsed: Any) -> None:
+        from engine.runtime.outputs import protecting
 
-    def perform(
-        self,
-        work: Callable[[Progress], Result],
-        show: Callable[[Result], Iterable["Part"]],
-        study: Path | None = None,
-    ) -> Result:
-        """Do the work, then print its result as JSON or as whatever `show` makes of it.
+        arguments, as_json = gathered(command, parsed), bool(parsed["json"])
+        offered = {
+            name for each in context.command.params for name in each.opts + each.secondary_opts
+        }
+        advice = partial(fitted, offered=offered, arguments=arguments.values())
+        try:
+            with (
+                use_threads(parsed.get("threads")),
+                protecting(bool(parsed.get("overwrite"))),
+                _bars() if sys.stderr.isatty() else _log_lines() as progress,
+            ):
+                if "progress" in arguments:
+                    arguments["progress"] = progress
+                answer = command(**arguments)
+        except InputError as error:
+            stop(advice(str(error)), as_json)
+        except OSError as error:
+            stop(f"{error.filename}: {error.strerror}" if error.filename else str(error), as_json)
+        except MemoryError:
+            stop("out of memory; use a smaller mesh, cutoff or simulation", as_json)
+        except KeyboardInterrupt:
+            stop(_INTERRUPTED, as_json, status=130)
+        for warning in answer.result.warnings:
+            typer.echo(f"Note: {escaped(advice(warning))}", err=True)
+        _print(answer, as_json)
+        if not answer.passed:
+            raise typer.Exit(1)
 
-        Work on a `study` keeps a journal, by which the terminal interface can watch and cancel it.
-        """
+    context = Parameter("context", Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    parameters = [context, *spread(command), *map(option_for, common)]
+    perform.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    perform.__annotations__ = {each.name: each.annotation for each in parameters}
+    return perform
+
+
+quick = partial(_performed, common=[_JSON])
+computing = partial(_performed, common=[_THREADS, _JSON])
+writing = partial(_performed, common=[_OVERWRITE, _THREADS, _JSON])
+
+
+def _print(answer: Answer, as_json: bool) -> None:
+    if as_json:
         from engine.runtime.json_values import plain
 
-        try:
-            result = self._result_of(work, study)
-        except InputError as error:
-            self.stop(fitted(str(error), invocation.get()))
-        except OSError as error:
-            self.stop(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        except MemoryError:
-            self.stop("out of memory; use a smaller mesh, cutoff or simulation")
-        except KeyboardInterrupt:
-            self.stop("interrupted; what had finished is kept, and the same command resumes", 130)
-        for warning in result.warnings:
-            typer.echo(f"Note: {escaped(fitted(warning, invocation.get()))}", err=True)
-        if self.as_json:
-            typer.echo(json.dumps(plain(result), allow_nan=False))
-        else:
-            from biastui.present.render.terminal import print_parts
+        typer.echo(json.dumps(plain(answer.result), allow_nan=False))
+    else:
+        from biastui.present.render.terminal import print_parts
 
-            print_parts(show(result))
-        return result
-
-    def _result_of(self, work: Callable[[Progress], Result], study: Path | None) -> Result:
-        from engine.runtime.outputs import protecting
-        from engine.study.journal import journalled
-
-        command = shlex.join(["biastui", *sys.argv[1:]])
-        with (
-            use_threads(self.typed.get("threads")),
-            protecting(self.typed.get("overwrite", False)),
-            _bars() if sys.stderr.isatty() else _log_lines() as shown,
-            journalled(study, command, shown) if study else nullcontext(shown) as progress,
-        ):
-            return work(progress)
-
-    def stop(self, message: str, status: int = 2) -> NoReturn:
-        """End the command with an error."""
-        typer.echo(f"Error: {escaped(message)}", err=True)
-        if self.as_json:
-            typer.echo(json.dumps({"error": message, "warnings": []}))
-        raise typer.Exit(status)
+        print_parts(answer.parts)
 
 
-_OVERWRITE = Key("Replace files that biastui did not write, but never inputs.", "--overwrite", bool)
-_THREADS = Key("Threads to use. Default: the cores given to this job.", "--threads", int)
-_JSON = Key("Print one JSON object instead of tables.", "--json", bool)
+def stop(message: str, as_json: bool, status: int = 2) -> NoReturn:
+    """End the command with an error."""
+    typer.echo(f"Error: {escaped(message)}", err=True)
+    if as_json:
+        typer.echo(json.dumps({"error": message, "warnings": []}))
+    raise typer.Exit(status)
 
-Quick = Annotated[Run, {"json": _JSON}]
-Computing = Annotated[Run, {"threads": _THREADS, "json": _JSON}]
-Writing = Annotated[Run, {"overwrite": _OVERWRITE, "threads": _THREADS, "json": _JSON}]
+
+def journal_of(study: Path, progress: Progress) -> AbstractContextManager[Progress]:
+    """Keep a journal of work on a study, by which the interface can watch and cancel it."""
+    from engine.study.journal import journalled
+
+    return journalled(study, shlex.join(["biastui", *sys.argv[1:]]), progress)
 
 
 def _bars() -> AbstractContextManager[Progress]:

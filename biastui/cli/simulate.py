@@ -1,19 +1,16 @@
 """`biastui simulate`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
 from biastui.cli import options
-from biastui.cli.running import Writing
+from biastui.cli.running import Answer, writing
 from engine.runtime.parallel import Progress
 
-if TYPE_CHECKING:
-    from engine.workflows.suite.simulate import SimulationReport
 
-
+@writing
 def simulate(
     out: Annotated[Path, Option(help="Directory for the suite and its study.toml.")],
     box: Annotated[float, Option(help="Side of each box, Mpc/h.")] = 600.0,
@@ -44,33 +41,27 @@ def simulate(
     *,
     universe: options.Universe,
     scheduler: options.Scheduler = None,
-    run: Writing,
-) -> None:
+    progress: Progress,
+) -> Answer:
     """Simulate a suite of boxes with halos, and write the study that analyses it. Resumes."""
+    from engine.simulation.box import Recipe
+    from engine.workflows.suite.simulate import simulate_suite
 
-    def work(progress: Progress) -> "SimulationReport":
-        from engine.simulation.box import Recipe
-        from engine.workflows.suite.simulate import simulate_suite
-
-        theory = universe.theory()
-        return simulate_suite(
-            out,
-            Recipe(box, particles, steps, redshift, theory.cosmology, halos, force_mesh),
-            theory,
-            realisations,
-            seed,
-            cutoffs=cutoff or (),
-            number_densities=number_density or (),
-            snapshots=snapshots,
-            scheduler=scheduler,
-            progress=progress,
-        )
-
-    def show(report: "SimulationReport") -> Iterator[str]:
-        yield (
-            f"Simulated {len(report.simulated)} box(es); {len(report.skipped)} were already there. "
-            f"Particle mass: {report.particle_mass:.3g} Msun/h."
-        )
-        yield options.next_step(report.study)
-
-    run.perform(work, show)
+    theory = universe.theory()
+    report = simulate_suite(
+        out,
+        Recipe(box, particles, steps, redshift, theory.cosmology, halos, force_mesh),
+        theory,
+        realisations,
+        seed,
+        cutoffs=cutoff or (),
+        number_densities=number_density or (),
+        snapshots=snapshots,
+        scheduler=scheduler,
+        progress=progress,
+    )
+    summary = (
+        f"Simulated {len(report.simulated)} box(es); {len(report.skipped)} were already there. "
+        f"Particle mass: {report.particle_mass:.3g} Msun/h."
+    )
+    return Answer(report, [summary, options.next_step(report.study)])

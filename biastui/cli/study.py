@@ -1,16 +1,15 @@
 """`biastui run`, `measure` and `fit`, whose options override the keys of a study."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 from typer import Argument
 
 import biastui
 from biastui.cli.declared import Given, options_of
-from biastui.cli.running import Writing
+from biastui.cli.running import Answer, journal_of, writing
 from biastui.present.results import result_tables
 from engine.cosmology.parameters import Cosmology
 from engine.errors import InputError
@@ -18,9 +17,6 @@ from engine.keys import Key
 from engine.renormalisation.options import FitOptions
 from engine.runtime.parallel import Progress
 from engine.workflows.suite.schema import SuiteSettings
-
-if TYPE_CHECKING:
-    from engine.workflows.suite.measuring import MeasureReport
 
 _TOP, _FIT, _COSMOLOGY = options_of(SuiteSettings), options_of(FitOptions), options_of(Cosmology)
 _SHARD_USAGE = "a shard is measured by `measure --shard I/N`, as in 3/16"
@@ -61,43 +57,44 @@ _OF_FIT = _OF_RUN | {"scheduler": replace(_SCHEDULER, hidden=True)}
 StudyPath = Annotated[Path, Argument(help="The study's TOML file.")]
 
 
-def run(study: StudyPath, keys: Annotated[StudyKeys, _OF_RUN], running: Writing) -> None:
+@writing
+def run(study: StudyPath, keys: Annotated[StudyKeys, _OF_RUN], progress: Progress) -> Answer:
     """Measure what a study still lacks, then fit it.
 
     Options override the study's keys.
     """
-    running.perform(
-        lambda progress: biastui.run_study(study, progress, **keys.overrides), result_tables, study
-    )
+    with journal_of(study, progress) as journal:
+        result = biastui.run_study(study, journal, **keys.overrides)
+    return Answer(result, result_tables(result))
 
 
-def measure(study: StudyPath, keys: Annotated[StudyKeys, _OF_MEASURE], running: Writing) -> None:
+@writing
+def measure(
+    study: StudyPath, keys: Annotated[StudyKeys, _OF_MEASURE], progress: Progress
+) -> Answer:
     """Measure and store the spectra of each realisation. Resumes.
 
     Options override the study's keys.
     """
+    from biastui.present.units import size
 
-    def work(progress: Progress) -> "MeasureReport":
-        shard = keys.stated.get("shard")
-        return biastui.measure_study(study, progress, shard=shard, **keys.overrides)
+    with journal_of(study, progress) as journal:
+        report = biastui.measure_study(
+            study, journal, shard=keys.stated.get("shard"), **keys.overrides
+        )
+    summary = (
+        f"Measured {len(report.measured)} realisation(s); {len(report.skipped)} were up to date. "
+        f"Each needs about {size(report.memory)}. Spectra are in {report.output}."
+    )
+    return Answer(report, [summary])
 
-    running.perform(work, _measured, study)
 
-
-def fit(study: StudyPath, keys: Annotated[StudyKeys, _OF_FIT], running: Writing) -> None:
+@writing
+def fit(study: StudyPath, keys: Annotated[StudyKeys, _OF_FIT], progress: Progress) -> Answer:
     """Fit the bias to a study's stored spectra.
 
     Options override the study's keys.
     """
-    running.perform(
-        lambda progress: biastui.fit_study(study, progress, **keys.overrides), result_tables, study
-    )
-
-
-def _measured(report: "MeasureReport") -> Iterator[str]:
-    from biastui.present.units import size
-
-    yield (
-        f"Measured {len(report.measured)} realisation(s); {len(report.skipped)} were up to date. "
-        f"Each needs about {size(report.memory)}. Spectra are in {report.output}."
-    )
+    with journal_of(study, progress) as journal:
+        result = biastui.fit_study(study, journal, **keys.overrides)
+    return Answer(result, result_tables(result))

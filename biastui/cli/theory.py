@@ -5,22 +5,16 @@ from dataclasses import asdict
 from math import isfinite
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option, Typer
+from typer import Option
 
 from biastui.cli import options
-from biastui.cli.declared import with_options
-from biastui.cli.running import Computing
+from biastui.cli.running import Answer, computing
 from engine.errors import InputError
-from engine.runtime.parallel import Progress
 
 if TYPE_CHECKING:
-    from engine.cosmology.bias_table import BiasTable
     from engine.perturbation.halo_matter import Bias
-    from engine.perturbation.loop_table import LoopTable
 
-app = Typer(
-    help="Loop integrals, and published fits for bias.", no_args_is_help=True, rich_markup_mode=None
-)
+SUMMARY = "Loop integrals, and published fits for bias."
 
 
 def _bias(assignments: Sequence[str]) -> "Bias":
@@ -38,8 +32,7 @@ def _bias(assignments: Sequence[str]) -> "Bias":
     raise InputError(f"--bias takes NAME=NUMBER, with a name from {', '.join(asdict(Bias()))}")
 
 
-@app.command()
-@with_options
+@computing
 def loops(
     k: Annotated[list[float] | None, Option(help="A wavenumber, h/Mpc. Repeatable.")] = None,
     cutoff: Annotated[
@@ -58,29 +51,24 @@ def loops(
     redshift: Annotated[float, Option(help="Redshift to scale the spectrum to.")] = 0.0,
     *,
     universe: options.Universe,
-    run: Computing,
-) -> None:
+) -> Answer:
     """One-loop integrals of the bias operators, windowed or not."""
     from biastui.present.theory.tables import loop_tables
+    from engine.perturbation.loop_table import loop_table
 
-    def work(_: Progress) -> "LoopTable":
-        from engine.perturbation.loop_table import loop_table
-
-        return loop_table(
-            universe.theory(any_amplitude=True),
-            k or (),
-            cutoff=cutoff,
-            window=window,
-            box=box,
-            redshift=redshift,
-            bias=_bias(bias) if bias else None,
-        )
-
-    run.perform(work, loop_tables)
+    result = loop_table(
+        universe.theory(any_amplitude=True),
+        k or (),
+        cutoff=cutoff,
+        window=window,
+        box=box,
+        redshift=redshift,
+        bias=_bias(bias) if bias else None,
+    )
+    return Answer(result, loop_tables(result))
 
 
-@app.command()
-@with_options
+@computing
 def bias(
     mass: Annotated[list[float] | None, Option(help="A virial mass, Msun/h. Repeatable.")] = None,
     nu: Annotated[
@@ -90,17 +78,13 @@ def bias(
     redshift: Annotated[float, Option(help="Redshift of the halos.")] = 0.0,
     *,
     universe: options.Universe,
-    run: Computing,
-) -> None:
+) -> Answer:
     """Published fits for b1, b2 and bs2, in our convention."""
     from biastui.present.theory.tables import bias_tables
+    from engine.cosmology.bias_table import bias_table
 
-    def work(_: Progress) -> "BiasTable":
-        from engine.cosmology.bias_table import bias_table
-
-        theory = universe.theory()
-        return bias_table(
-            theory, masses=mass or (), peak_heights=nu or (), b1=b1 or (), redshift=redshift
-        )
-
-    run.perform(work, bias_tables)
+    theory = universe.theory()
+    result = bias_table(
+        theory, masses=mass or (), peak_heights=nu or (), b1=b1 or (), redshift=redshift
+    )
+    return Answer(result, bias_tables(result))

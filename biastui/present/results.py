@@ -20,11 +20,13 @@ def result_tables(result: "AnyResult", *, as_demo: bool = False) -> Iterator["Pa
     if isinstance(result, SuiteResult):
         from biastui.present.suite.tables import suite_tables
 
-        return demo.suite_summary(result) if as_demo else suite_tables(result)
+        yield from demo.suite_summary(result) if as_demo else suite_tables(result)
+        return
     from biastui.present.halos.tables import measurement_tables
     from biastui.present.survey.tables import survey_tables
     from engine.workflows.survey.result import SurveyResult
 
     if isinstance(result, SurveyResult):
-        return demo.survey_summary(result) if as_demo else survey_tables(result)
-    return demo.halos_summary(result) if as_demo else measurement_tables(result)
+        yield from demo.survey_summary(result) if as_demo else survey_tables(result)
+    else:
+        yield from demo.halos_summary(result) if as_demo else measurement_tables(result)

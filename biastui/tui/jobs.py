@@ -135,7 +135,7 @@ def start_checks(study: Path | None) -> None:
     from engine.workflows.linear_theory import theory_of
 
     if opened := _opened(study):
-        checks = verify.CHECKS_BY_KIND[opened.kind]
+        checks = verify.STUDY_CHECKS[type(opened.study)]
         _checks = checks.run(opened.result, [*checks.descriptions], silent)
     else:
         _checks = verify.product_outcomes(theory_of({}))

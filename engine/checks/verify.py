@@ -6,28 +6,34 @@ from typing import Any
 import numpy as np
 
 from engine.checks import cells, fields, halos, integrals, pipeline, study
-from engine.checks.outcome import Checks, Outcome, Verification, select
+from engine.checks.outcome import CheckList, Checks, Outcome, Verification, select
 from engine.cosmology.theory import Theory
 from engine.errors import InputError
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.all_jobs import job_for
+from engine.workflows.halos.schema import HaloStudy
 from engine.workflows.studies import AnyStudy
+from engine.workflows.suite.schema import Study
+from engine.workflows.survey.schema import Survey
 
-PRODUCT_CHECKS = (
-    integrals.CHECKS.descriptions
-    | fields.CHECKS.descriptions
-    | pipeline.CHECKS.descriptions
-    | cells.CHECKS.descriptions
-    | halos.CHECKS.descriptions
+STUDY_CHECKS: dict[type[AnyStudy], Checks[Any]] = {
+    Study: study.CHECKS,
+    Survey: cells.SURVEY_CHECKS,
+    HaloStudy: halos.STUDY_CHECKS,
+}
+
+
+def _descriptions(*groups: Checks[Any]) -> dict[str, str]:
+    return {name: text for checks in groups for name, text in checks.descriptions.items()}
+
+
+EVERY_CHECK = CheckList(
+    product=_descriptions(
+        integrals.CHECKS, fields.CHECKS, pipeline.CHECKS, cells.CHECKS, halos.CHECKS
+    ),
+    study=_descriptions(*STUDY_CHECKS.values()),
+    warnings=[],
 )
-CHECKS_BY_KIND: dict[str, Checks[Any]] = {
-    "suite": study.CHECKS,
-    "survey": cells.SURVEY_CHECKS,
-    "halos": halos.STUDY_CHECKS,
-}
-STUDY_CHECKS = {
-    name: text for checks in CHECKS_BY_KIND.values() for name, text in checks.descriptions.items()
-}
 
 
 def _verification(outcomes: list[Outcome], notes: list[str]) -> Verification:
@@ -40,7 +46,7 @@ def product_outcomes(
     theory: Theory, patterns: Sequence[str] = (), seed: int = 0, progress: Progress = silent
 ) -> Iterator[Outcome]:
     """Check the integrals, the operators and the fits, for this linear spectrum."""
-    names, power = select(PRODUCT_CHECKS, patterns), theory.power
+    names, power = select(EVERY_CHECK.product, patterns), theory.power
     power.require_range(2 * np.pi / fields.BOX, 0.34)
     if seed < 0:
         raise InputError("the seed must not be negative")
@@ -63,7 +69,7 @@ def verify_study(
     subject: AnyStudy, patterns: Sequence[str] = (), progress: Progress = silent
 ) -> Verification:
     """Bring a study up to date, then run the checks that apply to it."""
-    checks = CHECKS_BY_KIND[subject.settings.kind]
+    checks = STUDY_CHECKS[type(subject)]
     names = select(checks.descriptions, patterns)
     job = job_for(subject)
     result = job.run(progress, measure=job.can_measure())

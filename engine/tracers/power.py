@@ -1,7 +1,7 @@
 """The auto or cross spectrum of any particles, halos or mesh, and its multipoles."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -17,27 +17,8 @@ from engine.guards.pairing import are_related, harmless_offset
 from engine.guards.points import require_sound
 from engine.runtime.parallel import Progress, Tally, require_memory, silent
 from engine.spectrum import Spectra, legendre_weighted, shell_spectra
+from engine.tracers.power_options import Axis, PowerOptions
 from engine.tracers.redshift_space import distorted
-
-Axis = Literal["x", "y", "z"]
-
-
-@dataclass(frozen=True)
-class PowerOptions:
-    """How to paint points, whether to move them into redshift space, and along which axis.
-
-    Redshift space implies `multipoles`, and needs the redshift. `cosmology` holds the parameters
-    that were stated.
-    """
-
-    mesh: int | None = None
-    assignment: Assignment = "tsc"
-    interlace: bool = True
-    redshift_space: bool = False
-    multipoles: bool = False
-    axis: Axis = "z"
-    redshift: float | None = None
-    cosmology: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

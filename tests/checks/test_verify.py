@@ -11,7 +11,7 @@ import pytest
 
 import biastui
 from engine.checks import cells
-from engine.checks.verify import PRODUCT_CHECKS, STUDY_CHECKS
+from engine.checks.verify import EVERY_CHECK
 from engine.counts_in_cells.pdf import estimators
 from engine.excursion_set import conditional, scatter
 from engine.field import fft, modes
@@ -29,7 +29,7 @@ def failures(result):
 
 def test_every_check_passes_and_reports_its_numbers(command, tmp_path):
     result = command.json("verify", "--junit", tmp_path / "report.xml")
-    assert {each["name"].partition("[")[0] for each in result["checks"]} == set(PRODUCT_CHECKS)
+    assert {each["name"].partition("[")[0] for each in result["checks"]} == set(EVERY_CHECK.product)
     for each in result["checks"]:
         assert each["passed"]
         assert abs(each["measured"] - each["expected"]) <= each["tolerance"]
@@ -182,15 +182,18 @@ def test_a_failure_sets_the_status_and_is_in_the_report(command, monkeypatch, tm
 
 
 def test_checks_are_listed_and_a_wrong_name_is_refused(command):
-    assert all(name in command("verify", "--list").stdout for name in PRODUCT_CHECKS | STUDY_CHECKS)
-    assert all(text.endswith(".") for text in (PRODUCT_CHECKS | STUDY_CHECKS).values())
+    assert all(
+        name in command("verify", "--list").stdout
+        for name in EVERY_CHECK.product | EVERY_CHECK.study
+    )
+    assert all(text.endswith(".") for text in (EVERY_CHECK.product | EVERY_CHECK.study).values())
     assert "no check is called 'tidl'" in command.refusal("verify", "--check", "tidl")
 
 
 def test_a_sound_suite_passes_every_check_that_applies(command, simulated):
     result = command.json("verify", simulated / "study.toml")
     assert {each["name"].partition("[")[0] for each in result["checks"]} == {
-        n for n in STUDY_CHECKS if n.startswith("suite")
+        n for n in EVERY_CHECK.study if n.startswith("suite")
     } - {"suite-b2r-does-not-run"}  # scheme tree holds at only one of its cutoffs
 
 

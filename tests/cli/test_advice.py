@@ -11,7 +11,6 @@ import typer
 import biastui
 from biastui.cli import app
 from biastui.cli.advice import fitted
-from biastui.cli.declared import Invocation
 
 
 def options_of(name):
@@ -30,7 +29,7 @@ def test_no_message_of_the_engine_names_an_option_that_the_command_lacks():
     for name in ("run", "init", "halos measure", "theory bias"):
         offered = options_of(name)
         for text in advice:
-            named = re.findall(r"--[a-z][a-z0-9-]*", fitted(text, Invocation(offered, ())))
+            named = re.findall(r"--[a-z][a-z0-9-]*", fitted(text, offered))
             assert set(named) <= offered, text
 
 

@@ -48,6 +48,7 @@ def test_an_input_is_never_replaced_by_any_name(here, refusal, name):
     Path("soft").symlink_to("halos.txt")
     Path("hard").hardlink_to("halos.txt")
     assert "is an input" in refusal(f"{MEASURE} --save {name} --overwrite")
+    assert "is an input" in refusal(f"{MEASURE} --save {name}")
 
 
 def test_nor_is_a_spectrum_a_calibration_or_a_study(here, refusal, command):

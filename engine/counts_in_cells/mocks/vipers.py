@@ -1,7 +1,6 @@
 """Pairs of mocks like the VIPERS survey, as Di Porto et al. (2016) use for their errors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.directions import angles_of, directions_of
 from engine.counts_in_cells.footprint.masks import Mask, inside_masks, rectangles_mask
 from engine.counts_in_cells.mocks.galaxies import local_density, observed, power_law_rates
+from engine.counts_in_cells.mocks.recipe import MockRecipe
 from engine.data import Particles
-from engine.errors import InputError
 
 COSMOLOGY = Cosmology(omega_m=0.25, omega_b=0.045, h=0.7, sigma8=0.9, n_s=1.0)
 FIELDS = ((30.0, 37.0, -0.5, 0.5), (330.0, 337.0, -0.5, 0.5))
@@ -26,25 +25,6 @@ MAGNITUDE_CUTS = [faintest for (faintest, _), _, _ in _CLASSES]
 # A box holds a redshift bin's depth, and ten fields side by side along each of its three axes.
 BOX, PARTICLES, _SLABS = 500.0, 160, 10
 FIELDS_IN_A_BOX = 3 * _SLABS
-
-
-@dataclass(frozen=True)
-class MockRecipe:
-    """What a realistic mock loses, and the exponent of the faint galaxies' biasing function.
-
-    `velocity_error` is in km/s, and grows as 1 + z.
-    """
-
-    gaps: float = 0.25
-    sampling: float = 0.35
-    velocity_error: float = 141.0
-    power: float = 1.2
-
-    def __post_init__(self) -> None:
-        if not (0 <= self.gaps <= 0.9 and 0.01 <= self.sampling <= 1):
-            raise InputError("gaps must lie between 0 and 0.9, and sampling between 0.01 and 1")
-        if not (0 <= self.velocity_error <= 500 and 0.2 <= self.power <= 2.5):
-            raise InputError("the velocity error must be 0 to 500 km/s, and the power 0.2 to 2.5")
 
 
 def pointings(gaps: float) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engine.counts_in_cells.mocks.vipers import MockRecipe
+from engine.counts_in_cells.mocks.recipe import MockRecipe
 from engine.runtime.parallel import Progress
 from engine.workflows.job import Job
 from engine.workflows.survey.inputs import open_survey

@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.cosmology.linear import linear_power
 from engine.counts_in_cells.mocks import vipers
-from engine.counts_in_cells.mocks.vipers import MockRecipe
+from engine.counts_in_cells.mocks.recipe import MockRecipe
 from engine.errors import InputError
 from engine.formats.surveys.masks import read_masks, write_rectangles
 from engine.runtime.atomic import replacing, write_text

@@ -8,7 +8,8 @@ from engine.errors import InputError, concerning
 from engine.formats.detect import open_source
 from engine.formats.source import Hints, agreed_cosmology, combined
 from engine.runtime.parallel import Progress, silent
-from engine.tracers.power import PowerOptions, PowerResult, power_of_fields
+from engine.tracers.power import PowerResult, power_of_fields
+from engine.tracers.power_options import PowerOptions
 
 
 def power_of_files(
