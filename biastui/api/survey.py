@@ -101,9 +101,7 @@ def biasing_function(
         subject = Observations(galaxies, on_the_sky, settings, theory.cosmology)
     else:
         filling = None if randoms is None else points_of(as_field(np.asarray(randoms))).positions
-        subject = Volume(
-            points_of(as_field(galaxies)), settings.box, settings.redshift or 0.0, settings, filling
-        )
+        subject = Volume(points_of(as_field(galaxies)), settings, filling)
     boxes = []
     if field is not None:
         if not (side := of_matter.box or settings.box):

@@ -7,8 +7,11 @@ from itertools import pairwise, product
 import numpy as np
 
 from engine.cosmology.parameters import Cosmology
-from engine.counts_in_cells.catalogue.galaxies import Galaxies
-from engine.counts_in_cells.catalogue.magnitudes import absolute_magnitudes, distance_modulus
+from engine.counts_in_cells.catalogue.galaxies import (
+    Galaxies,
+    absolute_magnitudes,
+    distance_modulus,
+)
 from engine.counts_in_cells.directions import nearest
 from engine.counts_in_cells.sample import Cut, SampleKeys
 from engine.errors import InputError

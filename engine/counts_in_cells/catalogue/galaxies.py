@@ -1,4 +1,4 @@
-"""A catalogue of objects on the sky."""
+"""A catalogue of objects on the sky, with their positions and absolute magnitudes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.cosmology.background import comoving_distance
+from engine.cosmology.background import comoving_distance, luminosity_distance
 from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.directions import directions_of
 from engine.data import require_shape
@@ -20,6 +20,8 @@ _ARRAYS = (
     *("zwarn", "nz", "k_correction"),
 )
 _LARGEST_MEDIAN_REDSHIFT = 7
+
+_MEDIANS = {"absolute": (-32, -5), "apparent": (0, 35), "kcorrection": (-5, 5)}
 
 
 @dataclass(frozen=True)
@@ -131,3 +133,43 @@ def joined(catalogues: Sequence[Galaxies]) -> Galaxies:
 def comoving_positions(galaxies: Galaxies, cosmology: Cosmology) -> np.ndarray:
     """Positions (N, 3) in Mpc/h around the observer, taking each redshift for a distance."""
     return galaxies.directions * comoving_distance(galaxies.redshift, cosmology)[:, None]
+
+
+def distance_modulus(redshift: np.ndarray | float, cosmology: Cosmology) -> np.ndarray:
+    """The distance modulus with no K-correction, for the luminosity distance D_L in Mpc/h.
+
+    m - (M - 5 log10 h) = 5 log10 D_L + 25
+    """
+    return 5 * np.log10(luminosity_distance(redshift, cosmology)) + 25
+
+
+def _magnitudes(values: np.ndarray, role: str) -> np.ndarray:
+    """A column of magnitudes, with NaN for marks such as -99, unless it cannot have this role."""
+    low, high = _MEDIANS[role]
+    known = np.where(abs(values) < 40, values, np.nan)
+    if not low < (median := median_of(known)) < high:
+        raise InputError(
+            f"the column taken as `{role}` has median {median:.3g}, outside {low} to {high}; name "
+            "the right one, as in --columns absolute=NAME or apparent=NAME,kcorrection=NAME"
+        )
+    return known if role == "kcorrection" else np.where(known * median > 0, known, np.nan)
+
+
+def absolute_magnitudes(galaxies: Galaxies, cosmology: Cosmology) -> np.ndarray:
+    """The absolute magnitudes (N,) as they are given, or else from the apparent ones.
+
+        M - 5 log10 h = m - K - distance modulus
+
+    K is any K-correction. A missing magnitude is NaN.
+    """
+    if galaxies.absolute is not None:
+        return _magnitudes(galaxies.absolute, "absolute")
+    if galaxies.apparent is None:
+        raise InputError(
+            "has no column of magnitudes to cut on; name one, as in --columns absolute=NAME or "
+            "apparent=NAME"
+        )
+    magnitudes = _magnitudes(galaxies.apparent, "apparent")
+    if galaxies.k_correction is not None:
+        magnitudes = magnitudes - _magnitudes(galaxies.k_correction, "kcorrection")
+    return magnitudes - distance_modulus(galaxies.redshift, cosmology)

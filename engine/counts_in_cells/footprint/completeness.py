@@ -1,7 +1,7 @@
 """The completeness that a catalogue's weights, other columns and failed redshifts give."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,22 +31,13 @@ class Suspect:
     steepest: float = np.inf
 
 
-@dataclass(frozen=True)
-class Completeness:
-    """A footprint, the part (N,) of any weights that runs with distance, and their sources."""
-
-    footprint: Footprint
-    radial_weights: np.ndarray | None
-    used: list[str]
-
-
 def weighted_footprint(
     catalogue: CutCatalogue,
     distances: np.ndarray,
     fields: np.ndarray,
     suspects: Sequence[Suspect],
     mapper: Callable[[np.ndarray | None], Footprint],
-) -> Completeness:
+) -> Footprint:
     """Apply a catalogue's weights, and whatever else its density on the sky is found to follow.
 
     `distances` (N,) are the galaxies', in Mpc/h, and their `fields` (N,) are numbered from 0. The
@@ -55,33 +46,38 @@ def weighted_footprint(
     """
     galaxies = catalogue.galaxies
 
-    def applying(weights: np.ndarray | None, used: list[str]) -> Completeness:
+    def applying(weights: np.ndarray | None) -> Footprint:
         if weights is None:
-            return Completeness(mapper(None), None, used)
+            return mapper(None)
         radial = np.empty(len(weights))
         for rows in (fields == each for each in np.unique(fields)):
             radial[rows] = _radial_part(galaxies.directions[rows], distances[rows], weights[rows])
-        return Completeness(mapper(weights / radial), radial, used)
+        return replace(mapper(weights / radial), radial_weights=radial)
 
     weights, source = galaxies.weights, galaxies.weights_from or "those given"
-    found = applying(weights, [] if weights is None else [f"The galaxies' weights: {source}."])
+    found, used = (
+        applying(weights),
+        [] if weights is None else [f"The galaxies' weights: {source}."],
+    )
     # If spurious targets fail evenly, success follows the true density, but far more gently.
     if (rate := success_rate(galaxies.directions, catalogue.failed)) is not None:
         name = "the local rate of successful redshifts"
         suspects = [*suspects, Suspect(name, column=None, completeness=rate, steepest=2)]
     idle = dict.fromkeys(each.column for each in suspects if each.column)
     for suspect in suspects:
-        inside, shares = found.footprint.inside, found.footprint.shares
-        if 0.5 < _density_slope(suspect.completeness[inside], shares[inside]) < suspect.steepest:
+        slope = _density_slope(suspect.completeness[found.inside], found.shares[found.inside])
+        if 0.5 < slope < suspect.steepest:
             weights = (1 if weights is None else weights) / suspect.completeness
-            said = f"The density on the sky follows {suspect.name}, so that is a completeness."
-            found = applying(weights, [*found.used, said])
+            found = applying(weights)
+            used.append(
+                f"The density on the sky follows {suspect.name}, so that is a completeness."
+            )
             idle.pop(suspect.column or "", None)
     if idle:
-        found.used.append(
+        used.append(
             f"Not used, since the density shows no further trend with it: {', '.join(idle)}."
         )
-    return found
+    return replace(found, used=used + found.used)
 
 
 def _radial_part(directions: np.ndarray, distances: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -80,53 +80,46 @@ def weight_factors(
     return factors
 
 
-def _in_blocks(values: np.ndarray, blocks: np.ndarray, places: Places) -> np.ndarray:
-    return np.bincount(blocks, values) / places.areas
-
-
 def settle(
-    factors: dict[str, Factor], areas: np.ndarray, blocks: np.ndarray, places: Places
-) -> dict[str, Factor]:
-    """Apply or drop each factor in turn, where the galaxies rule out what was presumed.
-
-    Pixels with these observed `areas` are summed in `blocks` (P,), which are the `places`. That
-    takes the noise out of the randoms and the weights.
-    """
-    places = replace(places, fields=None)  # The fields' densities are among the factors.
-    for name, factor in factors.items():
-        is_fixed = factor.applied and factor.certain
-        if np.ptp(factor.values) > 0.02 * factor.values.mean() and not is_fixed:
-            other = factors | {name: replace(factor, applied=not factor.applied)}
-            new, old = (_in_blocks(areas * product(f), blocks, places) for f in (other, factors))
-            if places.prefer(new, old):
-                factors = other
-    return factors
-
-
-def unfollowed(
     factors: dict[str, Factor],
     areas: np.ndarray,
     blocks: np.ndarray,
     places: Places,
     randoms: float,
-) -> list[str]:
-    """Refuse randoms whose pattern the galaxies lack, and return a sentence on such weights.
+) -> tuple[np.ndarray, list[str]]:
+    """The completeness (P,) that the galaxies allow, and sentences on what is left out or in doubt.
 
-    Weights may be right all the same. `randoms` is their number, and the rest is as for `settle`.
+    Each factor is applied or dropped in turn, where the galaxies rule out what was presumed. Then
+    randoms whose pattern the galaxies lack are refused. Such weights may be right all the same.
+
+    Pixels with these observed `areas` are summed in `blocks` (P,), which are the `places`. That
+    takes the noise out of the randoms, whose number is `randoms`, and out of the weights.
     """
+
+    def in_blocks(some: dict[str, Factor]) -> np.ndarray:
+        return np.bincount(blocks, areas * product(some)) / places.areas
+
+    as_one_field = replace(places, fields=None)  # The fields' densities are among the factors.
+    for name, factor in factors.items():
+        is_fixed = factor.applied and factor.certain
+        if np.ptp(factor.values) > 0.02 * factor.values.mean() and not is_fixed:
+            other = factors | {name: replace(factor, applied=not factor.applied)}
+            if as_one_field.prefer(in_blocks(other), in_blocks(factors)):
+                factors = other
+
     # The galaxies rightly ignore the randoms' shot noise, and the weights' own scatter.
-    faintest = max(0.1, 2 * np.sqrt(len(places.areas) / randoms))
-    whole = _in_blocks(areas * product(factors), blocks, places)
-    if places.misfit(_in_blocks(areas, blocks, places), whole, faintest):
+    faintest, whole = max(0.1, 2 * np.sqrt(len(places.areas) / randoms)), in_blocks(factors)
+    if places.misfit(in_blocks({}), whole, faintest):
         raise InputError(
             "the galaxies do not follow the randoms' pattern on the sky, which would pass for "
             "clustering; check that they are this catalogue's randoms, and that the two are not "
             "swapped"
         )
+    sentences = [each.if_applied if each.applied else each.if_not for each in factors.values()]
     others = {name: each for name, each in factors.items() if name not in ("weights", "correction")}
-    if places.misfit(whole / _in_blocks(areas * product(others), blocks, places), whole, faintest):
-        return [
+    if places.misfit(whole / in_blocks(others), whole, faintest):
+        sentences.append(
             "Check the weights: the density on the sky does not go as 1 over them, which is right "
             "only if they make up for crowding."
-        ]
-    return []
+        )
+    return product(factors), [*filter(None, sentences)]

@@ -29,8 +29,9 @@ class Footprint:
     """A map, with its area and the area that was trimmed from it, in square degrees.
 
     `inside` (N,) says whether each galaxy is in the map. `shares` (N,) is the solid angle, times
-    the completeness, that is nearest to each, in steradians. `used` tells the user of anything that
-    was left out so as not to count it twice.
+    the completeness, that is nearest to each, in steradians. `used` tells the user what it was
+    made from, and what was left out so as not to count it twice. `radial_weights` (N,) is the part
+    of any weights of the galaxies that runs with distance, and so is not in the map.
     """
 
     map: SkyMap
@@ -39,6 +40,7 @@ class Footprint:
     inside: np.ndarray
     shares: np.ndarray
     used: list[str]
+    radial_weights: np.ndarray | None = None
 
 
 def empty_angle(density: float, expected: float = _EXPECTED_IN_A_HOLE) -> float:
@@ -77,7 +79,12 @@ def map_footprint(
     inside = mapped > 0
     if randoms is not None:
         densities = _field_densities(randoms, galaxies, fields)
-        _require_enough_randoms(densities.min() * np.pi * smallest_angle**2)
+        if (across := densities.min() * np.pi * smallest_angle**2) < _LEAST_RANDOMS:
+            raise InputError(
+                f"only {across:.0f} randoms lie on the sky across the smallest sphere; use "
+                f"{_LEAST_RANDOMS / max(across, 1e-3):.1f} times as many, a mask, or a larger "
+                "radius"
+            )
         pixel = max(pixel, np.sqrt(4 / densities.min()))
         reach = empty_angle(densities.min(), 12)
         apart = nearest(randoms, galaxies, within=reach)[0]
@@ -123,23 +130,22 @@ def map_footprint(
         at_galaxies = mapped[rows] if factors["masks"].applied else np.ones(len(rows))
         so_far = covered * product(factors)
         factors |= double_counting.weight_factors(weights[rows], at_galaxies, neighbours, so_far)
-    doubts = []
+    completeness = product(factors)
+    used: list[str] = []
     if randoms is not None or weights is not None:
         blocks, places = _blocks(sky, pixels, areas[kept], galaxies[rows], field[kept])
-        factors = double_counting.settle(factors, observed, blocks, places)
         number = np.inf if tallies is None else tallies[0, pixels].sum()
-        doubts = double_counting.unfollowed(factors, observed, blocks, places, number)
+        completeness, used = double_counting.settle(factors, observed, blocks, places, number)
 
-    completeness, values = product(factors), np.zeros_like(sky.values)
+    values = np.zeros_like(sky.values)
     values[pixels] = np.column_stack([covered, covered * completeness, noise * completeness])
-    sentences = [each.if_applied if each.applied else each.if_not for each in factors.values()]
     return Footprint(
         map=replace(sky, values=values),
         area=float(observed.sum() * SQUARE_DEGREES),
         trimmed=float(trimmed * SQUARE_DEGREES),
         inside=inside,
         shares=np.bincount(rows[neighbours[:, 0]], observed * completeness, len(galaxies)),
-        used=[*filter(None, sentences), *doubts],
+        used=used,
     )
 
 
@@ -200,12 +206,3 @@ def _whole_sky(count: int = 50_000) -> np.ndarray:
     steps = np.arange(count) + 0.5
     golden_angle = 180 * (3 - np.sqrt(5))
     return directions_of(golden_angle * steps, np.degrees(np.arcsin(2 * steps / count - 1)))
-
-
-def _require_enough_randoms(across_a_sphere: float) -> None:
-    if across_a_sphere < _LEAST_RANDOMS:
-        raise InputError(
-            f"only {across_a_sphere:.0f} randoms lie on the sky across the smallest sphere; use "
-            f"{_LEAST_RANDOMS / max(across_a_sphere, 1e-3):.1f} times as many, a mask, or a larger "
-            "radius"
-        )

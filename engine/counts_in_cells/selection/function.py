@@ -10,11 +10,14 @@ import numpy as np
 from engine.cosmology.background import comoving_distance
 from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.catalogue.cuts import CutCatalogue, SampleCuts
-from engine.counts_in_cells.catalogue.galaxies import Galaxies, comoving_positions, median_of
-from engine.counts_in_cells.catalogue.magnitudes import absolute_magnitudes
+from engine.counts_in_cells.catalogue.galaxies import (
+    Galaxies,
+    absolute_magnitudes,
+    comoving_positions,
+    median_of,
+)
 from engine.counts_in_cells.footprint.completeness import (
     LEAST_IN_A_MEAN,
-    Completeness,
     Suspect,
     weighted_footprint,
 )
@@ -32,8 +35,12 @@ from engine.counts_in_cells.selection.nz_sources import (
 from engine.counts_in_cells.selection.radial import Knowledge, radial_selection
 from engine.counts_in_cells.selection.slab import Slab, field_shares
 from engine.counts_in_cells.selection.trends import Form
-from engine.counts_in_cells.spheres import in_a_survey
-from engine.counts_in_cells.spheres.placing import SphereRecipe
+from engine.counts_in_cells.spheres.placing import (
+    SphereRecipe,
+    observed_points,
+    survey_centres,
+    survey_layout,
+)
 from engine.errors import InputError
 
 _OUTLINE = 30_000  # points that fill the footprint, for its cosmic variance
@@ -66,7 +73,8 @@ class SelectionFunction:
     _slabs: dict[tuple[float, float], _Bin] = field(default_factory=dict, init=False)
 
     @cached_property
-    def _completeness(self) -> Completeness:
+    def footprint(self) -> Footprint:
+        """The angular part."""
         galaxies, randoms = self.catalogue.galaxies, self.randoms
         angle = min(self.spheres.radii) / comoving_distance(self.farthest, self.cosmology)
         fields = self.fields.at(galaxies.directions)
@@ -81,16 +89,6 @@ class SelectionFunction:
         )
         distances = comoving_distance(galaxies.redshift, self.cosmology)
         return weighted_footprint(self.catalogue, distances, fields, self.suspects, mapper)
-
-    @property
-    def footprint(self) -> Footprint:
-        """The angular part."""
-        return self._completeness.footprint
-
-    @property
-    def is_weighted(self) -> bool:
-        """Whether the catalogue's own rows say something of the completeness."""
-        return self._completeness.radial_weights is not None
 
     @cached_property
     def _fields(self) -> Fields:
@@ -127,9 +125,7 @@ class SelectionFunction:
     def _outlines(self) -> list[np.ndarray]:
         """Directions that fill each field evenly. A few galaxies stand in for a tiny one."""
         sky, rng = self.footprint.map, np.random.default_rng(0)
-        points = in_a_survey.observed_points(
-            in_a_survey.survey_centres(sky, 1, 1, 1, _OUTLINE, rng)[0], sky, rng
-        )
+        points = observed_points(survey_centres(sky, 1, 1, 1, _OUTLINE, rng)[0], sky, rng)
         fields, anchors, labels = self._fields.at(points), self._fields.anchors, self._fields.labels
         return [
             np.vstack([points[fields == f], anchors[labels == f][:4]]) for f in np.unique(labels)
@@ -149,7 +145,7 @@ class SelectionFunction:
         if z_range not in self._slabs:
             sky = self.footprint.map
             near, far = comoving_distance(np.array(z_range), self.cosmology)
-            layout = in_a_survey.survey_layout(sky, near, far, self.spheres)
+            layout = survey_layout(sky, near, far, self.spheres)
             edges, shells = radial_steps(near, far, len(self._areas))
             shares = [
                 field_shares(sky, self._pixel_fields, layout.centres[each.kept], each.radius, edges)
@@ -172,7 +168,7 @@ class SelectionFunction:
             said = "The galaxies fit a constant density better than the n(z) that their files give."
             used = (said,) if profiles else ()
             profiles.append(Profile("none", constant, used=used, usual=not profiles))
-        weights = self._completeness.radial_weights
+        weights = self.footprint.radial_weights
         if weights is None or weights.std() < 0.01:
             return profiles
         run = sources.means(weights[self.footprint.inside], edges, LEAST_IN_A_MEAN)
@@ -192,7 +188,7 @@ class SelectionFunction:
             used.append(f"{len(self.randoms)} randoms{weighted} mark the footprint.")
         if len(self._areas) > 1:
             used.append(f"There are {len(self._areas)} fields.")
-        return used + self._completeness.used + self.footprint.used
+        return used + self.footprint.used
 
     def sample(
         self,

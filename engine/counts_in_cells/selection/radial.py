@@ -11,7 +11,7 @@ from engine.counts_in_cells.selection.cosmic_variance import amplitude_of
 from engine.counts_in_cells.selection.distance_steps import sphere_means
 from engine.counts_in_cells.selection.nz_sources import Profile
 from engine.counts_in_cells.selection.slab import FAINTEST, Slab
-from engine.counts_in_cells.selection.trends import CONSTANT, Form, NullTest, Shells
+from engine.counts_in_cells.selection.trends import CONSTANT, Form, NullTest
 from engine.counts_in_cells.spheres.jackknife import regions_of
 from engine.errors import InputError
 from engine.estimates import Estimate, jackknife_error
@@ -78,19 +78,21 @@ class _Evidence:
         """The density (fields, steps) of the galaxies themselves, over its mean."""
         return self.slab.normalised(self._counts / self.slab.volumes)
 
-    def shells(self, density: np.ndarray) -> Shells:
-        """The counts in shells, and those that a density leads one to expect."""
+    def null_test(self, density: np.ndarray, amplitude: float) -> NullTest:
+        """The counts in shells against a density, for clustering of this amplitude."""
         counts, expected = (
             each.reshape(len(density), self.slab.shells, -1).sum(axis=2)
             for each in (self._counts, self.slab.volumes * density)
         )
-        return Shells(counts, expected * counts.sum() / expected.sum())
+        return NullTest(
+            counts, expected * counts.sum() / expected.sum(), amplitude * self.slab.covariance
+        )
 
-    def fitted(self, density: np.ndarray, form: Form) -> np.ndarray:
-        """A density times the best trend of some form."""
+    def fitted(self, density: np.ndarray, test: NullTest, form: Form) -> np.ndarray:
+        """A density times the trend of some form that best fits its null `test`."""
         if form == CONSTANT:
             return density
-        return self.slab.normalised(density * self.shells(density).trend(form, density.shape[1]))
+        return self.slab.normalised(density * test.trend(form, density.shape[1]))
 
     @cached_property
     def _spheres(self) -> tuple[Slab, list[tuple[np.ndarray, np.ndarray]]]:
@@ -148,12 +150,12 @@ def radial_selection(
     amplitude = known.amplitude
     if amplitude is None:
         amplitude = min(evidence.amplitude(each.density) for each in profiles)
-    tests = [NullTest(evidence.shells(p.density), amplitude * slab.covariance) for p in profiles]
+    tests = [evidence.null_test(each.density, amplitude) for each in profiles]
     misfits = np.array([test.misfit(known.least)[0] for test in tests])
     best = np.argmin(misfits + np.where([each.usual for each in profiles], 0, _PREFERENCE))
     profile, test = profiles[best], tests[best]
-    form, verdict = _judged(evidence, profile, *test.best_form(known.least), known)
-    density = evidence.fitted(profile.density, form)
+    form, verdict = _judged(evidence, profile, test, known)
+    density = evidence.fitted(profile.density, test, form)
     if form.degree and test.chance_of_misfit(form) < _RARE:
         density = evidence.own_density
         verdict.append("No smooth curve follows it closely, so the galaxies' own n(z) is used.")
@@ -171,10 +173,11 @@ def radial_selection(
 
 
 def _judged(
-    evidence: _Evidence, profile: Profile, best: Form, chance: float, known: Knowledge
+    evidence: _Evidence, profile: Profile, test: NullTest, known: Knowledge
 ) -> tuple[Form, list[str]]:
-    """The trend to divide out, and why. `chance` is how often gravity makes one like the `best`."""
+    """The trend to divide out, and why. The `test` is that of the `profile`."""
     least, is_stated = known.least, profile.kind != "none"
+    best, chance = test.best_form(least)
     if known.asked == "fit":
         several = len(evidence.slab.areas) > 1
         form = Form(max(best.degree, 2), own_levels=several, own_shapes=several)
@@ -201,7 +204,7 @@ def _judged(
     is_open = not (is_stated or known.asked or known.volume_limited)
     if best == least or known.quiet or not (chance < _RARE or is_open):
         return least, said
-    densities = (evidence.fitted(profile.density, form) for form in (least, best))
+    densities = (evidence.fitted(profile.density, test, form) for form in (least, best))
     if (shift := evidence.shift(*densities)) is None:
         return least, said
     if is_open:

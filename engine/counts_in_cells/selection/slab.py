@@ -57,12 +57,8 @@ class Slab:
     @cached_property
     def covariance(self) -> np.ndarray:
         """The covariance of the overdensity in each field's shells, at unit amplitude."""
-        return shell_covariance(self.outlines, self.shell_edges)
-
-    @property
-    def shell_edges(self) -> np.ndarray:
-        """The distances between shells."""
-        return np.linspace(self.edges[0], self.edges[-1], self.shells + 1)
+        edges = np.linspace(self.edges[0], self.edges[-1], self.shells + 1)
+        return shell_covariance(self.outlines, edges)
 
     @property
     def volumes(self) -> np.ndarray:

@@ -54,11 +54,18 @@ def _poisson_regression(design: np.ndarray, counts: np.ndarray, expected: np.nda
 
 
 @dataclass(frozen=True)
-class Shells:
-    """The galaxies (fields, shells) counted in equal steps of distance, and those expected."""
+class NullTest:
+    """Counts in shells, against the hypothesis that only clustering and chance make them differ.
+
+    `counts` (fields, shells) are of galaxies in equal steps of distance, and `expected` are those
+    that a density predicts. `covariance` is that of the overdensity in all the fields' shells. The
+    density is taken to be lognormal, since a wall stands further above the mean than a void can
+    fall below it.
+    """
 
     counts: np.ndarray
     expected: np.ndarray
+    covariance: np.ndarray
 
     def trend(self, form: Form, steps: int) -> np.ndarray:
         """The best factor (fields, steps) of this form by which to multiply what is expected."""
@@ -68,26 +75,14 @@ class Shells:
         coefficients = _poisson_regression(_design(form, fields, shells), counts, expected)
         return np.exp(_design(form, fields, steps) @ coefficients).reshape(fields, steps)
 
-
-@dataclass(frozen=True)
-class NullTest:
-    """Some shells against the hypothesis that only clustering and chance make them differ.
-
-    `covariance` is that of the overdensity in all the fields' shells. The density is taken to be
-    lognormal, since a wall stands further above the mean than a void can fall below it.
-    """
-
-    shells: Shells
-    covariance: np.ndarray
-
     @cached_property
     def _whitened(self) -> tuple[np.ndarray, np.ndarray]:
         """W ln(counts/expected), and the matrix W that makes its errors unit and independent.
 
         The covariance is the lognormal one of the clustering, plus 1/counts on its diagonal.
         """
-        counts, expected = self.shells.counts.ravel(), self.shells.expected.ravel()
-        smooth = self.shells.trend(_SMOOTH, self.shells.counts.shape[1]).ravel()
+        counts, expected = self.counts.ravel(), self.expected.ravel()
+        smooth = self.trend(_SMOOTH, self.counts.shape[1]).ravel()
         means = np.maximum(expected * smooth, 1e-6)
         variances = np.maximum(np.diag(self.covariance), 1e-30)
         to_logs = np.sqrt(np.log1p(variances) / variances)
@@ -99,7 +94,7 @@ class NullTest:
     def misfit(self, form: Form) -> tuple[float, int]:
         """The chi^2 that the best trend of this form leaves, and its number of terms."""
         logs, whitening = self._whitened
-        fields, shells = self.shells.counts.shape
+        fields, shells = self.counts.shape
         design = whitening @ _design(form, fields, shells)
         left = logs - design @ np.linalg.lstsq(design, logs)[0]
         return float(left @ left), design.shape[1]
@@ -107,14 +102,14 @@ class NullTest:
     def chance_of_misfit(self, form: Form) -> float:
         """How often the best trend of this form would leave so large a chi^2, if it were right."""
         misfit, terms = self.misfit(form)
-        return float(special.chdtrc(self.shells.counts.size - terms, misfit))
+        return float(special.chdtrc(self.counts.size - terms, misfit))
 
     def best_form(self, least: Form) -> tuple[Form, float]:
         """The trend that best repays its terms, and the chance that none is needed beyond `least`.
 
         That is the smallest probability, among the forms, of so large a fall in chi^2.
         """
-        fields, shells = self.shells.counts.shape
+        fields, shells = self.counts.shape
         freedoms = [(least.own_levels, False)]
         if fields > 1:
             freedoms += [(True, False), (True, True)]

@@ -1,46 +1,20 @@
 """Samples with Cartesian positions: a periodic box, or a volume that randoms mark out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from engine.counts_in_cells.sample import Sample, Selection
-from engine.counts_in_cells.spheres.in_a_box import box_layout
-from engine.counts_in_cells.spheres.placing import Layout, SphereRecipe
+from engine.counts_in_cells.spheres.placing import Layout, SphereRecipe, box_layout
 from engine.data import Field, Mesh, Modes, Particles, Snapshot
 from engine.errors import InputError, concerning
 from engine.field.box_filling import extent_of
-from engine.formats.detect import open_source
-from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
 from engine.guards.points import require_about_one_box, require_sound
 from engine.guards.repeated_rows import require_distinct_rows
-from engine.study.schema import SourceTable
-from engine.workflows.survey.schema import Survey, SurveySettings
+from engine.workflows.survey.schema import SurveySettings
 
 _MOST_POINTS = 2 * 10**8
-
-
-def open_cartesian(
-    study: Survey,
-    table: SourceTable,
-    box: float | None,
-    *,
-    velocities: bool = False,
-    role: Role = "tracer",
-) -> Source:
-    """A file of points, particles or a mesh, whose every point counts once."""
-    stated = study.settings.cosmology.stated
-    hints = Hints(
-        box,
-        stated.get("omega_m"),
-        stated.get("h"),
-        study.settings.redshift,
-        role=role,
-        weights="none" if role != "matter" else None,
-        velocities=velocities,
-    )
-    return open_source(study.resolve(table.path), replace(hints, **table.description))
 
 
 def points_of(field: Field, *, velocities: bool = False) -> Particles:
@@ -65,17 +39,15 @@ def sphere_recipe(settings: SurveySettings, centres: np.ndarray | None) -> Spher
 
 @dataclass(frozen=True)
 class Volume:
-    """Points in Cartesian space, periodic if there is a `box`, with any randoms and centres."""
+    """Points in Cartesian space, with any randoms and centres. The settings give any box."""
 
     points: Particles
-    box: float | None
-    redshift: float
     settings: SurveySettings
     randoms: np.ndarray | None = None
     centres: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        if self.box is None and self.randoms is None:
+        if self.settings.box is None and self.randoms is None:
             raise InputError(
                 "there is no footprint: give the side of the periodic box (--box), or random "
                 "points that fill the volume (--randoms)"
@@ -89,9 +61,9 @@ class Volume:
             with concerning("the randoms"):
                 require_distinct_rows(list(self.randoms.T))
         for name, positions in (("the randoms", self.randoms), ("the centres", self.centres)):
-            if self.box and positions is not None:
+            if self.settings.box and positions is not None:
                 with concerning(name):
-                    require_about_one_box(positions, self.box)
+                    require_about_one_box(positions, self.settings.box)
         survey = self.settings.survey
         sky_only = {
             "a mask": survey.mask or survey.veto or survey.rectangles,
@@ -112,9 +84,9 @@ class Volume:
     @cached_property
     def shortfall(self) -> str | None:
         """Why the points seem not to fill the periodic box, if no randoms explain it."""
-        if self.box is None or self.randoms is not None:
+        if self.settings.box is None or self.randoms is not None:
             return None
-        why = extent_of(self.points.positions).shortfall(self.box)
+        why = extent_of(self.points.positions).shortfall(self.settings.box)
         return why and f"{why}; if they are not meant to fill it, give --randoms"
 
     @property
@@ -130,38 +102,12 @@ class Volume:
     @cached_property
     def layout(self) -> Layout:
         """The spheres."""
-        return box_layout(self.points.positions, self.box, self.randoms, self.spheres)
+        return box_layout(self.points.positions, self.settings.box, self.randoms, self.spheres)
 
     def sample(self, positions: np.ndarray) -> Sample:
         """The points, at these `positions` (N, 3) in real or redshift space, with the spheres."""
         density = len(positions) / self.layout.covered_volume
-        selection = Selection(len(positions), number_density=density, redshift=self.redshift)
+        selection = Selection(
+            len(positions), number_density=density, redshift=self.settings.redshift or 0.0
+        )
         return Sample(positions, self.layout, selection)
-
-
-def open_volume(study: Survey) -> tuple[Volume, dict[str, float], list[str]]:
-    """A study's Cartesian catalogue, the cosmology that the study and file state, and notes."""
-    settings, survey = study.settings, study.settings.survey
-    moving = settings.space == "redshift"
-    source = open_cartesian(study, survey.catalogue[0], settings.box, velocities=moving)
-    with concerning(source.files[0]):
-        known = combined(Hints(settings.box, redshift=settings.redshift), source, same_epoch=True)
-    # A redshift that the file states binds the matter as one that the study states does.
-    settings = replace(settings, redshift=known.redshift)
-    box, notes = known.box, list(source.notes)
-
-    def positions(table: SourceTable, role: Role = "tracer") -> np.ndarray:
-        other = open_cartesian(study, table, box, role=role)
-        if role == "centres":
-            notes.extend(other.notes)
-        with concerning(other.files[0]):
-            return points_of(other.field()).positions
-
-    randoms = np.concatenate([*map(positions, survey.randoms)]) if survey.randoms else None
-    centres = positions(survey.centres, "centres") if survey.centres else None
-    field = source.field()
-    with concerning(source.files[0]):
-        points = points_of(field, velocities=moving)
-        volume = Volume(points, box, known.redshift or 0.0, settings, randoms, centres)
-        volume.layout  # noqa: B018  (so that its refusals name the file)
-    return volume, agreed_cosmology(settings.cosmology.stated, [source]), [*notes, *points.notes]

@@ -16,8 +16,12 @@ from engine.counts_in_cells.footprint.mask_roles import AngularMasks, interpret_
 from engine.counts_in_cells.footprint.masks import inside_masks
 from engine.counts_in_cells.sample import Sample
 from engine.counts_in_cells.selection.function import SelectionFunction
-from engine.counts_in_cells.selection.nz_sources import NzSources, RedshiftTable, with_redshifts
-from engine.counts_in_cells.selection.redshift_range import filled_edges
+from engine.counts_in_cells.selection.nz_sources import (
+    NzSources,
+    RedshiftTable,
+    filled_edges,
+    with_redshifts,
+)
 from engine.errors import InputError, concerning
 from engine.formats.surveys.masks import read_mask
 from engine.formats.surveys.redshift_tables import read_redshift_table
@@ -155,8 +159,8 @@ class Observations:
         if parent and (parent_mask or survey.rectangles):
             angular = self._read_masks(parent_mask, [], first.galaxies)
             return replace(own, angular=angular, randoms=None)
-        is_plain = not (data.is_weighted or first.galaxies.weights is not None or data.asked)
-        return data if is_plain else own
+        unweighted = data.footprint.radial_weights is None and first.galaxies.weights is None
+        return data if unweighted and not data.asked else own
 
     @cached_property
     def _mocks(self) -> list[tuple[SelectionFunction, list[CutCatalogue]]]:

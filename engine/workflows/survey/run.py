@@ -88,7 +88,7 @@ def _samples(
     """Each sample's label, and a function that makes it, so that only one is held at a time."""
     subject = inputs.subject
     if isinstance(subject, Volume):
-        epoch = Epoch(inputs.theory.cosmology, subject.redshift, distorted)
+        epoch = Epoch(inputs.theory.cosmology, subject.settings.redshift or 0.0, distorted)
         return [("", partial(subject.sample, epoch.positions(subject.points)))]
     return [(cuts.label, partial(subject.sample, cuts, quiet=quiet)) for cuts in subject.grid]
 

@@ -8,8 +8,8 @@ from engine.cosmology.parameters import Cosmology
 from engine.counts_in_cells.directions import SQUARE_DEGREES, directions_of
 from engine.counts_in_cells.footprint.mapping import map_footprint
 from engine.counts_in_cells.footprint.masks import rectangles_mask
-from engine.counts_in_cells.spheres.in_a_survey import survey_centres
 from engine.counts_in_cells.spheres.jackknife import jackknife_regions
+from engine.counts_in_cells.spheres.placing import survey_centres
 
 
 def brute_force(points, centres, radii, box):
