@@ -16,14 +16,13 @@ from engine.cosmology.parameters import NEUTRINO_MASS_PER_DENSITY
 from engine.data import Mesh, Particles, Snapshot
 from engine.errors import InputError
 from engine.formats.catalogues.catalogue import Catalogue
-from engine.formats.meshes.mesh import require_cubic
-from engine.formats.meshes.mesh_keys import with_keys
+from engine.formats.meshes.mesh import require_cubic, with_keys
 from engine.formats.metadata.header_cosmology import require_expansion, stated_parameters
 from engine.formats.metadata.units import Unit
 from engine.formats.numbered_files import missing_parts, numbered_like
 from engine.formats.snapshots.chunks import rescaled
-from engine.formats.source import Hints, Role, Source, optional_module, reading
-from engine.formats.tables.table import Array, array_table
+from engine.formats.source import Hints, Role, Source, optional_module, reading, refusing
+from engine.formats.tables.table import array_table
 
 ASDF_START = b"#ASDF"
 
@@ -46,7 +45,7 @@ _COSMOLOGY = {
 _ONE_AT_A_TIME = RLock()  # neither Blosc nor a filter of warnings is safe between threads
 _VELOCITY = Unit(1.0, "peculiar km/s", "abacusutils")
 _COMPASO = "abacusnbody.data.compaso_halo_catalog"
-_HALO_COLUMNS = {"x_L2com": 3, "v_L2com": 3, "N": 1, "x_com": 3, "v_com": 3}
+_HALO_COLUMNS = {"x_L2com": (3,), "v_L2com": (3,), "N": (1,), "x_com": (3,), "v_com": (3,)}
 
 Header = dict[str, Any]
 
@@ -64,15 +63,9 @@ def first_slab(directory: Path, role: Role) -> Path | None:
 def _library(module: str) -> Iterator[ModuleType]:
     """Import a module of the extra, and turn any error in using it into an input error."""
     library = optional_module(module, "AbacusSummit files", "formats")
-    try:
-        with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
-            yield library
-    except (InputError, OSError, MemoryError):
-        raise
-    except Exception as error:  # ASDF, YAML and Blosc each have errors of their own
-        raise InputError(
-            f"is damaged, or is not Abacus's ({error!r:.120}); copy it again"
-        ) from None
+    damage = refusing("is damaged, or is not Abacus's", Exception)  # ASDF's, YAML's or Blosc's
+    with damage, _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
+        yield library
 
 
 @contextmanager
@@ -111,7 +104,7 @@ def _cosmology(header: Header) -> dict[str, float]:
     Its Omega_M counts the neutrinos, Omega_Smooth, which have no particles. Its omega_b and
     omega_ncdm are physical densities, Omega h^2.
     """
-    try:
+    with refusing("its cosmology is not all numbers", TypeError, ValueError):
         found = {ours: float(header[name]) for ours, name in _COSMOLOGY.items() if name in header}
         if h := header.get("H0", 0) / 100:
             found |= {"h": h, "omega_b": round(header.get("omega_b", 0) / h**2, 6)}
@@ -120,10 +113,6 @@ def _cosmology(header: Header) -> dict[str, float]:
             found["m_nu"] = round(NEUTRINO_MASS_PER_DENSITY * float(smooth), 4)
         if "HubbleNow" in header and "Redshift" in header:
             require_expansion(found, header["Redshift"], [float(header["HubbleNow"])])
-    except InputError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise InputError(f"its cosmology is not all numbers ({error}); it is damaged") from None
     return stated_parameters(found)
 
 
@@ -262,14 +251,13 @@ def _open_halos(path: Path, header: Header, hints: Hints) -> Catalogue:
         kept = np.asarray(halos["N"]) > 0  # cleaning merges some halos into others
         return [np.asarray(halos[name])[kept] for name in names]
 
-    columns = [Array(name, width) for name, width in _HALO_COLUMNS.items()]
+    shapes = dict(_HALO_COLUMNS)
     if hints.properties:  # they may be any of the fields that abacusutils can unpack
         with _library(_COMPASO) as library:
-            others = [name for name in library.user_dt.names if name not in _HALO_COLUMNS]
-            columns += [Array.of(name, library.user_dt[name].shape, {}) for name in others]
+            shapes |= {name: library.user_dt[name].shape for name in library.user_dt.names}
     uncleaned = "The CompaSO halos are not cleaned: no `cleaning` folder above has this output."
     return Catalogue(
-        table=array_table("CompaSO halos", columns, fetch),
+        table=array_table("CompaSO halos", shapes.items(), {}, fetch),
         files=tuple(files),
         box=float(header["BoxSizeHMpc"]),
         redshift=float(header["Redshift"]),

@@ -114,4 +114,4 @@ def _open_hdf5(path: Path, hints: Hints) -> Source | Catalogue:
             return open_snapshot(path, hints, lambda part: gadget_hdf5.open_part(part, hints))
         if hints.role != "halos" and mesh.holds_mesh(file, hints.dataset):
             return mesh.open_cube(path, hints)[0]
-        return Catalogue(open_table(path, 3, hints.dataset), (path,))
+        return Catalogue(open_table(path, 3, hints.dataset), files=(path,))

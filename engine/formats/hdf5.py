@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from engine.errors import InputError
 from engine.formats.metadata.stated_facts import Metadata
-from engine.formats.source import reading
+from engine.formats.source import reading, refusing
 
 if TYPE_CHECKING:  # h5py is slow to import, and a text file does not need it
     import h5py
@@ -38,11 +38,8 @@ def open_hdf5(path: Path) -> Iterator[Group]:
         if "locking flag" not in str(error):
             raise
         opened = h5py.File(path, "r")  # to share the lock of the caller, who has it open already
-    try:
-        with opened as file:
-            yield file
-    except (KeyError, RuntimeError) as error:
-        raise InputError(f"is damaged, or lacks what its format promises: {error}") from None
+    with refusing("is damaged, or lacks what its format promises", KeyError, RuntimeError), opened:
+        yield opened
 
 
 def is_dataset(node: object) -> bool:
@@ -56,6 +53,12 @@ def read_all(path: Path, group: str, names: Sequence[str]) -> list[np.ndarray]:
     """Open a file, and read these datasets of a group whole."""
     with open_hdf5(path) as file:
         return [file[group][name][()] for name in names]
+
+
+def read_rows(path: Path, name: str, rows: slice) -> np.ndarray:
+    """Open a file, and read a part of one dataset along its first axis."""
+    with open_hdf5(path) as file:
+        return file[name][rows]
 
 
 def attributes(file: Group, *groups: str) -> dict[str, Any]:

@@ -44,33 +44,41 @@ class Hints(SourceKeys):
     properties: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Source:
+@dataclass(frozen=True, kw_only=True)
+class Described:
+    """Some files, and what they state. `box` is in Mpc/h.
+
+    `cosmology` holds whichever parameters of a `Cosmology` they state. `units` are those of length,
+    mass and velocity, and `origins` says where other facts came from. `notes` are what the user
+    should be told, and `faults` are reasons why the files can be described but not used.
+    """
+
+    files: tuple[Path, ...]
+    box: float | None = None
+    redshift: float | None = None
+    cosmology: Mapping[str, float] = field(default_factory=dict)
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    origins: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(Described):
     """An opened input. `load` reads it, or returns a snapshot that reads as it is painted.
 
-    `cosmology` holds whichever parameters of a `Cosmology` the file states. `species` counts a
-    snapshot's particles by type, `side` is a mesh's, and `radius` the reach of stored modes.
-    `units` are those of length, mass and velocity, and `origins` says where other facts came from.
-    A table has `headings`, of which `columns` are used. `notes` are what the user should be told,
-    and `faults` are reasons why the file can be described but not used.
+    `species` counts a snapshot's particles by type, `side` is a mesh's, and `radius` the reach of
+    stored modes. A table has `headings`, of which `columns` are used.
     """
 
     format: str
     kind: Literal["snapshot", "table", "mesh", "modes"]
-    files: tuple[Path, ...]
     load: Callable[[], Field | Halos]
-    box: float | None = None
-    redshift: float | None = None
-    cosmology: Mapping[str, float] = field(default_factory=dict)
     species: tuple[int, ...] = ()
     side: int | None = None
     radius: float | None = None
-    units: Mapping[str, Unit] = field(default_factory=dict)
-    origins: Mapping[str, str] = field(default_factory=dict)
     headings: Sequence[str] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    faults: tuple[str, ...] = ()
 
     @property
     def mass_definition(self) -> str | None:
@@ -157,6 +165,24 @@ def reading(path: Path) -> Iterator[None]:
             if isinstance(error, OSError) and error.errno:
                 raise InputError(f"cannot be read: {error.strerror}") from None
             raise InputError(f"is damaged or truncated ({error}); copy it again") from None
+
+
+@contextmanager
+def refusing(
+    problem: str, *errors: type[Exception], remedy: str = "copy it again"
+) -> Iterator[None]:
+    """Turn the `errors` with which a library meets a damaged file into an input error.
+
+    The message gives the `problem`, the library's own words and the `remedy`. A fault of the disk
+    or a lack of memory is never blamed on the file's contents.
+    """
+    try:
+        yield
+    except (InputError, OSError, MemoryError):
+        raise
+    except errors as error:
+        cause = " ".join(str(error).split())[:160] or type(error).__name__
+        raise InputError(f"{problem} ({cause}); {remedy}") from None
 
 
 def first_bytes(path: Path, count: int = 32) -> bytes:

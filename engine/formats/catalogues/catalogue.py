@@ -12,37 +12,29 @@ import numpy as np
 
 from engine.data import Halos
 from engine.errors import InputError
-from engine.formats.metadata.units import Unit
 from engine.formats.numbered_files import open_parts
+from engine.formats.source import Described
 from engine.formats.tables.table import Table, joined
 from engine.runtime.atomic import replacing
 
 
 @dataclass(frozen=True)
-class Catalogue:
-    """A table of points, and what its files state. `box` is in Mpc/h.
+class Catalogue(Described):
+    """A table of points, and what its files state.
 
     `names` are the columns of the position, velocity and mass, where the format fixes them.
     `hosts_only` says that the format lists no subhalos. A stored velocity is multiplied by its unit
     and by a^`a_power`. `units` are those that hold unless the table or the user says otherwise, and
     `rows` is how many the header promises. `constants` are the headings, by place, of the columns
-    that must not vary. The other fields are as in `Source`.
+    that must not vary.
     """
 
     table: Table
-    files: tuple[Path, ...]
-    box: float | None = None
-    redshift: float | None = None
-    cosmology: Mapping[str, float] = field(default_factory=dict)
-    units: Mapping[str, Unit] = field(default_factory=dict)
     names: Mapping[str, str] = field(default_factory=dict)
     hosts_only: bool = False
     a_power: int = 0
     rows: int | None = None
     constants: Mapping[int, str] = field(default_factory=dict)
-    origins: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    faults: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,7 +68,7 @@ def whole_catalogue(
             "or belongs to another output",
         )
     table = joined([(part.path, part.table) for part in parts if part.table and part.count])
-    return Catalogue(table, tuple(part.path for part in parts), rows=found, faults=faults)
+    return Catalogue(table, files=tuple(part.path for part in parts), rows=found, faults=faults)
 
 
 def write_halos(path: Path, halos: Halos, box: float, redshift: float) -> None:

@@ -6,12 +6,11 @@ from engine.errors import InputError
 from engine.formats.catalogues.catalogue import Catalogue
 from engine.formats.source import Hints
 from engine.formats.tables.columns import (
-    Choice,
     Column,
     comparable,
     find_columns,
     names_of,
-    naming_lines,
+    own_headings,
     place_of,
 )
 from engine.formats.tables.table import Table
@@ -96,8 +95,7 @@ def _aliases(catalogue: Catalogue, hints: Hints) -> dict[str, Sequence[str]]:
 
 def find_roles(catalogue: Catalogue, hints: Hints) -> dict[str, Column]:
     """Every column that has a role, whether or not it is wanted."""
-    table, aliases = catalogue.table, _aliases(catalogue, hints)
-    choice: Choice = hints.columns
+    table, aliases, choice = catalogue.table, _aliases(catalogue, hints), hints.columns
     if isinstance(choice, Mapping):
         if hints.mass and "mass" in choice:
             raise InputError("choose the mass with `mass` or in `columns`, not both")
@@ -113,18 +111,12 @@ def find_roles(catalogue: Catalogue, hints: Hints) -> dict[str, Column]:
         headings = [*headings, ["x", "y", "z", "R"]]
     columns = find_columns(headings, table.width, choice, aliases, needed)
     if hints.mass and "mass" not in columns:
-        names = names_of(table.headings, table.width, columns)
+        names = names_of(table, columns)
         masses = [name for name in names if name[:1] in "mM" or "Mass" in name or "_M_" in name]
         raise InputError(f"has no mass {hints.mass!r}; choose among {', '.join(masses or names)}")
     if hints.role == "matter" and "mass" in columns:  # as a snapshot's particles are
         columns.setdefault("weight", columns["mass"])
     return columns
-
-
-def own_headings(table: Table, columns: Mapping[str, Column]) -> list[str]:
-    """The header line in which these `columns` were found, or else the likeliest, if any."""
-    found = names_of(table.headings, table.width, columns)
-    return found or next(iter(naming_lines(table.headings, table.width)), [])
 
 
 def property_places(table: Table, columns: Mapping[str, Column], hints: Hints) -> dict[str, int]:

@@ -13,17 +13,17 @@ from engine.formats.tables.columns import Column
 
 ROLES = {"length": VECTORS["position"], "mass": ("mass",), "velocity": VECTORS["velocity"]}
 
+_QUANTITY_OF = {role: quantity for quantity in QUANTITIES for role in ROLES[quantity.name]}
 _FRAMES = ("comoving", "physical", "proper", "peculiar")
 
 
-def stated_unit(
-    role: str, quantity: Quantity, columns: dict[str, Column], stated: Metadata
-) -> tuple[str, str]:
+def stated_unit(role: str, columns: dict[str, Column], stated: Metadata) -> tuple[str, str]:
     """The unit that a file gives a column in words, if any, and where it does so.
 
     A vector's components share the unit of any one of them, unless they have their own.
     """
-    column, siblings = columns[role], [columns[each] for each in ROLES[quantity.name]]
+    column, quantity = columns[role], _QUANTITY_OF[role]
+    siblings = [columns[each] for each in ROLES[quantity.name]]
     own = next((each.unit for each in (column, *siblings) if each.unit), "")
     if own and own.lower() not in _FRAMES:
         return stated.framed(own), f"the heading of {column.label.partition(' [')[0] or role}"
@@ -46,20 +46,16 @@ def _only_adds_h(by_user: str, by_file: str, quantity: Quantity) -> bool:
 
 
 def _column_unit(
-    role: str,
-    quantity: Quantity,
-    columns: dict[str, Column],
-    stated: Metadata,
-    usual: Unit | None,
-    hints: Hints,
+    role: str, columns: dict[str, Column], stated: Metadata, usual: Unit | None, hints: Hints
 ) -> tuple[Unit, tuple[str, ...]]:
     """A column's unit, and any note on it.
 
     It is the one that the user or the file names; if both do, they must agree. If neither does,
     it is the format's `usual` one, then the simulation's own, and lastly ours.
     """
+    quantity = _QUANTITY_OF[role]
     by_user = {"length": hints.length_unit, "mass": hints.mass_unit}.get(quantity.name)
-    by_file, origin = stated_unit(role, quantity, columns, stated)
+    by_file, origin = stated_unit(role, columns, stated)
     # A table may carry a copy of its snapshot's header, whose unit is never that of a logarithm.
     by_code = "" if columns[role].logarithmic else stated.framed(stated.code_unit(quantity))
     if by_code and not by_file and stated.values("comovingorphysical"):  # VELOCIraptor's own
@@ -96,11 +92,9 @@ def column_units(
 ) -> tuple[dict[str, Unit], tuple[str, ...]]:
     """The unit of each role that has one, and any notes on them."""
     found, notes, stated = {}, list[str](), _with_own_frame(stated, columns)
-    for quantity in QUANTITIES:
-        for role in (role for role in ROLES[quantity.name] if role in columns):
-            unit, said = _column_unit(
-                role, quantity, columns, stated, usual.get(quantity.name), hints
-            )
+    for role, quantity in _QUANTITY_OF.items():
+        if role in columns:
+            unit, said = _column_unit(role, columns, stated, usual.get(quantity.name), hints)
             if quantity is MASS and columns[role].logarithmic and not unit.logarithmic:
                 unit = replace(unit, name=f"log10 {unit.name}", logarithmic=True)
             found[role] = unit

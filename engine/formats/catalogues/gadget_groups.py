@@ -1,6 +1,5 @@
 """Gadget's group catalogues: Gadget-4's and Arepo's HDF5, and the binaries that Quijote ships."""
 
-import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from engine.formats.metadata.units import LENGTH, UNKNOWN, Unit
 from engine.formats.snapshots.gadget_hdf5 import read_header
 from engine.formats.snapshots.snapshot import GADGET_MASS
 from engine.formats.source import BYTE_ORDERS, Hints, first_bytes
-from engine.formats.tables.table import Array, array_table
+from engine.formats.tables.table import array_table
 
 _GROUPS = {"position": "GroupPos", "velocity": "GroupVel", "mass": "GroupMass"}
 _SUBHALOS = {"position": "SubhaloPos", "velocity": "SubhaloVel", "mass": "SubhaloMass"}
@@ -56,11 +55,10 @@ def _hdf5_part(path: Path, group: str) -> CataloguePart:
                     "file is damaged"
                 )
         # An array over three particle types is not a vector.
-        widths = {name: math.prod(each.shape[1:]) for name, each in held.items()}
-        arrays = [Array(name, width) for name, width in widths.items() if "Type" not in name]
+        shapes = [(name, each.shape[1:]) for name, each in held.items() if "Type" not in name]
         read_header(file)  # which refuses a damaged one
     code = "Gadget-4" if "Nsubhalos_Total" in stated else "Arepo or Gadget"
-    table = array_table(f"{code} groups", arrays, partial(read_all, path, group))
+    table = array_table(f"{code} groups", shapes, {}, partial(read_all, path, group))
     return CataloguePart(path, table, count=count, total=total, files=files)
 
 
@@ -133,8 +131,8 @@ def _tab_part(path: Path) -> CataloguePart:
         offset = _TAB_HEADER.itemsize + 4 * before * count
         return np.fromfile(path, order + kind, width * count, offset=offset).reshape(count, width)
 
-    arrays = [Array(name, width) for name, (_, width, _) in _TAB_ARRAYS.items()]
-    table = array_table("Gadget FoF groups", arrays, lambda names: [*map(array, names)])
+    shapes = [(name, (width,)) for name, (_, width, _) in _TAB_ARRAYS.items()]
+    table = array_table("Gadget FoF groups", shapes, {}, lambda names: [*map(array, names)])
     return CataloguePart(path, table, count, total=int(header["total"]), files=int(header["files"]))
 
 

@@ -49,7 +49,7 @@ def catalogue_source(catalogue: Catalogue, hints: Hints) -> Source:
         cosmology=catalogue.cosmology,
         units={name: units[roles[0]] for name, roles in ROLES.items() if roles[0] in units},
         origins=catalogue.origins,
-        headings=names_of(table.headings, table.width, columns),
+        headings=names_of(table, columns),
         columns={role: column.label or f"column {column.index}" for role, column in used.items()},
         notes=(*catalogue.notes, *unit_notes, *([_ONLY_CENTRES] if has_radii else [])),
         faults=catalogue.faults,

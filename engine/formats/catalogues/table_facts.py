@@ -7,14 +7,12 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formats.catalogues.catalogue import Catalogue
-from engine.formats.catalogues.column_roles import own_headings
 from engine.formats.catalogues.column_units import stated_unit
 from engine.formats.metadata import stated_facts
 from engine.formats.metadata.key_values import plain
 from engine.formats.metadata.stated_facts import REDSHIFT_NAMES, SCALE_FACTOR_NAMES, Metadata
-from engine.formats.metadata.units import LENGTH
 from engine.formats.source import Hints
-from engine.formats.tables.columns import Column, comparable
+from engine.formats.tables.columns import Column, comparable, own_headings
 from engine.formats.tables.table import Table
 
 _OPENING_ROWS = 100
@@ -83,7 +81,7 @@ def with_stated_facts(
     if in_header.redshift is None and in_columns.redshift is not None:
         origins["redshift"] = f"the column {', '.join(constants.values())}"
     # A bare box is in the positions' unit only if the user gives no box to compare it with.
-    length = "" if hints.box else stated_unit("x", LENGTH, columns, stated)[0]
+    length = "" if hints.box else stated_unit("x", columns, stated)[0]
     if stated.in_redshift_space:
         if hints.role in ("halos", "matter"):
             raise InputError("says that it is in redshift space; bias needs real-space positions")

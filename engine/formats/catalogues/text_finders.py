@@ -34,7 +34,7 @@ def _all_parts(path: Path, dataset: str | None) -> Catalogue:
     form = next((each for each in FINDER_PART_NAMES if each.fullmatch(path.name)), None)
     found = numbered_like(path, form) if form else {}
     if form is None or (len(found) == 1 and "AHF" in path.name):  # a serial run's step number
-        return Catalogue(open_table(path, 3, dataset), (path,))
+        return Catalogue(open_table(path, 3, dataset), files=(path,))
     tables = []
     for part in found.values():
         with reading(part), suppress(NoRowsError):  # a process may find no halos
@@ -42,7 +42,8 @@ def _all_parts(path: Path, dataset: str | None) -> Catalogue:
     if not tables:
         raise InputError("holds no halos")
     files = tuple(found.values())
-    return Catalogue(joined(tables), files, faults=missing_parts(found, form) or _mismatch(files))
+    faults = missing_parts(found, form) or _mismatch(files)
+    return Catalogue(joined(tables), files=files, faults=faults)
 
 
 def _mismatch(files: Sequence[Path]) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from engine.formats.functions.spectrum_header import Length
 from engine.formats.metadata.stated_facts import from_text
 from engine.formats.source import reading
 from engine.formats.tables.text import Layout, layout_of
+from engine.formats.tables.text_lines import is_number
 from engine.runtime.atomic import replacing
 
 _WAVENUMBER = re.compile(r"(?:k|k_?h|wave_?number)(?![a-z0-9^]|\*[^h])")
@@ -65,7 +66,7 @@ def _rank(heading: str) -> tuple[bool, int, bool]:
 
 def _columns(table: Layout) -> list[tuple[int, str]]:
     """The place and heading of k, the spectrum and any redshift: by name, or as the only two."""
-    numbers = table.numeric_columns
+    numbers = [at for at, cell in enumerate(table.first_row) if is_number(cell)]
     for line in table.headings():
         # CLASS numbers its headings, as in "1:k (h/Mpc)".
         names = [re.sub(r"^\d+:", "", says.plain_text(name).strip(" \"'")) for name in line]

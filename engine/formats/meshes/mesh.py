@@ -1,6 +1,7 @@
 """Meshes in HDF5, .npy and raw files, and the simulator's files of low-k modes."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +9,11 @@ import numpy as np
 from engine.cosmology.parameters import FLAT_LCDM, Cosmology
 from engine.data import Mesh, Modes
 from engine.errors import InputError
-from engine.formats.hdf5 import (
-    Dataset,
-    Group,
-    datasets,
-    is_dataset,
-    is_hdf5,
-    metadata_of,
-    open_hdf5,
-)
+from engine.formats import hdf5
+from engine.formats.hdf5 import Dataset, Group, is_dataset, open_hdf5
 from engine.formats.meshes.grids import Grid
-from engine.formats.meshes.mesh_keys import stated_keys, with_keys
 from engine.formats.meshes.raw import StoredCube, open_raw, sized_header
+from engine.formats.metadata.key_values import plain
 from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.source import Hints, Source, first_bytes, reading
 from engine.formats.tables.numpy_files import NPY_START, mapped_array
@@ -32,6 +26,20 @@ NO_WINDOW = (
 
 _MODES_FORMAT, _MODES_VERSION = "biastui modes", 1
 _BACKGROUND = ("omega_m", "h", *FLAT_LCDM)
+_KEY_NAMES = {  # of the attributes with which an HDF5 mesh may state each key
+    "window": ("window", "mas", "resampler", "assignment", "massassignment", "assignmentscheme"),
+    "holds": ("holds", "quantity", "field", "contents"),
+    "order": ("order", "axisorder", "axes"),
+}
+_KEY_WORDS = {  # what those attributes may say, and the value that it means
+    "window": {"none": "none", "deconvolved": "none", "compensated": "none"}
+    | {"ngp": "ngp", "nnb": "ngp", "nearest": "ngp", "nearestgridpoint": "ngp"}
+    | {"cic": "cic", "cloudincell": "cic", "tsc": "tsc", "triangularshapedcloud": "tsc"},
+    "holds": {"delta": "delta", "overdensity": "delta", "densitycontrast": "delta"}
+    | {"density": "density", "1delta": "density", "rho": "density", "counts": "counts"},
+    "order": {"c": "c", "xyz": "c", "f": "fortran", "fortran": "fortran", "zyx": "fortran"},
+}
+_CENTRED = ("centred", "centered", "cellcentred", "cellcentered")
 
 
 def require_cubic(array: "np.ndarray | Dataset") -> int:
@@ -44,7 +52,7 @@ def require_cubic(array: "np.ndarray | Dataset") -> int:
 
 def cubes_in(file: Group) -> list[str]:
     """Names of an open HDF5 file's datasets that could be meshes."""
-    held = datasets(file).items()
+    held = hdf5.datasets(file).items()
     return [name for name, each in held if each.ndim == 3 and len(set(each.shape)) == 1]
 
 
@@ -66,23 +74,54 @@ def _mesh_name(file: Group, dataset: str | None) -> str:
     return name
 
 
+def _stated_keys(stated: Metadata) -> dict[str, str | bool]:
+    """Those of `window`, `holds`, `order` and `centred` that some attributes give."""
+    texts = {
+        key: plain("".join(each for each in stated.values(*names) if isinstance(each, str)))
+        for key, names in _KEY_NAMES.items()
+    }
+    found: dict[str, str | bool] = {
+        key: _KEY_WORDS[key][text] for key, text in texts.items() if text in _KEY_WORDS[key]
+    }
+    if stated.number("compensated", "deconvolved"):
+        found["window"] = "none"
+    elif texts["window"] and "window" not in found:
+        raise InputError(
+            f"its window is {texts['window'][:40]}, and only ngp, cic and tsc can be divided out; "
+            "divide it out yourself, and set the attribute `compensated`"
+        )
+    if set(texts["order"]) == set("xyz") and "order" not in found:
+        raise InputError(f"its axes are in the order {texts['order']}; transpose it to xyz")
+    if (centred := stated.number(*_CENTRED)) is not None:
+        found["centred"] = bool(centred)
+    return found
+
+
+def with_keys(hints: Hints, keys: dict[str, str | bool]) -> Hints:
+    """The user's keys and the file's, which must agree."""
+    for key, value in keys.items():
+        if (given := getattr(hints, key)) and given != value:
+            raise InputError(
+                f"states that `{key}` is {str(value).lower()}, but you stated "
+                f"{str(given).lower()}; leave out `{key}` (--{key}), or correct the file"
+            )
+    return replace(hints, **keys)  # type: ignore[arg-type]
+
+
 def _stored_cube(path: Path, hints: Hints) -> tuple[StoredCube, Metadata]:
     """The cube in an HDF5, .npy or raw file, and what the file states of it."""
     start = first_bytes(path)
     if start.startswith(NPY_START):
         side = require_cubic(mapped_array(path))
         return StoredCube(".npy mesh", side, lambda planes: mapped_array(path)[planes]), Metadata()
-    if not is_hdf5(path, start):
+    if not hdf5.is_hdf5(path, start):
         return open_raw(path, hints), Metadata()
-
-    def read(planes: slice) -> np.ndarray:
-        with open_hdf5(path) as again:
-            return again[name][planes]
-
     with open_hdf5(path) as file:
         name = _mesh_name(file, hints.dataset)
-        side, stated = require_cubic(file[name]), metadata_of(file, file[name])
-    return StoredCube("HDF5 mesh", side, read, stated.redshift), stated
+        side, stated = require_cubic(file[name]), hdf5.metadata_of(file, file[name])
+    return StoredCube(
+        "HDF5 mesh", side, partial(hdf5.read_rows, path, name), stated.redshift
+    ), stated
 
 
 def open_cube(path: Path, hints: Hints) -> tuple[Source, Grid]:
@@ -91,7 +130,7 @@ def open_cube(path: Path, hints: Hints) -> tuple[Source, Grid]:
     Unless its order is stated, it is Fortran's after a header of three sides, and otherwise C's.
     """
     stored, stated = _stored_cube(path, hints)
-    own_keys = stated_keys(stated)
+    own_keys = _stated_keys(stated)
     keys = with_keys(hints, own_keys)
     keys = replace(keys, order=keys.order or ("fortran" if sized_header(path) else "c"))
 
@@ -151,7 +190,7 @@ def open_modes(path: Path, file: Group) -> Source:
     def load() -> Modes:
         with reading(path), open_hdf5(path) as again:
             return Modes(
-                radius=radius,
+                radius=float(stated["radius"]),
                 delta=again["delta"][()],
                 theta=again["theta"][()] if "theta" in again else None,
                 shot_noise=stated.get("shot_noise"),
@@ -159,9 +198,16 @@ def open_modes(path: Path, file: Group) -> Source:
                 no_theta=_text(stated["no_theta"]),
             )
 
-    box, redshift, radius = (float(stated[key]) for key in ("box", "redshift", "radius"))
-    cosmology = {name: float(stated[name]) for name in _BACKGROUND if name in stated}
-    return Source(_MODES_FORMAT, "modes", (path,), load, box, redshift, cosmology, radius=radius)
+    return Source(
+        format=_MODES_FORMAT,
+        kind="modes",
+        files=(path,),
+        load=load,
+        box=float(stated["box"]),
+        redshift=float(stated["redshift"]),
+        cosmology={name: float(stated[name]) for name in _BACKGROUND if name in stated},
+        radius=float(stated["radius"]),
+    )
 
 
 def write_modes(

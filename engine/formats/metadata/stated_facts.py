@@ -225,9 +225,6 @@ class Metadata:
         return None
 
 
-NO_METADATA = Metadata()
-
-
 def from_text(header: str) -> Metadata:
     """What the comments above a table state."""
     return Metadata([key_values.from_text(header)])

@@ -145,8 +145,9 @@ def open_part(path: Path, hints: Hints) -> Part:
             raise InputError(f"stores its {block} as integers, which cannot be read")
         if plain:
             return read_rows(path, offset, real, () if block == "masses" else (3,), rows)
-        with open_hdf5(path) as file:
-            return file[name][rows].astype("f8" if real.itemsize > 4 else "f4", copy=False)
+        return hdf5.read_rows(path, name, rows).astype(
+            "f8" if real.itemsize > 4 else "f4", copy=False
+        )
 
     with open_hdf5(path) as file:
         if not is_snapshot(file):

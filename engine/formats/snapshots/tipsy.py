@@ -13,7 +13,7 @@ import numpy as np
 from engine.errors import InputError
 from engine.formats.metadata.units import measured_unit, speed_unit
 from engine.formats.snapshots.snapshot import Block, Part
-from engine.formats.source import first_bytes, optional_module
+from engine.formats.source import first_bytes, optional_module, refusing
 
 _ARRAYS: dict[Block, str] = {"positions": "pos", "velocities": "vel", "masses": "mass"}
 _FLOATS = (12, 9, 11)  # in a record of gas, dark matter and stars, which are types 0, 1 and 4
@@ -64,11 +64,9 @@ def _cosmology(stated: Mapping[str, str]) -> dict[str, float]:
 
     Dark energy is dLambda, or dQuintess with w = -1/2, or PKDGRAV3's dOmegaDE with w0 and wa.
     """
-    try:
+    with refusing("its .param file has a cosmology that is not numbers", ValueError):
         found = {ours: float(stated[name]) for ours, name in _COSMOLOGY.items() if name in stated}
         dark = {name: float(stated.get(name, 0)) for name in ("dLambda", "dQuintess", "dOmegaDE")}
-    except ValueError as error:
-        raise InputError(f"its .param file has a cosmology that is not numbers: {error}") from None
     if np.count_nonzero(list(dark.values())) > 1:
         raise InputError("its .param file has two kinds of dark energy, which is not modelled")
     if not dark["dOmegaDE"]:
@@ -87,17 +85,16 @@ def open_part(path: Path, stated_box: float | None) -> Part:
         )
     parameters = _parameter_file(path)
     module = optional_module("pynbody.snapshot.tipsy", "Tipsy snapshots", "formats")
+    misfit = f"does not fit {parameters.name}, or is damaged"
     counts, lock = (gas, dark, 0, 0, stars), Lock()
 
     @lru_cache(2)  # pynbody loads all of a chunk's blocks at once
     def particles(start: int, stop: int) -> Any:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                take = np.arange(start, stop)
-                some = module.TipsySnap(str(path), take=take, paramfile=str(parameters))
-                some["pos"]
-        except (ValueError, ArithmeticError) as error:
-            raise InputError(f"does not fit {parameters.name}, or is damaged: {error}") from None
+        damage = refusing(misfit, ValueError, ArithmeticError)
+        with damage, warnings.catch_warnings(action="ignore"):
+            take = np.arange(start, stop)
+            some = module.TipsySnap(str(path), take=take, paramfile=str(parameters))
+            some["pos"]
         return some
 
     def read(block: Block, kind: int, rows: slice) -> np.ndarray:
@@ -109,7 +106,7 @@ def open_part(path: Path, stated_box: float | None) -> Part:
     stated = first.properties
     if not {"a", "h", "boxsize", "omegaM0"} <= set(stated) or not 0 < stated["a"] < 2:
         raise InputError(f"is not a comoving run with units, according to {parameters.name}")
-    record = {"gas": first._g_dtype, "dark": first._d_dtype, "stars": first._s_dtype}.values()
+    record = (first._g_dtype, first._d_dtype, first._s_dtype)  # of gas, dark matter and stars
     if 32 + sum(n * each.itemsize for n, each in zip(families, record, strict=True)) != size:
         raise InputError(f"is padded, or {parameters.name} misstates its precision")
     h = _hubble(stated["h"], stated["boxsize"].ratio("Mpc", a=1), stated_box)

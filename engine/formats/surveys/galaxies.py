@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +17,11 @@ from engine.counts_in_cells.catalogue.galaxies import (
 )
 from engine.errors import InputError
 from engine.formats.source import reading
-from engine.formats.surveys.weight_columns import BOSS_PARTS, boss_weights, may_be_completeness
+from engine.formats.surveys.weight_columns import BOSS_PARTS, may_be_completeness, total_weights
 from engine.formats.tables.columns import Choice, Column, MissingColumnError, find_columns, names_of
 from engine.formats.tables.table import Table
 from engine.formats.tables.table_files import open_table
-from engine.formats.tables.text import is_sexagesimal
+from engine.formats.tables.text_lines import is_sexagesimal
 
 _UNASKED = {  # the roles that shape a sample without being asked for
     "zwarn": ("zwarn", "zwarning"),
@@ -65,7 +64,7 @@ _MISSING = (-99, -999, -9999)
 def is_on_the_sky(path: Path, choice: Choice, dataset: str | None = None) -> bool:
     """Whether a file is a table with right ascension and declination."""
     try:
-        _SkyTable(open_table(path, 2, dataset), choice).roles  # noqa: B018
+        _SkyTable(open_table(path, 2, dataset), choice)
     except (InputError, OSError, EOFError):
         names = choice or ()
         return any(name.lower() in ("ra", "dec") for name in names)
@@ -76,53 +75,44 @@ def sky_columns(table: Table, choice: Choice) -> tuple[list[str], dict[str, str]
     """A catalogue's headings, and those of them that have a role."""
     found = _SkyTable(table, choice).roles
     roles = {role: each.label or f"column {each.index}" for role, each in found.items()}
-    return names_of(table.headings, table.width, found), roles
+    return names_of(table, found), roles
 
 
-@dataclass(frozen=True)
 class _SkyTable:
-    """A table with RA and Dec, and the user's choice of its columns."""
+    """A table with RA and Dec, under the user's choice of its columns. Any other is refused.
 
-    table: Table
-    choice: Choice
+    `chosen` are the roles that the user gave to columns or to "none", and `declined` the latter.
+    `roles` has the column of each role that the table has, and `columns` has every column by its
+    comparable name. `redshift_role` is whichever of z and cz to use, if there is either.
+    `own_weights` is the column of total weights, or else those of BOSS's that the table has.
+    """
 
-    @cached_property
-    def chosen(self) -> dict[str, str | int]:
-        """The roles that the user gave to columns, or to "none"."""
-        return dict(self.choice) if isinstance(self.choice, Mapping) else {}
+    def __init__(self, table: Table, choice: Choice) -> None:
+        self.table = table
+        self.chosen = dict(choice) if isinstance(choice, Mapping) else {}
+        self.declined = {role for role, name in self.chosen.items() if str(name).lower() == "none"}
+        in_order = [] if self.chosen else list(choice or ())
+        self.roles = self._roles(in_order)
+        # These lines may name the columns, and the likeliest comes first.
+        padded = in_order + [""] * (table.width - len(in_order))
+        lines = [names_of(table, self.roles), *table.headings, padded]
+        self._lines = [line for line in lines if len(line) == table.width]
+        self.columns = {each.name: each for each in starmap(Column, enumerate(self._lines[0]))}
+        order = ("cz", "z") if "cz" in self.chosen else ("z", "cz")
+        self.redshift_role = next((role for role in order if role in self.roles), None)
+        self.own_weights = [self.columns[name] for name in BOSS_PARTS if name in self.columns]
+        if "weight" in self.roles or "weight" in self.declined:
+            self.own_weights = [self.roles["weight"]] if "weight" in self.roles else []
 
-    @cached_property
-    def declined(self) -> set[str]:
-        """The roles that the user gave to "none"."""
-        return {role for role, name in self.chosen.items() if str(name).lower() == "none"}
-
-    @cached_property
-    def roles(self) -> dict[str, Column]:
-        """The column of each role that the table has."""
-        table, choice = self.table, self.choice
+    def _roles(self, in_order: list[str]) -> dict[str, Column]:
+        """Find the columns, given any names that the user gave to the first ones `in_order`."""
+        headings, width = self.table.headings, self.table.width
         aliases = _ALIASES | dict.fromkeys(self.declined & set(_ALIASES), ())
-        if self.chosen:
-            choice = {role: at for role, at in self.chosen.items() if role not in self.declined}
-        found = find_columns(table.headings, table.width, choice, aliases, {"ra", "dec"})
-        if choice and not self.chosen:  # the columns after those named keep their headings
-            later = find_columns(table.headings, table.width, None, _UNASKED, set())
-            found = {r: each for r, each in later.items() if each.index >= len(choice)} | found
-        return found
-
-    @cached_property
-    def _lines(self) -> list[list[str]]:
-        """The lines that may name the columns, the likeliest first."""
-        table = self.table
-        named = [] if self.chosen else list(self.choice or ())
-        own = names_of(table.headings, table.width, self.roles)
-        lines = [own, *table.headings, named + [""] * (table.width - len(named))]
-        return [line for line in lines if len(line) == table.width]
-
-    @cached_property
-    def columns(self) -> dict[str, Column]:
-        """Every column, by its comparable name."""
-        found = (Column(*each) for each in enumerate(self._lines[0]))
-        return {each.name: each for each in found}
+        by_role = {role: at for role, at in self.chosen.items() if role not in self.declined}
+        found = find_columns(headings, width, in_order or by_role, aliases, {"ra", "dec"})
+        # The columns after those named keep their headings.
+        later = find_columns(headings, width, None, _UNASKED, set()) if in_order else {}
+        return {role: each for role, each in later.items() if each.index >= len(in_order)} | found
 
     def named(self, name: str) -> Column:
         """The column with this heading."""
@@ -159,12 +149,6 @@ class _SkyTable:
             raise InputError(f"the column {column.label} must be in degrees, hours or radians")
         return values[column] * _DEGREES[unit]
 
-    @cached_property
-    def redshift_role(self) -> str | None:
-        """Which of z and cz to use, if there is either."""
-        order = ("cz", "z") if "cz" in self.chosen else ("z", "cz")
-        return next((role for role in order if role in self.roles), None)
-
     def redshifts(self, role: str, values: Mapping[Column, np.ndarray]) -> np.ndarray:
         """From z or cz, refusing values and units that cannot be what the name says."""
         column = self.roles[role]
@@ -184,13 +168,6 @@ class _SkyTable:
             )
         return velocities / LIGHT_SPEED
 
-    @cached_property
-    def own_weights(self) -> list[Column]:
-        """The column of total weights, or else those of BOSS's that it has."""
-        if "weight" in self.roles or "weight" in self.declined:
-            return [self.roles["weight"]] if "weight" in self.roles else []
-        return [self.columns[name] for name in BOSS_PARTS if name in self.columns]
-
     def suspects(self, used: Sequence[Column]) -> dict[str, np.ndarray]:
         """The columns that are named like weights or completeness, but are not among those used."""
         if "weight" in self.declined:
@@ -204,15 +181,6 @@ class _SkyTable:
         return found
 
 
-def _total(
-    columns: Sequence[Column], values: Mapping[Column, np.ndarray]
-) -> tuple[np.ndarray, str]:
-    """A catalogue's own weights, and their formula."""
-    if len(columns) == 1:
-        return values[columns[0]], columns[0].label
-    return boss_weights({each: values[each] for each in columns})
-
-
 def read_galaxies(
     path: Path,
     choice: Choice = None,
@@ -221,7 +189,6 @@ def read_galaxies(
     weights: Sequence[str] = (),
     completeness: Sequence[str] = (),
     others: Sequence[str] = (),
-    with_redshifts: bool = True,
 ) -> Galaxies:
     """A catalogue, with NaN where a value is missing.
 
@@ -231,7 +198,7 @@ def read_galaxies(
     """
     with reading(path):
         sky = _SkyTable(open_table(path, 2, dataset), choice)
-        roles = sky.roles if with_redshifts else {role: sky.roles[role] for role in ("ra", "dec")}
+        roles = sky.roles
         times, over = ([*map(sky.named, names)] for names in (weights, completeness))
         own = [] if (times or over) and "weight" not in sky.chosen else sky.own_weights
         if fkp := [each.label for each in times + own if "fkp" in each.name]:
@@ -240,15 +207,13 @@ def read_galaxies(
         cut_on = [each for pair in terms.values() for each in pair]
         values = sky.read([*roles.values(), *times, *over, *own, *cut_on])
         ra, dec = sky.degrees("ra", values), sky.degrees("dec", values)
-        if not with_redshifts:
-            return Galaxies(ra, dec, np.full(len(ra), np.nan))
         if sky.redshift_role is None:
             raise InputError(
                 "has no column of redshifts; name it, as in --columns z=NAME or cz=NAME"
             )
         if len(own) == 1 and "weight" not in sky.chosen and at_most_one(values[own[0]]):
             own = []  # It is not 1 over a completeness, so the galaxies must show what it is.
-        factors = [_total(own, values)] if own else []
+        factors = [total_weights(own, values)] if own else []
         factors += [(values[each], each.label) for each in times]
         factors += [(_inverse(values[each]), f"1/{each.label}") for each in over]
         held = {role: values[each] for role, each in roles.items()}
@@ -299,5 +264,5 @@ def read_randoms(
                 redshifts = sky.redshifts(role, values)
             except InputError as error:
                 raise InputError(f"{error}; or give --selection fit to do without") from None
-        weights, formula = _total(sky.own_weights, values) if sky.own_weights else (None, "")
+        weights, formula = total_weights(sky.own_weights, values) if sky.own_weights else (None, "")
         return Galaxies(ra, dec, redshifts, weights=weights, weights_from=formula)

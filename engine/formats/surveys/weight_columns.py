@@ -1,7 +1,7 @@
 """What surveys call their weights and completeness, and how they combine them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -47,15 +47,17 @@ def suspects_among(columns: Mapping[str, np.ndarray]) -> list[Suspect]:
     return suspects
 
 
-def boss_weights(parts: Mapping[Column, np.ndarray]) -> tuple[np.ndarray, str]:
-    """The total of two or three of the `BOSS_PARTS`, and its formula.
+def total_weights(
+    parts: Sequence[Column], values: Mapping[Column, np.ndarray]
+) -> tuple[np.ndarray, str]:
+    """The weights (N,) from one column or from several of the `BOSS_PARTS`, and their formula.
 
     BOSS hands a lost galaxy's unit of weight to its neighbour, so WEIGHT_CP and WEIGHT_NOZ are
     whole numbers, and add. eBOSS's are fractions, and multiply.
     """
-    lost = {each: values for each, values in parts.items() if each.name != BOSS_PARTS[0]}
-    factors = {each.label: values for each, values in parts.items()}
-    if len(lost) == 2 and not any(np.any(values % 1 > 0) for values in lost.values()):
+    lost = [each for each in parts if each.name != BOSS_PARTS[0]]
+    factors = {each.label: values[each] for each in parts}
+    if len(lost) == 2 and not any(np.any(values[each] % 1 > 0) for each in lost):
         first, second = (each.label for each in lost)
         factors[f"({first} + {second} - 1)"] = factors.pop(first) + factors.pop(second) - 1
     return np.prod([*factors.values()], axis=0), " x ".join(factors)

@@ -13,7 +13,8 @@ import numpy as np
 from engine.errors import InputError
 from engine.formats.metadata.stated_facts import Metadata
 from engine.formats.metadata.units import quantity_of
-from engine.formats.tables.table import Array, Table, array_table
+from engine.formats.source import refusing
+from engine.formats.tables.table import Table, array_table
 
 if TYPE_CHECKING:
     import astropy.io.fits
@@ -35,14 +36,13 @@ def serialised_metadata(text: str) -> tuple[dict[str, dict[str, object]], Metada
     """Each column's attributes, and what the table's own state, from astropy's YAML."""
     import yaml
 
-    try:
+    errors = (yaml.YAMLError, LookupError, TypeError, AttributeError)
+    with refusing("astropy's description of its columns is damaged", *errors):
         header = yaml.load(text, yaml.BaseLoader)  # which makes only text, lists and dictionaries
         columns = {column["name"]: column for column in header["datatype"]}
         meta = header.get("meta", [])
         entries = meta if isinstance(meta, list) else [meta]
         stated = {key: _with_quantities(each) for entry in entries for key, each in entry.items()}
-    except (yaml.YAMLError, LookupError, TypeError, AttributeError):
-        raise InputError("astropy's description of its columns is damaged; save it again") from None
     stated.pop("__serialized_columns__", None)
     return columns, Metadata.of(stated)
 
@@ -60,10 +60,8 @@ def fits_table(path: Path, name: str | None = None) -> Iterator["astropy.io.fits
         if table is None:
             names = ", ".join(each.name for each in tables if each.name) or "none has a name"
             raise InputError(f"has no table {name!r} ({names}); correct `dataset` (--dataset)")
-        try:
+        with refusing("is truncated", TypeError, ValueError):
             table.data  # noqa: B018
-        except (TypeError, ValueError):
-            raise InputError("is truncated; copy it again") from None
         yield table
 
 
@@ -100,14 +98,14 @@ def open_fits(path: Path, name: str | None) -> Table:
             described, meta = serialised_metadata(match[1].replace("\\\n", ""))
             own = {key: each | described.get(key, {}) for key, each in own.items()}
             stated += meta
-        arrays = [Array.of(key, table.data.dtype[key].shape, each) for key, each in own.items()]
+        shapes = [(key, table.data.dtype[key].shape) for key in own]
 
     def fetch(names: Sequence[str]) -> list[np.ndarray]:
         with fits_table(path, name) as table:
             return [np.array(table.data[key]) for key in names]
 
-    opened = array_table("FITS table", arrays, fetch, stated)
-    return replace(opened, header=_SERIALISED.sub("", comments))
+    opened = array_table("FITS table", shapes, own, fetch)
+    return replace(opened, metadata=stated, header=_SERIALISED.sub("", comments))
 
 
 def _read_ecsv(path: Path) -> tuple["astropy.table.Table", Metadata]:
@@ -139,20 +137,19 @@ def _read_votable(path: Path) -> tuple["astropy.table.Table", Metadata]:
 
 def open_with_astropy(path: Path, name: str) -> Table:
     """A table that astropy reads whole. Its format's `name` is "ECSV table" or "VOTable"."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            table, stated = _read_votable(path) if name == "VOTable" else _read_ecsv(path)
-    except (ValueError, LookupError) as error:
-        raise InputError(f"is not a whole {name}: {str(error)[:160]}") from None
+    damage = refusing(f"is not a whole {name}", ValueError, LookupError)
+    with damage, warnings.catch_warnings(action="ignore"):
+        table, stated = _read_votable(path) if name == "VOTable" else _read_ecsv(path)
 
     def values(key: str) -> np.ndarray:
         column = np.ma.asarray(table[key])
         return np.ma.filled(column.astype(float), np.nan) if column.dtype.kind in "fiu" else column
 
-    def described(key: str) -> Array:
+    def described(key: str) -> dict[str, object]:
         info = table[key].info
-        own = {"unit": str(info.unit or ""), "description": info.description, "meta": info.meta}
-        return Array.of(key, table[key].shape[1:], own)
+        return {"unit": str(info.unit or ""), "description": info.description, "meta": info.meta}
 
-    arrays = [*map(described, table.colnames)]
-    return array_table(name, arrays, lambda keys: [np.asarray(values(k)) for k in keys], stated)
+    own = {key: described(key) for key in table.colnames}
+    shapes = [(key, table[key].shape[1:]) for key in own]
+    opened = array_table(name, shapes, own, lambda keys: [np.asarray(values(key)) for key in keys])
+    return replace(opened, metadata=stated)

@@ -8,7 +8,8 @@ from itertools import pairwise, product
 
 from engine.errors import InputError
 from engine.formats.metadata.units import quantity_of
-from engine.formats.tables.text_cells import is_number
+from engine.formats.tables.table import Table
+from engine.formats.tables.text_lines import is_number
 
 Choice = Sequence[str] | Mapping[str, str | int] | None
 """A user's `columns`: all their names in order, or some roles' names or places from zero."""
@@ -152,12 +153,6 @@ def _is_sentence(line: Sequence[str]) -> bool:
     return gives_unit or any(re.match(r"\w*(=|:$)", cell) for cell in line[:2])
 
 
-def naming_lines(lines: Sequence[Sequence[str]], width: int) -> list[list[str]]:
-    """The header lines that could be the names of the columns, whatever those are."""
-    fitting = (list(line) for line in lines if len(line) == width and not _is_sentence(line))
-    return [line for line in fitting if not (_is_unit_row(line) or any(map(is_number, line)))]
-
-
 def _is_unit_row(line: Sequence[str]) -> bool:
     """Whether a header line is mostly units, and is not a statement such as "Box 8 Mpc/h"."""
     given = [bare for cell in line if (bare := cell.strip("[]()-/ ")) not in ("", "1")]
@@ -202,9 +197,16 @@ def place_of(name: str, headings: Sequence[str]) -> int:
     raise InputError(f"has no column {name!r}; its columns are {known}")
 
 
-def names_of(lines: Sequence[Sequence[str]], width: int, found: Mapping[str, Column]) -> list[str]:
+def names_of(table: Table, found: Mapping[str, Column]) -> list[str]:
     """The header line in which these columns were `found`. It is empty if there is none."""
-    for line in lines:
-        if len(line) == width and all(line[each.index] == each.label for each in found.values()):
+    for line in table.headings:
+        if len(line) == table.width and all(line[c.index] == c.label for c in found.values()):
             return list(line)
     return []
+
+
+def own_headings(table: Table, found: Mapping[str, Column]) -> list[str]:
+    """The header line in which these columns were `found`, or else the likeliest, if any."""
+    lines = (line for line in table.headings if len(line) == table.width and not _is_sentence(line))
+    naming = (line for line in lines if not (_is_unit_row(line) or any(map(is_number, line))))
+    return names_of(table, found) or next(naming, [])

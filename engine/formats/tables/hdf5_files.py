@@ -63,8 +63,9 @@ def group_table(path: Path, group: Group, counters: Sequence[str] = ()) -> Table
     held = {key: each for key, each in hdf5.datasets(group).items() if key not in counters}
     own = {key: readable_attributes(each) for key, each in held.items()}
     stated = hdf5.metadata_of(group.file, group) + Metadata.of(*own.values()).without_units()
-    arrays = of_one_length({key: each.shape for key, each in held.items()}, own)
-    return array_table("HDF5 table", arrays, partial(hdf5.read_all, path, group.name), stated)
+    shapes = of_one_length({key: each.shape for key, each in held.items()})
+    table = array_table("HDF5 table", shapes, own, partial(hdf5.read_all, path, group.name))
+    return replace(table, metadata=stated)
 
 
 def open_hdf5_table(path: Path, least: int, dataset: str | None) -> Table:

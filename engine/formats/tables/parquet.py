@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,14 +10,16 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formats.metadata.stated_facts import Metadata
-from engine.formats.source import optional_module
+from engine.formats.source import optional_module, refusing
 from engine.formats.tables.astropy_files import serialised_metadata
-from engine.formats.tables.table import Array, Table, array_table
+from engine.formats.tables.table import Table, array_table
 
 if TYPE_CHECKING:
     import pyarrow.parquet
 
 PARQUET_START = b"PAR1"
+
+_SCHEMAS = ("pandas", "ARROW:schema")  # metadata that only describe the types of the columns
 
 
 @contextmanager
@@ -24,12 +27,8 @@ def _opened(path: Path) -> Iterator["pyarrow.parquet.ParquetFile"]:
     parquet = optional_module("pyarrow.parquet", "Parquet", "formats")
     from pyarrow import ArrowException
 
-    try:
-        with parquet.ParquetFile(path) as file:
-            yield file
-    except ArrowException as error:
-        cause = " ".join(str(error).split())[:160]
-        raise InputError(f"is damaged or truncated ({cause}); copy it again") from None
+    with refusing("is damaged or truncated", ArrowException), parquet.ParquetFile(path) as file:
+        yield file
 
 
 def _decoded(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
@@ -61,6 +60,8 @@ def open_parquet(path: Path) -> Table:
     def fetch(names: Sequence[str]) -> list[np.ndarray]:
         with _opened(path) as file:
             table = file.read(list(names))
+            if repeated := [name for name in names if table.column_names.count(name) > 1]:
+                raise InputError(f"several columns are named {repeated[0]!r}; rename all but one")
             return [_values(name, table[name]) for name in names]
 
     with _opened(path) as file:
@@ -69,9 +70,8 @@ def open_parquet(path: Path) -> Table:
         metadata = _decoded(file.metadata.metadata)
         notes = metadata.pop("table_meta_yaml", None)
         described, stated = serialised_metadata(notes) if notes else ({}, Metadata())
-        arrays = []
-        for each in file.schema_arrow:
-            attributes = _decoded(each.metadata) | described.get(each.name, {})
-            arrays.append(Array.of(each.name, _row_shape(file, each), attributes))
-    own = {key: value for key, value in metadata.items() if key not in ("pandas", "ARROW:schema")}
-    return array_table("Parquet table", arrays, fetch, stated + Metadata.of(own))
+        schema = file.schema_arrow
+        shapes = [(each.name, _row_shape(file, each)) for each in schema]
+    own = {each.name: _decoded(each.metadata) | described.get(each.name, {}) for each in schema}
+    stated += Metadata.of({key: value for key, value in metadata.items() if key not in _SCHEMAS})
+    return replace(array_table("Parquet table", shapes, own, fetch), metadata=stated)

@@ -2,20 +2,27 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from engine.errors import InputError
-from engine.formats.metadata.stated_facts import NO_METADATA, Metadata, unit_of
+from engine.formats.metadata.stated_facts import Metadata, unit_of
 from engine.formats.source import reading
 
 _MOST_COLUMNS = 1000
+_ENDINGS = {1: ("",), 3: ("_x", "_y", "_z")}  # of the headings of a scalar and of a vector
 
 Attributes = Mapping[str, Mapping[str, object]]
 """Each column's own attributes, by its name."""
+
+Shapes = Collection[tuple[str, tuple[int, ...]]]
+"""Each array's name and the shape of one of its rows, in order. Some formats let a name repeat."""
+
+Fetch = Callable[[Sequence[str]], Sequence[np.ndarray]]
+"""A function that reads the arrays of these names."""
 
 
 @dataclass(frozen=True)
@@ -37,26 +44,12 @@ class Table:
     header: str = ""
     first_row: Sequence[str] = ()
     opening: Callable[[Sequence[int], int], np.ndarray] | None = None
-    metadata: Metadata = NO_METADATA
+    metadata: Metadata = field(default_factory=Metadata)
 
 
-@dataclass(frozen=True)
-class Array:
-    """A named array of a table, with `width` values in each row."""
-
-    name: str
-    width: int
-    unit: str = ""
-
-    @classmethod
-    def of(cls, name: str, shape: Sequence[int], stated: Mapping[str, object]) -> "Array":
-        """The description of an array whose rows have this shape, from its own attributes."""
-        return cls(name, math.prod(shape), unit_of(stated))
-
-    def heading(self, component: int) -> str:
-        """What a text table would call one of its columns."""
-        name = f"{self.name}_{'xyz'[component]}" if self.width == 3 else self.name
-        return f"{name} [{self.unit}]" if self.unit else name
+def _bracketed_unit(name: str, own: Attributes) -> str:
+    """What ends an array's heading, as a text table would write it: " [kpc/h]", or nothing."""
+    return f" [{unit}]" if own.get(name) and (unit := unit_of(own[name])) else ""
 
 
 def checked(values: np.ndarray, gaps: bool) -> np.ndarray:
@@ -67,32 +60,28 @@ def checked(values: np.ndarray, gaps: bool) -> np.ndarray:
     return np.asarray(values, np.result_type(values.dtype, np.float32))
 
 
-def array_table(
-    name: str,
-    arrays: Sequence[Array],
-    fetch: Callable[[Sequence[str]], Sequence[np.ndarray]],
-    metadata: Metadata = NO_METADATA,
-) -> Table:
+def array_table(name: str, shapes: Shapes, own: Attributes, fetch: Fetch) -> Table:
     """A table of the named arrays that `fetch` reads. A vector "pos" gives pos_x and so on."""
-    cells = [(each, i) for each in arrays if each.width in (1, 3) for i in range(each.width)]
-    if arrays and not cells:
-        listed = ", ".join(each.name for each in arrays[:12])
+    widths = [(key, width) for key, shape in shapes if (width := math.prod(shape)) in _ENDINGS]
+    if shapes and not widths:
+        listed = ", ".join([key for key, _ in shapes][:12])
         raise InputError(f"holds {listed}, none of which is a column or a column of vectors")
+    units = {key: _bracketed_unit(key, own) for key, _ in widths}
+    cells = [(key, width, axis) for key, width in widths for axis in range(width)]
+    headings = [key + _ENDINGS[width][axis] + units[key] for key, width, axis in cells]
 
     def read(columns: Sequence[int], gaps: bool) -> np.ndarray:
-        names = list(dict.fromkeys(cells[column][0].name for column in columns))
+        wanted = [cells[column] for column in columns]
+        names = list(dict.fromkeys(key for key, _, _ in wanted))
         held = dict(zip(names, fetch(names), strict=True))
         for label, values in held.items():
             if values.dtype.kind not in "fiub":
                 raise InputError(f"the column {label} holds text, not numbers")
-        wanted = (cells[column] for column in columns)
         with np.errstate(invalid="ignore"):
-            parts = [held[each.name].reshape(-1, each.width)[:, i] for each, i in wanted]
+            parts = [held[key].reshape(-1, width)[:, axis] for key, width, axis in wanted]
             return checked(np.stack(parts, axis=1, dtype=float), gaps)
 
-    return Table(
-        name, len(cells), [[each.heading(i) for each, i in cells]], read, metadata=metadata
-    )
+    return Table(name, len(cells), [headings], read)
 
 
 def row_table(
@@ -104,27 +93,25 @@ def row_table(
     """
     shape = rows.shape
     if (fields := rows.dtype.names) and len(shape) == 1:
-        arrays = [Array.of(key, rows.dtype[key].shape, own.get(key, {})) for key in fields]
-        return array_table(name, arrays, lambda keys: [*map(load().__getitem__, keys)])
+        shapes = [(key, rows.dtype[key].shape) for key in fields]
+        return array_table(name, shapes, own, lambda keys: [*map(load().__getitem__, keys)])
     if len(shape) != 2 or rows.dtype.kind not in "fiu" or not least <= shape[1] < _MOST_COLUMNS:
         turned = len(shape) == 2 and least <= shape[0] < _MOST_COLUMNS
         raise InputError(
             f"holds {rows.dtype} of shape {shape}, not rows of {least} or more numbers"
             + ("; transpose it" if turned else "")
         )
-    names = [Array.of(key, (), stated).heading(0) for key, stated in own.items()]
-    headings = [names] if names else []
+    headings = [[key + _bracketed_unit(key, own) for key in own]] if own else []
     return Table(name, shape[1], headings, lambda columns, gaps: checked(load()[:, columns], gaps))
 
 
-def of_one_length(shapes: Mapping[str, tuple[int, ...]], own: Attributes) -> list[Array]:
-    """Of a file's arrays, by name, those that have the commonest length. They are its columns."""
+def of_one_length(shapes: Mapping[str, tuple[int, ...]]) -> Shapes:
+    """A file's columns, from the whole shapes of its arrays: those of the commonest length."""
     lengths = Counter(shape[0] for shape in shapes.values() for _ in shape)
     if not lengths:
         raise InputError("holds no arrays of numbers")
     [(length, _)] = lengths.most_common(1)
-    kept = {name: shape for name, shape in shapes.items() if shape[0] == length}
-    return [Array.of(name, shape[1:], own.get(name, {})) for name, shape in kept.items()]
+    return [(name, shape[1:]) for name, shape in shapes.items() if shape[0] == length]
 
 
 def joined(parts: Sequence[tuple[Path, Table]]) -> Table:
@@ -135,11 +122,11 @@ def joined(parts: Sequence[tuple[Path, Table]]) -> Table:
         if table.width != first.width or named not in (None, first.headings):
             raise InputError(f"the columns of {path.name} differ from those of {parts[0][0].name}")
 
-    def rows(path: Path, table: Table, columns: Sequence[int], gaps: bool) -> np.ndarray:
-        with reading(path):
-            return table.read(columns, gaps)
-
     def read(columns: Sequence[int], gaps: bool) -> np.ndarray:
-        return np.concatenate([rows(*part, columns, gaps) for part in parts])
+        rows = []
+        for path, table in parts:
+            with reading(path):
+                rows.append(table.read(columns, gaps))
+        return np.concatenate(rows)
 
     return replace(first, read=read) if parts[1:] else first

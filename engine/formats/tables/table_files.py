@@ -1,10 +1,8 @@
 """Opening any table, by how its file starts."""
 
-import gzip
 from pathlib import Path
 
 from engine.formats.hdf5 import is_hdf5
-from engine.formats.source import first_bytes
 from engine.formats.tables import text
 from engine.formats.tables.astropy_files import FITS_START, open_fits, open_with_astropy
 from engine.formats.tables.hdf5_files import open_hdf5_table
@@ -17,10 +15,8 @@ _ASTROPY_FORMATS = {b"# %ECSV": "ECSV table", b"<?xml": "VOTable", b"<VOTABLE": 
 
 def open_table(path: Path, least: int, dataset: str | None = None) -> Table:
     """Any table. In text, rows start at the first line with `least` numbers."""
-    start = first_bytes(path)
-    if path.suffix == ".gz":
-        with gzip.open(path) as file:
-            start = file.read(32)
+    with text.open_file(path, "rb") as file:
+        start = file.read(32)
     if start.startswith(FITS_START):
         return open_fits(path, dataset)
     if is_hdf5(path, start):

@@ -15,15 +15,8 @@ import numpy as np
 from engine.errors import InputError
 from engine.formats.metadata.key_values import FLAGS
 from engine.formats.metadata.stated_facts import contrary_comment
-from engine.formats.tables import text_cells, text_endings
-from engine.formats.tables.text_cells import SHEET_ERROR, SWAPPED_MARKS, is_number, is_sexagesimal
-from engine.formats.tables.text_lines import (
-    FILLER,
-    PANDAS_HEADER,
-    as_row,
-    has_content,
-    is_broken_row,
-)
+from engine.formats.tables import text_endings, text_lines
+from engine.formats.tables.text_lines import SHEET_ERROR, SWAPPED_MARKS, has_content, is_number
 
 _MOST_HEADER_LINES = 10_000
 _LONGEST_LINE = 1 << 16
@@ -42,7 +35,7 @@ class NoRowsError(InputError):
     """A table that has at most a header."""
 
 
-def _open(path: Path, mode: str = "rt", **options: Any) -> Any:
+def open_file(path: Path, mode: str = "rt", **options: Any) -> Any:
     """Open a file that may be gzipped."""
     return (gzip.open if path.suffix == ".gz" else open)(path, mode, **options)
 
@@ -63,17 +56,12 @@ class Layout:
     decimal_comma: bool
     first_row: tuple[str, ...]
 
-    @property
-    def numeric_columns(self) -> list[int]:
-        """The places of the first row's numbers."""
-        return [index for index, cell in enumerate(self.first_row) if is_number(cell)]
-
     def headings(self) -> Iterator[list[str]]:
         """Each header line, from the last up, split as if it named the columns."""
-        for line in (line for line in reversed(self.header) if line.strip(FILLER + "#")):
+        for line in (line for line in reversed(self.header) if line.strip(text_lines.FILLER + "#")):
             line = re.sub(r"(?i)^\W*(columns?|fields?|format)\s*[:=]", "", line).lstrip("#%!/ ")
             if self.separator and self.separator in line:
-                names = text_cells.trimmed(text_cells.split(line, self.separator))
+                names = text_lines.trimmed(text_lines.split(line, self.separator))
             else:  # a unit in brackets stays with its name
                 names = re.findall(r"[^\s,\[(]+(?:\s*[\[(][^\])]*[\])])*[^\s,]*|[^\s,]+", line)
             missing = self.width - len(names) if len(names) >= self.filled else 0
@@ -107,7 +95,7 @@ class Layout:
 
     def _require_decimal_points(self, last: list[list[str]], columns: Sequence[int]) -> None:
         for column in columns:
-            if text_cells.may_group_thousands(written := [row[column] for row in last]):
+            if text_lines.may_group_thousands(written := [row[column] for row in last]):
                 place = next(index for index, cell in enumerate(written) if "." in cell)
                 number = self._line_from_end(len(last) - place)
                 raise InputError(f"line {number} has {self._bad_cell(written[place], column)}")
@@ -132,7 +120,7 @@ class Layout:
 
     def _split(self, line: str) -> list[str]:
         """A row's cells, less any comment after them."""
-        return text_cells.split(re.sub(r'#[^"]*$', "", line), self._delimiter)
+        return text_lines.split(re.sub(r'#[^"]*$', "", line), self._delimiter)
 
     def _line_from_end(self, rows: int) -> int:
         return deque(self._rows(), maxlen=rows)[0][0]
@@ -141,9 +129,9 @@ class Layout:
         """Read the table with the compiled reader. It gives None unless every row is plain."""
         from engine.formats.tables.text_compiled import scan
 
-        with _open(self.path, encoding="latin-1", newline="") as file:  # one character a byte
+        with open_file(self.path, encoding="latin-1", newline="") as file:  # one character a byte
             start = sum(map(len, islice(file, len(self.header))))
-        with _open(self.path, "rb") as file:
+        with open_file(self.path, "rb") as file:
             file.seek(start)
             found = scan(file, self.separator, self.width, columns)
         if found is None:
@@ -172,7 +160,7 @@ class Layout:
         )
         try:
             try:
-                found = parse(converters=readers if text_cells.angle in readers.values() else None)
+                found = parse(converters=readers if text_lines.angle in readers.values() else None)
             except ValueError:
                 found = parse(converters=readers)
         except ValueError:
@@ -183,13 +171,13 @@ class Layout:
         return values
 
     def _reader(self, column: int) -> Callable[[str], float]:
-        if is_sexagesimal(first := self.first_row[column]):
-            return text_cells.angle
-        return text_cells.flag if first.lower() in FLAGS else text_cells.number
+        if text_lines.is_sexagesimal(first := self.first_row[column]):
+            return text_lines.angle
+        return text_lines.flag if first.lower() in FLAGS else text_lines.number
 
     def _rows(self, comments: list[str] | None = None) -> Iterator[tuple[int, str]]:
         """The rows and their lines' numbers. Other lines are added to any list of `comments`."""
-        with _open(self.path, encoding="utf-8-sig", errors="replace") as file:
+        with open_file(self.path, encoding="utf-8-sig", errors="replace") as file:
             for number, line in islice(enumerate(file, 1), len(self.header), None):
                 if has_content(line):
                     yield number, line.translate(SWAPPED_MARKS) if self.decimal_comma else line
@@ -210,16 +198,16 @@ class Layout:
                     "the file is truncated, or the line is not a row of the table"
                 )
             for column in columns:
-                if gaps and row[column].lower() in text_cells.GAPS:
+                if gaps and row[column].lower() in text_lines.GAPS:
                     continue
-                if not text_cells.is_finite(row[column], self._reader(column)):
+                if not text_lines.is_finite(row[column], self._reader(column)):
                     return f"line {number} has {self._bad_cell(row[column], column)}"
         return f"holds something other than plain numbers after line {rows[0][0]}"
 
     def _bad_cell(self, cell: str, column: int) -> str:
         written = cell.translate(SWAPPED_MARKS) if self.decimal_comma else cell
         place = f"{written[:40]!r} in column {column + 1}"
-        if text_cells.reads_either_way(cell):
+        if text_lines.reads_either_way(cell):
             whole = re.sub("[,.]", "", cell)
             return (
                 f"{place}, which may mean {whole} or {int(whole) / 1000}; save the table with "
@@ -234,14 +222,14 @@ class Layout:
 
 def opening_text(path: Path) -> str:
     """Enough of a file to hold a short header."""
-    with _open(path, errors="replace") as file:
+    with open_file(path, errors="replace") as file:
         return file.read(1 << 13)
 
 
 def layout_of(path: Path, least: int) -> Layout:
     """Find where the rows start: at the first line with `least` numbers and little else."""
     header: list[str] = []
-    with _open(path, encoding="utf-8-sig", errors="replace") as file:
+    with open_file(path, encoding="utf-8-sig", errors="replace") as file:
         while (line := file.readline(_LONGEST_LINE)) and len(header) < _MOST_HEADER_LINES:
             if "\0" in line or line.startswith("#ASDF") or len(line) == _LONGEST_LINE:
                 raise InputError(
@@ -250,11 +238,11 @@ def layout_of(path: Path, least: int) -> Layout:
                 )
             line = line.strip("\r\n")
             row = SHEET_ERROR.sub("nan", line).partition("#")[0]
-            unnamed = not header and PANDAS_HEADER.match(line)
+            unnamed = not header and text_lines.PANDAS_HEADER.match(line)
             if (
                 has_content(line)
                 and not unnamed
-                and (layout := as_row(row, least, "".join(header[-1:])))
+                and (layout := text_lines.as_row(row, least, "".join(header[-1:])))
             ):
                 below = [row, *filter(has_content, islice(file, _TELLING_ROWS))]
                 return _layout(path, header, below, *layout)
@@ -269,12 +257,12 @@ def _layout(
     path: Path, header: list[str], rows: list[str], separator: str | None, width: int, filled: int
 ) -> Layout:
     """The layout of a table that starts with these `rows`, or with a broken one just above them."""
-    while header and is_broken_row(header, separator, width):
+    while header and text_lines.is_broken_row(header, separator, width):
         header.pop()
     marked = (row for row in rows if "," in row or "." in row)
-    comma = text_cells.has_decimal_commas(
-        text_cells.split(row[:_LONGEST_LINE], separator) for row in marked
+    comma = text_lines.has_decimal_commas(
+        text_lines.split(row[:_LONGEST_LINE], separator) for row in marked
     )
-    first = text_cells.split(rows[0], separator)
+    first = text_lines.split(rows[0], separator)
     first = [cell.translate(SWAPPED_MARKS) for cell in first] if comma else first
     return Layout(path, tuple(header), separator, width, filled, comma, tuple(first))

@@ -391,3 +391,12 @@ def test_a_damaged_parquet_file(tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="truncated"):
         halos_in(path)
+
+
+def test_parquet_columns_of_one_name_keep_their_places_but_cannot_be_read(tmp_path):
+    x, y, z, mass = ROWS.T
+    table = pa.table([x, y, z, x, y, mass, 2 * mass], names=[*"xyzqq", "first", "second"])
+    parquet.write_table(table, path := tmp_path / "t.parquet")
+    np.testing.assert_array_equal(halos_in(path, columns={"mass": 5}), ROWS)
+    with pytest.raises(InputError, match="several columns are named 'q'; rename"):
+        halos_in(path, columns={"mass": 3})

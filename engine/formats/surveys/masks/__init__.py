@@ -1,10 +1,9 @@
 """Footprints in mangle, DS9 and HEALPix files, any of which may be gzipped."""
 
 import gzip
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,13 +15,12 @@ from engine.formats.surveys.masks import ds9, healpix, mangle
 from engine.formats.surveys.masks.mangle import write_rectangles
 from engine.formats.tables.astropy_files import FITS_START, fits_table
 
-if TYPE_CHECKING:
-    from astropy.io.fits import BinTableHDU
-
 __all__ = ["MaskFile", "covered_area", "describe", "read_mask", "read_masks", "write_rectangles"]
 
 _GZIP_START = b"\x1f\x8b"
 _HEAD = 1 << 13  # bytes, in which a format must show
+_TEXT_READERS = {mangle.TEXT: mangle.read_text, ds9.NAME: ds9.read}
+_TABLE_READERS = {mangle.FITS: mangle.read_fits, healpix.NAME: healpix.read}
 
 
 def _contents(path: Path, count: int = -1) -> bytes:
@@ -34,47 +32,45 @@ def _text(contents: bytes) -> str:
     return "\n".join(contents.decode("utf-8-sig", errors="replace").splitlines())
 
 
-def _format_of(path: Path) -> tuple[str, Callable[[], MaskFile]] | None:
-    """The name of a mask's format and a function that reads it; None for any other file."""
-
-    def from_table(read: Callable[["BinTableHDU"], MaskFile]) -> MaskFile:
-        with fits_table(path) as table:
-            return read(table)
-
+def _format_of(path: Path) -> str | None:
+    """The name of a mask's format; None for any other file."""
     head = _contents(path, _HEAD)
     if head.startswith(FITS_START):
         with fits_table(path) as table:
             if "XCAPS" in map(str.upper, table.columns.names):
-                return mangle.FITS, lambda: from_table(mangle.read_fits)
-            if healpix.is_healpix(table):
-                return healpix.NAME, lambda: from_table(healpix.read)
-    elif mangle.is_mangle(_text(head)):
-        return mangle.TEXT, lambda: mangle.read_text(_text(_contents(path)))
-    elif ds9.is_ds9(_text(head)):
-        return ds9.NAME, lambda: ds9.read(_text(_contents(path)))
-    return None
+                return mangle.FITS
+            return healpix.NAME if healpix.is_healpix(table) else None
+    if mangle.is_mangle(_text(head)):
+        return mangle.TEXT
+    return ds9.NAME if ds9.is_ds9(_text(head)) else None
+
+
+def _read(path: Path, form: str) -> MaskFile:
+    if form in _TEXT_READERS:
+        return _TEXT_READERS[form](_text(_contents(path)))
+    with fits_table(path) as table:
+        return _TABLE_READERS[form](table)
 
 
 def describe(path: Path) -> MaskFile | None:
     """What kind of mask a file is; None if it is not one. Of a faulty one, only the format."""
-    if (found := _format_of(path)) is None:
+    if (form := _format_of(path)) is None:
         return None
-    name, read = found
     try:
-        return read()
+        return _read(path, form)
     except InputError:
-        return MaskFile(name)
+        return MaskFile(form)
 
 
 def read_mask(path: Path) -> MaskFile:
     """A mask as its file has it, before the galaxies have shown what it means."""
     with reading(path):
-        if (found := _format_of(path)) is None:
+        if (form := _format_of(path)) is None:
             raise InputError(
                 "is not a mask: mangle polygons under their headings, DS9 regions in UTF-8 text, "
                 "or a FITS table of HEALPix pixels with NSIDE and ORDERING"
             )
-        return replace(found[1](), name=path.name)
+        return replace(_read(path, form), name=path.name)
 
 
 def read_masks(paths: Sequence[Path]) -> list[Mask]:

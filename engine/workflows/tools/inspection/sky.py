@@ -6,7 +6,7 @@ from pathlib import Path
 from engine.errors import InputError
 from engine.formats.source import Hints, reading
 from engine.formats.surveys import masks
-from engine.formats.surveys.galaxies import read_galaxies, sky_columns
+from engine.formats.surveys.galaxies import read_galaxies, read_randoms, sky_columns
 from engine.formats.tables.table_files import open_table
 from engine.workflows.tools.inspection.result import Inspection, cause_of
 from engine.workflows.tools.inspection.value_ranges import Ranges
@@ -36,7 +36,7 @@ def describe_galaxies(path: Path, hints: Hints) -> Inspection:
     try:
         galaxies = read_galaxies(path, hints.columns, hints.dataset)
     except InputError as error:
-        galaxies = read_galaxies(path, hints.columns, hints.dataset, with_redshifts=False)
+        galaxies = read_randoms(path, hints.columns, hints.dataset, with_redshifts=False)
         problems = [cause_of(error, path)]
     ranges = Ranges().add("RA", "deg", galaxies.ra).add("Dec", "deg", galaxies.dec)
     if not problems:
