@@ -26,7 +26,6 @@ from engine.formats.source import Source, agreed_cosmology, merged_cosmology
 from engine.runtime.outputs import protecting
 from engine.study.validation import Setting
 from engine.workflows.halos import measure, populate, predict
-from engine.workflows.halos.inputs import HaloInputs
 from engine.workflows.halos.recipe import HaloRecipe, recipe_for
 from engine.workflows.halos.results import HaloResult, Population, Prediction
 from engine.workflows.linear_theory import present_day_theory
@@ -85,7 +84,7 @@ def measure_halos(
     """Counts of halos against the density, in `cells`^3 cubes. The result has a `calibration`."""
     if not isinstance(halos, Halos):
         raise InputError("`halos` must be Halos(positions, masses)")
-    inputs = HaloInputs(as_field(matter), halos, box, redshift)
+    inputs = measure.HaloInputs(as_field(matter), halos, box, redshift)
     stated = agreed(box, redshift, {}, [matter, halos])
     recipe = _recipe(cosmology, power, model, of_fields=stated.cosmology)
     return measure.measure_halos(inputs, recipe, np.ravel(cells).tolist(), sub_cells)

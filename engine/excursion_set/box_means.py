@@ -18,7 +18,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.excursion_set.draw_counts import DENSITIES, CountTables
+from engine.excursion_set.draw_counts import DENSITIES, CountTables, add_to_census
 from engine.excursion_set.model import Model, bin_means
 
 _FAR, _NOTABLE = 1.25, 1.1  # ratios, either way: one that needs explaining, and one that helps to
@@ -52,17 +52,22 @@ def _beyond(ratio: float, limit: float) -> bool:
     return not 1 / limit <= ratio <= limit
 
 
-@dataclass(frozen=True)
 class Comparison:
-    """A populated grid, of which `census` counts the cells at each of `DENSITIES`.
+    """Sums over a populated grid, all of which must be included before any `box_mean` is taken.
 
     Means are of the collapsed fraction if `by_mass`, and else of the count, which may be `drawn`.
+    `census` counts the cells at each of `DENSITIES`.
     """
 
-    tables: CountTables
-    census: np.ndarray
-    by_mass: bool
-    drawn: bool
+    def __init__(self, tables: CountTables, *, by_mass: bool, drawn: bool) -> None:
+        self.tables, self.by_mass, self.drawn = tables, by_mass, drawn
+        self.census = np.zeros(len(DENSITIES), np.int64)
+        self._totals = np.zeros(len(tables.models))
+
+    def include(self, density: np.ndarray, values: np.ndarray) -> None:
+        """Add cells of 1 + delta (C,), and their counts or collapsed fractions (bins, C)."""
+        add_to_census(density, self.census)
+        self._totals += (values * density if self.by_mass else values).sum(axis=1, dtype=float)
 
     @cached_property
     def _cells(self) -> tuple[np.ndarray, np.ndarray]:
@@ -103,9 +108,10 @@ class Comparison:
         mass, counts = abundance.quadrature(model.masses)
         return mass, counts * mass / abundance.mean_cell_mass if self.by_mass else counts
 
-    def box_mean(self, index: int, mean: float) -> BoxMean:
-        """The comparison of the bin with this index, whose mean over the grid is `mean`."""
-        model = self.tables.models[index]
+    def box_mean(self, index: int, mean_density: float) -> BoxMean:
+        """The comparison of the bin with this index, in a grid of this mean 1 + delta."""
+        model, weight = self.tables.models[index], mean_density if self.by_mass else 1
+        mean = float(self._totals[index] / (weight * self.census.sum()))
         expected = float(self._global(model)[1].sum())
         return BoxMean(
             redshift=self.tables.abundance.redshift,

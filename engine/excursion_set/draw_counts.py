@@ -32,13 +32,6 @@ LARGEST_DENSITY = float(DENSITIES[-2])
 _MOST_NODES, _LARGEST_MEAN = 8192, 2e9
 
 
-def census_of(density: np.ndarray) -> np.ndarray:
-    """How many of these cells lie nearest to each of `DENSITIES`."""
-    counts = np.zeros(len(DENSITIES), np.int64)
-    _count_nearest(density.view(np.int32), counts)
-    return counts
-
-
 class _Distributions(NamedTuple):
     """Node i has P(N < first[i] + stride[i] (j + 1)) at cumulative[starts[i] + j].
 
@@ -84,11 +77,13 @@ class CountTables:
     """The counts of some mass bins at one redshift, in cells of up to `top` times the mean density.
 
     The means are those of `model.bin_means`, so no cell has more mass in halos than it holds.
+    `keys` has a random key for each bin, (bins,), uint64.
     """
 
     abundance: Abundance
     models: Sequence[Model]
     top: float
+    keys: np.ndarray
 
     @cached_property
     def lows(self) -> np.ndarray:
@@ -134,8 +129,8 @@ class CountTables:
     def _distributions(self) -> list[_Distributions]:
         return spread(lambda pair: _tabulate(*pair), zip(self._tables[0], self.models, strict=True))
 
-    def draw(self, density: np.ndarray, first_cell: int, keys: Sequence[int]) -> np.ndarray:
-        """Counts (bins, C) of the cells numbered from `first_cell`, from each bin's random key.
+    def draw(self, density: np.ndarray, first_cell: int) -> np.ndarray:
+        """Counts (bins, C) of the cells numbered from `first_cell`.
 
         The heaviest halos are drawn first, and no more are kept than the cell's mass can make.
         """
@@ -146,8 +141,7 @@ class CountTables:
         def fill(part: slice) -> None:
             cells = bits[part], left[part], first_cell + part.start
             for i in np.argsort(-self.lows, kind="stable"):
-                tables: _Distributions = distributions[i]
-                _draw(*tables, masses[i], np.uint64(keys[i]), *cells, counts[i, part])
+                _draw(distributions[i], masses[i], self.keys[i], *cells, counts[i, part])
 
         spread(fill, shares(len(density)))
         return counts
@@ -172,9 +166,10 @@ def _look_up(tables: np.ndarray, bits: np.ndarray, first: int, end: int, out: np
 
 
 @kernel
-def _count_nearest(bits: np.ndarray, counts: np.ndarray) -> None:
-    for each in bits:
-        counts[max((each + 2 ** (_SHIFT - 1) >> _SHIFT) - _FIRST, 0)] += 1
+def add_to_census(density: np.ndarray, census: np.ndarray) -> None:
+    """Count each cell in the entry of a `census` whose value of `DENSITIES` is nearest to it."""
+    for each in density.view(np.int32):
+        census[max((each + 2 ** (_SHIFT - 1) >> _SHIFT) - _FIRST, 0)] += 1
 
 
 @kernel
@@ -188,11 +183,7 @@ def hashed(key: np.uint64, cell: int) -> np.uint64:
 
 @kernel
 def _draw(
-    nodes: np.ndarray,
-    first: np.ndarray,
-    stride: np.ndarray,
-    starts: np.ndarray,
-    cumulative: np.ndarray,
+    distributions: _Distributions,
     halo_masses: np.ndarray,
     key: np.uint64,
     bits: np.ndarray,
@@ -202,9 +193,9 @@ def _draw(
 ) -> None:
     """Fill one bin's `counts` (C,), and take their mass from what each cell has `left` (C,).
 
-    The first five arguments are the fields of a `_Distributions`.
     Indices are unsigned, which spares numba the test for negative ones.
     """
+    nodes, first, stride, starts, cumulative = distributions
     for i in range(len(bits)):
         # The hash's top 44 bits choose the count, and the other 20 one of two neighbouring nodes.
         random = hashed(key, first_cell + i)

@@ -13,7 +13,7 @@ both from one redshift to the next.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -33,7 +33,7 @@ _CROWD, _TAIL = 1000, 64  # see `_crowd_total`
 _AT_ONCE = 1 << 20  # halos in a part of a catalogue
 
 
-def _quantiles(abundance: Abundance, model: Model, density: np.ndarray) -> np.ndarray:
+def _quantiles(abundance: Abundance, density: np.ndarray, model: Model) -> np.ndarray:
     """The mass (C, survivals), Msun/h, at each of `_SURVIVALS` in cells of these densities (C,)."""
     quantiles = np.full((len(density), len(_SURVIVALS)), model.masses.low)
     (hosts,) = np.nonzero(density * abundance.mean_cell_mass > model.masses.low)
@@ -50,18 +50,23 @@ def _quantiles(abundance: Abundance, model: Model, density: np.ndarray) -> np.nd
 
 
 @dataclass(frozen=True)
-class MassTables:
-    """The masses of the halos whose numbers are tabulated in `counts`."""
+class HaloTables(CountTables):
+    """The counts of some mass bins at one redshift, and the masses of their halos.
 
-    counts: CountTables
+    Masses are drawn in the bins `wanted` alone. The others are counted too, because they take their
+    share of each cell's mass. If `singly`, even the most crowded cell's masses are drawn one by
+    one, as a catalogue needs.
+    """
+
+    wanted: Sequence[int]
+    singly: bool
 
     @cached_property
     def quantiles(self) -> np.ndarray:
         """Masses, Msun/h: (bins, nodes of density, survivals)."""
-        nodes = np.arange(int(_node_of(self.counts.top)) + 3)
+        nodes = np.arange(int(_node_of(self.top)) + 3)
         density = DENSITIES[0] * 2 ** (nodes / _NODES_PER_OCTAVE)
-        abundance, models = self.counts.abundance, self.counts.models
-        return np.array(spread(lambda model: _quantiles(abundance, model, density), models))
+        return np.array(spread(partial(_quantiles, self.abundance, density), self.models))
 
     @cached_property
     def moments(self) -> np.ndarray:
@@ -72,30 +77,23 @@ class MassTables:
         return np.concatenate([sums[..., :1], sums[..., _STEPS - 1 :: _STEPS]], axis=-1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class DrawnHalos:
-    """The `counts` (bins, C) of the cells from `first_cell` on, whose 1 + delta is `density` (C,).
+    """The `counts` (bins, C) of the cells from `first_cell` on, with the 1 + delta in `density`."""
 
-    Masses are drawn from each bin's random key, in the bins `wanted` alone. If `singly`, even the
-    most crowded cell's are drawn one by one, as a catalogue needs.
-    """
-
-    tables: MassTables
+    tables: HaloTables
     density: np.ndarray
     counts: np.ndarray
     first_cell: int
-    keys: Sequence[int]
-    wanted: Sequence[int]
-    singly: bool
 
     def _raw_totals(self, index: int) -> np.ndarray:
         """The mass drawn for one bin in each cell, (C,), Msun/h, before any is made lighter."""
-        totals, key = np.zeros(len(self.density)), np.uint64(self.keys[index])
+        totals, key = np.zeros(len(self.density)), self.tables.keys[index]
         quantiles, moments = self.tables.quantiles[index], self.tables.moments[:, index].copy()
 
         def fill(part: slice) -> None:
             cells = self.density[part], self.counts[index, part], self.first_cell + part.start
-            _add_up(quantiles, moments, *cells, key, self.singly, totals[part])
+            _add_up(quantiles, moments, *cells, key, self.tables.singly, totals[part])
 
         spread(fill, shares(len(totals)))
         return totals
@@ -107,12 +105,12 @@ class DrawnHalos:
         Every halo is sure of its bin's lightest mass. What the cell has beyond that goes to the
         heaviest bin first. If it is too little, it is shared in proportion to what was drawn.
         """
-        lows, cell_mass = self.tables.counts.lows, self.tables.counts.abundance.mean_cell_mass
-        spare = self.density * np.float64(cell_mass * (1 - 1e-6))
+        lows, wanted = self.tables.lows, self.tables.wanted
+        spare = self.density * np.float64(self.tables.abundance.mean_cell_mass * (1 - 1e-6))
         spare = np.maximum(spare - lows @ self.counts, 0)
-        totals, factors = np.ones((2, len(self.wanted), len(spare)))
-        for row in np.argsort(-lows[self.wanted], kind="stable"):
-            index = self.wanted[row]
+        totals, factors = np.ones((2, len(wanted), len(spare)))
+        for row in np.argsort(-lows[wanted], kind="stable"):
+            index = wanted[row]
             least = lows[index] * self.counts[index]
             asked = self._raw_totals(index) - least
             np.divide(spare, asked, out=factors[row], where=asked > spare)
@@ -135,7 +133,7 @@ class DrawnHalos:
 
         Returns their indices (N, 3), their counts (N, wanted) and masses (N, wanted) in Msun/h.
         """
-        counts = self.counts[self.wanted]
+        counts = self.counts[self.tables.wanted]
         occupied = np.flatnonzero(counts.any(axis=0))
         cells = np.unravel_index(self.first_cell + occupied, (side,) * 3)
         return np.transpose(cells), counts[:, occupied].T, self.totals[:, occupied].T
@@ -146,9 +144,8 @@ class DrawnHalos:
         Positions are in Mpc/h and masses in Msun/h. Along each axis of the grid's side^3 cells,
         cell i runs from i to i + 1 times its size.
         """
-        counts = self.counts[self.wanted].T.ravel()
-        ends, wanted = np.cumsum(counts, dtype=np.int64), np.array(self.wanted)
-        keys = np.array(self.keys, np.uint64)
+        counts = self.counts[self.tables.wanted].T.ravel()
+        ends, wanted = np.cumsum(counts, dtype=np.int64), np.array(self.tables.wanted)
         for start in range(0, ends[-1], _AT_ONCE):
             halos = np.arange(start, min(start + _AT_ONCE, ends[-1]))
             groups = np.searchsorted(ends, halos, "right")
@@ -156,12 +153,12 @@ class DrawnHalos:
             numbers = halos - ends[groups] + counts[groups]
             bins, places = wanted[rows], self.first_cell + cells
             masses, offsets = _draw_each(
-                self.tables.quantiles, self.density[cells], bins, places, numbers, keys
+                self.tables.quantiles, self.density[cells], bins, places, numbers, self.tables.keys
             )
-            lows = self.tables.counts.lows[bins]
+            lows = self.tables.lows[bins]
             corners = np.transpose(np.unravel_index(places, (side,) * 3))
             yield Halos(
-                (corners + offsets) * self.tables.counts.abundance.cell,
+                (corners + offsets) * self.tables.abundance.cell,
                 lows + (masses - lows) * self._fitted[1][rows, cells],
             )
 

@@ -3,18 +3,69 @@
 import errno
 import io
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import socket
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError
-from engine.runtime.drafts import DRAFT_PATTERN, discard_abandoned, draft_of
 from engine.runtime.outputs import Kind, put_in_place, require_writable
 
 if TYPE_CHECKING:
     import h5py
+
+_DRAFT_PATTERN = f".{'[0-9a-f]' * 32}.partial*"
+_SILENCE = 3600  # seconds without a write after which a writer on another host is taken to be dead
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, to be written and then renamed. Otherwise it is deleted.
+
+    A failure to write names `path`, not the draft. Drafts that killed writers left in the same
+    directory are cleared away.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _discard_abandoned(path.parent.glob(_DRAFT_PATTERN))
+    writer = f"{_host()}{os.getpid():08x}{os.urandom(8).hex()}"
+    draft = path.with_name(f".{writer}.partial{path.suffix}")
+    try:
+        yield draft
+    except OSError as error:
+        if not error.errno or error.filename not in (None, str(draft)):
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _host() -> str:
+    return f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
+
+
+def _discard_abandoned(drafts: Iterable[Path]) -> None:
+    """Delete those drafts whose writers have died."""
+    for draft in drafts:
+        with suppress(OSError):
+            if _is_abandoned(draft):
+                draft.unlink()
+
+
+def _is_abandoned(draft: Path) -> bool:
+    """A draft's name begins with its writer's host and process, in eight hex digits each."""
+    import psutil
+
+    if draft.name[1:9] != _host():
+        return time.time() - draft.stat().st_mtime >= _SILENCE
+    try:
+        return psutil.Process(int(draft.name[9:17], 16)).status() == psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
 
 
 @contextmanager
@@ -100,5 +151,5 @@ def exclusive(directory: Path, written: str) -> Iterator[None]:
             ) from None
         except (OSError, ImportError):
             pass  # Where there are no locks, atomic writes still keep every file whole.
-        discard_abandoned((directory / written).rglob(DRAFT_PATTERN))
+        _discard_abandoned((directory / written).rglob(_DRAFT_PATTERN))
         yield

@@ -24,10 +24,10 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Pointer to arguments[0][arguments[1]], for a flat contiguous array."""
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    """A pointer of this kind to arguments[0][arguments[1]], for a flat contiguous array."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), kind)
 
 
 @intrinsic
@@ -48,9 +48,7 @@ def add_outer(
         rows, columns = (cgutils.unpack_tuple(builder, each) for each in arguments[3:5])
         left, right = zip(*product(rows[: len(stencil)], columns), strict=True)
         outer = builder.fmul(vector(left), vector(right))
-        target = builder.bitcast(
-            _address(context, builder, signature, arguments), kind.as_pointer()
-        )
+        target = _address(context, builder, signature, arguments, kind.as_pointer())
         scaled = builder.fmul(outer, vector([arguments[5]] * kind.count), flags=["contract"])
         total = builder.fadd(builder.load(target, align=4), scaled, flags=["contract"])
         builder.store(total, target, align=4)
@@ -63,9 +61,7 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start loading array[index] into the cache. An index out of range is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target = builder.bitcast(
-            _address(context, builder, signature, arguments), cgutils.voidptr_t
-        )
+        target = _address(context, builder, signature, arguments, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [target, _INT(0), _INT(3), _INT(1)])

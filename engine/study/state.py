@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from engine.runtime.drafts import draft_of
+from engine.runtime.atomic import draft_of
 
 _MOST_RECENT = 20
 

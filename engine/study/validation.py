@@ -15,6 +15,7 @@ from engine.errors import InputError
 from engine.formats.keys import SourceKeys
 from engine.formats.source import Hints
 from engine.keys import Table
+from engine.study.schema import StudyTable
 
 Setting = float | str | Path | np.ndarray | np.generic | Sequence | Mapping | None
 """A key's value as Python may give it. None leaves the key as it was."""
@@ -41,6 +42,12 @@ def settings_of(
 def hints_of(keys: Mapping[str, object]) -> Hints:
     """Some of the `SourceKeys`, checked, as a reader takes them."""
     return Hints(**vars(settings_of(SourceKeys, keys)))
+
+
+def stated_hints(settings: StudyTable, redshift: float | None = None) -> Hints:
+    """What a study tells the reader of each of its files, with any redshift that it states."""
+    stated = settings.cosmology
+    return Hints(box=settings.box, omega_m=stated.omega_m, h=stated.h, redshift=redshift)
 
 
 def _overridden(table: Any, overrides: Mapping[str, object]) -> Any:

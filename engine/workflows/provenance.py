@@ -10,7 +10,7 @@ from pathlib import Path
 from engine.errors import InputError
 from engine.formats.detect import examine, locate
 from engine.formats.numbered_files import FINDER_PART_NAMES, PART_NAME, numbered_like
-from engine.formats.source import Hints, Role
+from engine.formats.source import Role
 from engine.keys import Table
 from engine.runtime.json_values import Json
 from engine.runtime.outputs import changed_since_read, note_inputs
@@ -18,6 +18,7 @@ from engine.study.file import natural_order
 from engine.study.origins import fingerprint, is_version_1, matches
 from engine.study.schema import SourceTable
 from engine.study.store import Store
+from engine.study.validation import stated_hints
 from engine.workflows.halos.schema import HaloStudy
 from engine.workflows.studies import AnyStudy
 from engine.workflows.suite.schema import Study, SuiteTable
@@ -47,14 +48,7 @@ def _parts(study: AnyStudy, table: SourceTable, role: Role) -> list[Path]:
     path = study.resolve(table.path)
     if not (found := locate(path, role)):
         return []
-    stated = study.settings.cosmology.stated
-    hints = Hints(
-        **table.description,
-        box=study.settings.box,
-        omega_m=stated.get("omega_m"),
-        h=stated.get("h"),
-        role=role,
-    )
+    hints = replace(stated_hints(study.settings), **table.description, role=role)
     try:
         files = [*examine(path, hints).files]
     except InputError:  # a table of the sky, or a file that needs what another states

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError, concerning
-from engine.runtime.outputs import note_inputs
+from engine.errors import InputError
+from engine.formats.source import reading
 from engine.study.validation import settings_of
 from engine.workflows.halos.schema import HaloSettings, HaloStudy
 from engine.workflows.suite.schema import Study, SuiteSettings
@@ -20,14 +20,11 @@ _LARGEST_FILE = 1 << 20  # bytes
 def load_study(path: Path, overrides: Mapping[str, object] | None = None) -> AnyStudy:
     """Read and check a study file, or the study.toml in a directory, with some keys overridden."""
     path = path / "study.toml" if path.is_dir() else path
-    note_inputs(path)
-    with concerning(path):
+    with reading(path):
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError("is too large to be a study file; give the TOML file")
         try:
-            if path.stat().st_size > _LARGEST_FILE:
-                raise InputError("is too large to be a study file; give the TOML file")
             text = path.read_text("utf-8-sig")
-        except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}") from None
         except UnicodeError as error:
             raise InputError(f"is not valid UTF-8 TOML: {error}") from None
         return study_from_text(path, text, overrides)

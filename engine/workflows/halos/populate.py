@@ -12,7 +12,7 @@ from engine.data import Halos
 from engine.errors import InputError
 from engine.excursion_set.abundance import MeasuredFunction
 from engine.excursion_set.box_means import BoxMean, explanations
-from engine.excursion_set.draw_counts import CountTables
+from engine.excursion_set.draw_masses import HaloTables
 from engine.excursion_set.filling import Filling, Quantity, Slab
 from engine.excursion_set.mass_bins import MINIHALOS
 from engine.excursion_set.model import Model
@@ -26,16 +26,6 @@ from engine.workflows.halos.results import Population
 
 GRID_KEYS = (*keys_describing("mesh"), "length_unit")
 
-_QUANTITIES: dict[Output, Quantity] = {
-    "draw": "draw",
-    "mean": "mean",
-    "collapsed": "collapsed",
-    "mass": "mass",
-    "sources": "mass",
-    "c2ray": "mass",
-    "halos": "halos",
-    "pyc2ray": "halos",
-}
 _MOST_LISTED = 1e10  # halos in one catalogue, of 16 bytes each
 
 
@@ -73,14 +63,25 @@ class Request:
                 f"the output must be one of {', '.join(get_args(Output))}, and the seed from "
                 "0 to 9e18"
             )
-        redshifts = self.densities.redshifts
+        redshifts, side = self.densities.redshifts, self.densities.side
         if isinstance(self.recipe.mass_function, MeasuredFunction) and len(redshifts) > 1:
             raise InputError("a table of the mass function serves one redshift")
         for redshift, models in zip(redshifts, self.models, strict=True):
             abundance = self.recipe.abundance(redshift, self.densities.cell_size)
-            if _QUANTITIES[self.output] == "halos":
-                per_cell = sum(abundance.mean_count(models[i].masses) for i in self.wanted)
-                _require_listable(per_cell * self.densities.side**3, redshift)
+            per_cell = sum(abundance.mean_count(models[i].masses) for i in self.wanted)
+            if self.quantity == "halos" and (halos := per_cell * side**3) > _MOST_LISTED:
+                raise InputError(
+                    f"at z = {redshift:g} the grid holds about {halos:.2g} halos, and a catalogue "
+                    f"at most {_MOST_LISTED:g}; raise the lowest mass edge, or ask for the mass in "
+                    "each cell"
+                )
+
+    @property
+    def quantity(self) -> Quantity:
+        """What the output is made from."""
+        if self.output == "sources" or self.output == "c2ray":
+            return "mass"
+        return "halos" if self.output == "pyc2ray" else self.output
 
     @cached_property
     def models(self) -> list[list[Model]]:
@@ -98,7 +99,7 @@ class Request:
     @cached_property
     def contents(self) -> Contents:
         """What a file of the result holds, and what it records of the model."""
-        recipe, function = self.recipe, self.recipe.mass_function_used
+        recipe, function = self.recipe, self.recipe.mass_function
         model: dict[str, object] = {
             **asdict(recipe.cosmology),
             "linear_spectrum": recipe.spectrum_origin,
@@ -124,17 +125,9 @@ class Request:
         densities, models = self.densities, self.models[index]
         abundance = self.recipe.abundance(densities.redshifts[index], densities.cell_size)
         entropy = np.random.SeedSequence([self.seed, 1 + index if self.independent else 0])
-        keys = entropy.generate_state(len(models), np.uint64).tolist()
-        tables = CountTables(abundance, models, densities.each[index].top)
-        return Filling(tables, _QUANTITIES[self.output], keys, self.wanted)
-
-
-def _require_listable(halos: float, redshift: float) -> None:
-    if halos > _MOST_LISTED:
-        raise InputError(
-            f"at z = {redshift:g} the grid holds about {halos:.2g} halos, and a catalogue at most "
-            f"{_MOST_LISTED:g}; raise the lowest mass edge, or ask for the mass in each cell"
-        )
+        keys, top = entropy.generate_state(len(models), np.uint64), densities.each[index].top
+        singly = self.quantity == "halos"
+        return Filling(HaloTables(abundance, models, top, keys, self.wanted, singly), self.quantity)
 
 
 def populate(
@@ -152,9 +145,9 @@ def populate(
     def slabs(index: int) -> Iterator[Slab]:
         grid, filling = densities.each[index], request.filling(index)
         for planes, density in grid.slabs():
-            yield filling.fill(planes, density, grid.mean)
+            yield filling.fill(planes, density)
             tally.advance(index, planes.stop / densities.side)
-        rows.extend(filling.box_means())
+        rows.extend(filling.comparison.box_mean(each, grid.mean) for each in request.wanted)
         limits.extend(filling.notes())
 
     write(map(slabs, range(len(densities.each))))
@@ -164,8 +157,6 @@ def populate(
         side=densities.side,
         cell_size=densities.cell_size,
         seed=request.seed,
-        out=None,
-        files=[],
         warnings=[*notes, *explanations(rows), *limits],
     )
 

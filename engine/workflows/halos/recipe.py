@@ -17,6 +17,7 @@ from engine.cosmology.theory import Theory
 from engine.errors import InputError, concerning
 from engine.excursion_set.abundance import NEEDED_K, Abundance, MeasuredFunction
 from engine.excursion_set.mass_bins import (
+    Edge,
     EdgeLike,
     MassBin,
     bins_between,
@@ -62,39 +63,29 @@ def _mass_function_of(
 class HaloRecipe(ModelKeys):
     """Which halos to model, and how. `beta` or `variance_ratio` overrides any other scatter.
 
-    `mu` is the mean molecular weight for edges that are temperatures; see `virial_mass`.
+    `mu` is the mean molecular weight for edges that are temperatures; see `virial_mass`. What a
+    calibration fixes has already been taken from it by `recipe_for`.
     """
 
     theory: Theory
-    mass_function: MassFunction | MeasuredFunction | None = None
-    mass_edges: Sequence[EdgeLike] = ()
-    mass_unit: str = "Msun/h"
-    calibration: Calibration | None = None
+    mass_function: MassFunction | MeasuredFunction
+    edges: Sequence[Edge]
+    mass_unit: str
+    calibration: Calibration | None
 
     def __post_init__(self) -> None:
         if self.beta is not None and not (self.variance_ratio is None and 0 <= self.beta <= 0.95):
             raise InputError("give either beta, from 0 to 0.95, or a variance ratio")
         if self.variance_ratio is not None and not 0.2 <= self.variance_ratio <= 400:
             raise InputError("the variance over the mean must lie between 0.2 and 400")
-        if self.calibration and (len(self.mass_edges) or self.mass_function):
-            raise InputError(
-                "a calibration fixes the mass bins and the mass function, so leave them out"
-            )
-        if self.calibration:
-            self.calibration.require_sound()
-        has_temperature = any(edge.is_temperature for edge in parse_edges(self.mass_edges))
+        has_temperature = any(edge.is_temperature for edge in self.edges)
         if self.mu is not None and not (has_temperature and 0.5 <= self.mu <= 2.5):
             raise InputError("`mu` (--mu) lies from 0.5 to 2.5, and serves edges such as 1e4K")
 
-    @cached_property
+    @property
     def cosmology(self) -> Cosmology:
         """The stated parameters, with the others taken from any calibration."""
-        if self.calibration is None:
-            return self.theory.cosmology
-        inherited = {
-            name: getattr(self.calibration.cosmology, name) for name in self.theory.assumed
-        }
-        return replace(self.theory.cosmology, **inherited)
+        return self.theory.cosmology
 
     @cached_property
     def _changed(self) -> list[str]:
@@ -122,26 +113,18 @@ class HaloRecipe(ModelKeys):
         """The linear spectrum, continued to the scale of the lightest halos."""
         if self._inherited_spectrum:
             return self._inherited_spectrum.table()
-        power = replace(self.theory, cosmology=self.cosmology).power
-        power.require_range(2e-3, 1)
-        return power.extended(NEEDED_K, self.cosmology.n_s)
+        self.theory.power.require_range(2e-3, 1)
+        return self.theory.power.extended(NEEDED_K, self.cosmology.n_s)
 
     def bins(self, redshift: float) -> list[MassBin]:
         """The bins between the edges, or if there are no edges the three of reionisation."""
-        if len(self.mass_edges) == 0:
+        if not self.edges:
             return reionisation_bins(self.cosmology.h)
         scale = mass_scale(self.mass_unit, self.cosmology.h)
-        bins = bins_between(parse_edges(self.mass_edges), scale, redshift, self.cosmology, self.mu)
+        bins = bins_between(self.edges, scale, redshift, self.cosmology, self.mu)
         if isinstance(self.mass_function, MeasuredFunction):
             self.mass_function.require_covering(bins)
         return bins
-
-    @property
-    def mass_function_used(self) -> MassFunction | MeasuredFunction:
-        """The calibration's mass function, or the stated one, or else Sheth-Tormen."""
-        if self.calibration:
-            return self.calibration.mass_function
-        return self.mass_function or "sheth-tormen"
 
     def abundance(self, redshift: float, cell: float) -> Abundance:
         """The halos of one epoch in cells of one size."""
@@ -150,8 +133,8 @@ class HaloRecipe(ModelKeys):
             cosmology=self.cosmology,
             redshift=redshift,
             cell=cell,
-            mass_function=self.mass_function_used,
-            evolving_threshold=self._evolving,
+            mass_function=self.mass_function,
+            evolving_threshold=self.evolving_threshold,
         )
 
     @property
@@ -160,12 +143,6 @@ class HaloRecipe(ModelKeys):
         if isinstance(self.mass_function, MeasuredFunction):
             return self.mass_function.redshift
         return self.calibration.redshift if self.calibration else None
-
-    @property
-    def _evolving(self) -> bool:
-        """Whether the threshold evolves, as was asked or as it did in the calibration."""
-        inherited = self.calibration is not None and self.calibration.evolving_threshold
-        return self.evolving_threshold or inherited
 
     def models(self, cell: float, redshift: float) -> list[Model]:
         """The model of each mass bin in cells of this side, Mpc/h."""
@@ -186,7 +163,7 @@ class HaloRecipe(ModelKeys):
 
     def notes(self, redshifts: Sequence[float], lightest: float) -> list[str]:
         """What was assumed or extrapolated, for halos down to the mass `lightest`."""
-        notes = [*self.theory.table_notes] if self.calibration else self.theory.notes
+        notes = self.theory.notes
         if table := self.theory.table:
             radius = self.cosmology.lagrangian_radius(lightest)
             share = 1 - table.tophat_variance(radius) / self.power.tophat_variance(radius)
@@ -225,7 +202,7 @@ class HaloRecipe(ModelKeys):
             f"{getattr(self.cosmology, name):g}"
             for name in self._changed
         ]
-        if self._evolving and not calibration.evolving_threshold:
+        if self.evolving_threshold and not calibration.evolving_threshold:
             changes.append("a fixed threshold")
         if calibration.spectrum:
             radius = self.cosmology.lagrangian_radius(lightest)
@@ -260,15 +237,26 @@ def recipe_for(
     **keys: object,
 ) -> HaloRecipe:
     """The recipe that a user's arguments name, with any files read. `keys` are `ModelKeys`."""
-    adjustments = settings_of(ModelKeys, keys)
+    adjustments = asdict(settings_of(ModelKeys, keys))
     function = _mass_function_of(mass_function, theory.cosmology.h) if mass_function else None
+    edges = parse_edges([] if mass_edges is None else np.ravel(mass_edges).tolist())
     if isinstance(calibration, str | Path):
         calibration = load_calibration(Path(calibration))
+    if calibration:
+        if edges or function:
+            raise InputError(
+                "a calibration fixes the mass bins and the mass function, so leave them out"
+            )
+        calibration.require_sound()
+        inherited = {name: getattr(calibration.cosmology, name) for name in theory.assumed}
+        theory = replace(theory, cosmology=replace(theory.cosmology, **inherited), assumed=())
+        function = calibration.mass_function
+        adjustments["evolving_threshold"] |= calibration.evolving_threshold
     return HaloRecipe(
         theory=theory,
-        mass_function=function,
-        mass_edges=() if mass_edges is None else np.ravel(mass_edges).tolist(),
+        mass_function=function or "sheth-tormen",
+        edges=edges,
         mass_unit=mass_unit,
         calibration=calibration,
-        **vars(adjustments),
+        **adjustments,
     )

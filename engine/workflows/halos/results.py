@@ -1,6 +1,6 @@
 """What `halos predict`, `measure` and `populate` return. docs/halos.md describes each field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.cosmology.parameters import Cosmology
@@ -48,6 +48,6 @@ class Population:
     side: int
     cell_size: float
     seed: int
-    out: Path | None
-    files: list[Path]
+    out: Path | None = None
+    files: list[Path] = field(default_factory=list)
     warnings: list[str]

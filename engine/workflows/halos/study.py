@@ -11,8 +11,8 @@ from engine.formats.detect import examine, open_source
 from engine.formats.meshes.mesh import NO_WINDOW
 from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
 from engine.runtime.parallel import Progress, silent
-from engine.workflows.halos.inputs import HaloInputs
-from engine.workflows.halos.measure import measure_halos
+from engine.study.validation import stated_hints
+from engine.workflows.halos.measure import HaloInputs, measure_halos
 from engine.workflows.halos.recipe import mass_scale, recipe_for
 from engine.workflows.halos.results import HaloResult
 from engine.workflows.halos.schema import HaloStudy
@@ -32,13 +32,7 @@ def _side_for(size: float, box: float) -> int:
 def _open_sources(study: HaloStudy) -> tuple[list[Source], Hints]:
     """The matter and then the halos' files, and what they and the study state between them."""
     settings, tables = study.settings, study.settings.halos
-    stated = settings.cosmology.stated
-    known = Hints(
-        box=settings.box,
-        omega_m=stated.get("omega_m"),
-        h=stated.get("h"),
-        redshift=settings.redshift,
-    )
+    known = stated_hints(settings, settings.redshift)
     halo_tables = [tables.catalogue] if tables.catalogue else tables.counts.values()
     sources = []
     for table in (tables.matter, *halo_tables):
