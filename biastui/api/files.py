@@ -92,10 +92,12 @@ def init(
     given = {"matter": matter, "initial": initial, "halos": halos}
     patterns = {role: str(pattern) for role, pattern in given.items() if pattern}
     footprint = {"randoms": randoms, "mask": mask, "veto": veto}
+    if (out := Path(out)).exists():  # The user may have edited it.
+        raise InputError(f"{out}: exists, and is kept as it is; choose another --out, or delete it")
     if path is not None and Path(path).is_file() and not patterns:
         from engine.workflows.tools.init.survey import draft_survey  # loads the survey's engine
 
-        return draft_survey(Path(out), Path(path), footprint, rectangles, statements)
+        return draft_survey(out, Path(path), footprint, rectangles, statements)
     if any(footprint.values()) or len(rectangles):
         raise InputError("a footprint belongs to a catalogue; give its file, and no patterns")
-    return draft_suite(Path(out), patterns, None if path is None else Path(path), statements)
+    return draft_suite(out, patterns, None if path is None else Path(path), statements)

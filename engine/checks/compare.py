@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -153,11 +153,6 @@ def _field(name: str) -> str:
     return re.sub(r"\[.*?\]", "", name)
 
 
-def _added(before: Iterable[str], after: Iterable[str]) -> set[str]:
-    """The fields that a command has gained, as in a later release. They are no regression."""
-    return {*map(_field, after)} - {*map(_field, before)}
-
-
 def compare_results(
     a: dict[str, Json], b: dict[str, Json], sigma: float | None = None, rtol: float | None = None
 ) -> Comparison:
@@ -176,7 +171,8 @@ def compare_results(
         raise InputError("one of these is not laid out as a biastui result is") from None
     if not before.keys() & after.keys():
         raise InputError("the results have no quantity in common; give two of the same kind")
-    added = set() if _STUDY_KEYS & a.keys() else _added(before, after)
+    # The fields that a command has gained, as in a later release, are no regression.
+    added = set() if _STUDY_KEYS & a.keys() else {*map(_field, after)} - {*map(_field, before)}
     after = {name: quantity for name, quantity in after.items() if _field(name) not in added}
     notes = [f"Only the second result has {', '.join(sorted(added))}."] if added else []
     moved = []

@@ -11,6 +11,7 @@ from engine.errors import InputError
 from engine.guards.masses import checked_halos, require_filled
 
 _LEAST_SAMPLE = 100
+_WELL_RESOLVED = 0.6  # the share of a catalogue's halos to use; the lightest are the least reliable
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,18 @@ def usual_densities(most: float, box: float) -> list[float]:
     ladder = [float(f"{digit}e{power}") for power in range(4, -12, -1) for digit in (3, 1)]
     usable = [density for density in ladder if density * box**3 <= most]
     return [d for d in usable[:3] if d * box**3 >= (_LEAST_SAMPLE if d != usable[0] else 10)]
+
+
+def suggested_samples(masses: np.ndarray, box: float) -> tuple[list[float], list[float]]:
+    """Cumulative number densities for a catalogue, and mass edges that select much the same halos.
+
+    `masses` are in Msun/h, `box` in Mpc/h and the densities in (h/Mpc)^3. The edge for a density n
+    is the mass of the halo of rank n L^3, to two figures. The last edge is infinite.
+    """
+    densities = usual_densities(_WELL_RESOLVED * len(masses), box)
+    descending = np.sort(masses)[::-1]
+    edges = sorted({float(f"{descending[int(n * box**3)]:.2g}") for n in densities})
+    return densities, [*edges, np.inf]
 
 
 def _label(value: float) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from engine.errors import InputError
 from engine.formats.source import Hints
 from engine.study.validation import hints_of
 from engine.study.writing import toml_line
@@ -43,9 +42,8 @@ class Statements:
 
     def table(self, role: str, path: str, keys: Sequence[str]) -> dict[str, object] | str:
         """A source's table, with its own keys and those of `keys` that were stated."""
-        hints, defaults = self.hints_for(role), Hints()
-        named = {key: getattr(hints, key) for key in (*keys, *self.own.get(role, ()))}
-        stated = {key: value for key, value in named.items() if value != getattr(defaults, key)}
+        changed = self.hints_for(role).changed()
+        stated = {key: changed[key] for key in (*keys, *self.own.get(role, ())) if key in changed}
         return {"path": path, **stated} if stated else path
 
     def lines(self, study: Path) -> list[str]:
@@ -65,9 +63,3 @@ def relative_to_study(pattern: str, study: Path) -> str:
     if Path(pattern).is_absolute():
         return pattern
     return os.path.relpath(Path.cwd() / pattern, study.parent.resolve())
-
-
-def require_new(out: Path) -> None:
-    """Refuse to replace a study, which the user may have edited."""
-    if out.exists():
-        raise InputError(f"{out}: exists, and is kept as it is; choose another --out, or delete it")

@@ -17,12 +17,12 @@ from engine.formats.source import Hints, Source, agreed_cosmology
 from engine.renormalisation.suite import usual_cutoffs
 from engine.runtime.atomic import write_text
 from engine.study.writing import toml_line, toml_table
-from engine.tracers.default_samples import suggested_samples
+from engine.tracers.samples import suggested_samples
 from engine.workflows.linear_theory import theory_of
 from engine.workflows.studies import study_from_text
 from engine.workflows.suite.inputs import open_inputs, open_sources, role_of
 from engine.workflows.suite.schema import Study
-from engine.workflows.tools.init.draft import Draft, Statements, relative_to_study, require_new
+from engine.workflows.tools.init.draft import Draft, Statements, relative_to_study
 from engine.workflows.tools.init.find_outputs import discover
 
 ROLES = ("matter", "initial", "halos")
@@ -37,7 +37,6 @@ def draft_suite(
 
     The first realisation's headers and halos are read, so that what is written will run.
     """
-    require_new(out)
     if directory and (lacking := [role for role in ROLES if role not in patterns]):
         with concerning(directory):
             patterns = discover(directory, statements.hints, lacking) | dict(patterns)
@@ -58,17 +57,12 @@ def draft_suite(
         role: study.file_of(each, names[0]) for role, each in study.settings.suite.sources.items()
     }
     require_roles(statements.own, list(files))
-    tables = {
-        role: statements.table(
-            role, paths[role], _keys_for(role, files, statements.hints_for(role))
-        )
-        for role in files
-    }
+    keys = {role: _keys_for(role, files, statements.hints_for(role)) for role in files}
+    tables = {role: statements.table(role, paths[role], keys[role]) for role in files}
     study = study_of("\n".join([*statements.lines(out), toml_table("suite", tables)]))
     sources, known = open_sources(study, names[0])
     if "halos" in sources and _in_kiloparsecs(sources["halos"], known.box or 0):
-        table = tables["halos"]
-        table = table if isinstance(table, dict) else {"path": table}
+        table = tables["halos"] if isinstance(tables["halos"], dict) else {"path": paths["halos"]}
         tables["halos"] = table | {"length_unit": "kpc/h"}
     text = _suite_text(study, sources, known, tables, len(names))
     study = study_of(text)
@@ -95,17 +89,14 @@ def _keys_for(role: str, files: Mapping[str, Path], hints: Hints) -> list[str]:
     `dataset` and `columns` are taken to be meant for the halos, unless another file cannot be
     opened without them. A length unit goes only to a file that states none of its own.
     """
-    taken = {"dataset", "columns"} if "halos" in files and role != "halos" else set()
+    dropped = {"dataset", "columns"} if "halos" in files and role != "halos" else set()
     stated = replace(
         hints, length_unit=None, role=role_of(role), mass=hints.mass if role == "halos" else None
     )
-    for dropped in (taken, set()):
-        try:
-            source = examine(files[role], replace(stated, **dict.fromkeys(dropped)))  # type: ignore[arg-type]
-            break
-        except InputError:
-            if not dropped:
-                raise
+    try:
+        source = examine(files[role], replace(stated, **dict.fromkeys(dropped)))  # type: ignore[arg-type]
+    except InputError:
+        source, dropped = examine(files[role], stated), set()
     unit = source.units.get("length")
     own = unit and unit is not UNKNOWN and unit.origin != "assumed"
     keys = keys_describing("halos" if role == "halos" else source.kind)
@@ -180,7 +171,7 @@ def _cosmology_lines(given: Mapping[str, float], sources: Iterable[Source]) -> I
 def _source_line(role: str, table: Mapping[str, object] | str, source: Source) -> str:
     """A source's key, with a comment that says how its file was understood."""
     facts = [source.format]
-    if "length" in source.units and (isinstance(table, str) or not table.get("length_unit")):
+    if "length" in source.units and (isinstance(table, str) or "length_unit" not in table):
         facts.append(source.units["length"].name)
     if "mass" in source.columns:
         facts.append(source.columns["mass"])

@@ -12,7 +12,7 @@ from engine.runtime.atomic import write_text
 from engine.study.writing import toml_line
 from engine.workflows.studies import study_from_text
 from engine.workflows.survey.inputs import open_survey
-from engine.workflows.tools.init.draft import Draft, Statements, relative_to_study, require_new
+from engine.workflows.tools.init.draft import Draft, Statements, relative_to_study
 
 _RADII = [4.0, 6.0, 8.0]  # Mpc/h
 
@@ -25,7 +25,6 @@ def draft_survey(
     statements: Statements,
 ) -> Draft:
     """Write a study of counts in cells. `footprint` holds the files under each key."""
-    require_new(out)
     require_roles(statements.own, ["catalogue"])
     hints = statements.hints_for("catalogue")
     lines = [

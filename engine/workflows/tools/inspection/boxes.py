@@ -20,8 +20,7 @@ from engine.renormalisation.suite import usual_cutoffs
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.suite.inputs import bytes_to_measure
 from engine.workflows.suite.realisation import Setup
-from engine.workflows.tools.inspection.result import Inspection, Memory, cause_of
-from engine.workflows.tools.inspection.value_ranges import Ranges
+from engine.workflows.tools.inspection.result import Inspection, Memory, Ranges, cause_of
 
 _SNAPSHOT_MASS = 1e10  # Msun/h; the unit of a snapshot's weights
 _FACTS = {"types": "by type", "attributes": "it states"}  # among a source's origins
@@ -58,25 +57,32 @@ def describe_source(
         warnings=list(source.notes),
     )
     if box is None and not result.problems:
-        result = result.adding(warnings=["No box size is stated: give `box` (--box), in Mpc/h."])
+        result.warnings.append("No box size is stated: give `box` (--box), in Mpc/h.")
     if sum(source.species) > most_read:
-        return result.adding(warnings=["Only the headers were read; --all reads every particle."])
-    loaded = source.load()
-    if isinstance(loaded, Modes):
-        reach = 2 * np.pi * loaded.radius / (box or np.nan)
-        return replace(result, count=len(loaded.delta), facts={"largest k, h/Mpc": reach})
-    if isinstance(loaded, Mesh):
-        return _mesh(result, loaded)
-    if isinstance(loaded, Snapshot):
-        return _points(result, loaded.chunks(loaded.has_velocities), loaded.count, progress)
-    assert isinstance(loaded, Particles)
-    result = _points(result, [loaded], loaded.count, silent)
-    return _as_halos(result, path, hints) or result.adding(warnings=loaded.notes)
+        result.warnings.append("Only the headers were read; --all reads every particle.")
+        return result
+    match source.load():
+        case Modes() as modes:
+            result.count = len(modes.delta)
+            result.facts = {"largest k, h/Mpc": 2 * np.pi * modes.radius / (box or np.nan)}
+        case Mesh() as mesh:
+            _add_mesh(result, mesh)
+        case Snapshot() as snapshot:
+            _add_points(result, snapshot.chunks(snapshot.has_velocities), snapshot.count, progress)
+        case Particles() as points:
+            _add_points(result, [points], points.count, silent)
+            try:
+                _add_halos(result, examine(path, replace(hints, role="halos", velocities=False)))
+            except MissingColumnError:  # It has no masses.
+                result.warnings += points.notes
+            except InputError as error:
+                result.warnings.append(f"Not usable as halos: {cause_of(error, result.path)}.")
+    return result
 
 
-def _points(
+def _add_points(
     result: Inspection, chunks: Iterable[Particles], count: int, progress: Progress
-) -> Inspection:
+) -> None:
     """Add the points' ranges, and any problem with their values or with how they fill the box."""
     ranges, extent, done = Ranges(), Extent(count), 0
     for chunk in chunks:
@@ -92,34 +98,31 @@ def _points(
     found = list(ranges)
     if result.units.get("length") is UNKNOWN:
         found = [replace(each, unit="as stored") if each.name in "xyz" else each for each in found]
-    problems = [f"{r.missing} values of {r.name} are NaN or infinite" for r in found if r.missing]
-    if result.box and not result.problems and not problems:
+    result.count, result.ranges = count, found
+    result.problems += [
+        f"{r.missing} values of {r.name} are NaN or infinite" for r in found if r.missing
+    ]
+    if result.box and not result.problems:
         try:
             if shortfall := extent.shortfall(result.box):
-                problems = [shortfall]
+                result.problems.append(shortfall)
         except InputError as overfilled:
-            problems = [str(overfilled)]
-    return replace(result, count=count, ranges=found).adding(problems=problems)
+            result.problems.append(str(overfilled))
 
 
-def _as_halos(result: Inspection, path: Path, hints: Hints) -> Inspection | None:
-    """The description of a table, with what it gives as halos; None if it has no masses."""
-    try:
-        source = examine(path, replace(hints, role="halos", velocities=False))
-        halos = source.load()
-    except MissingColumnError:
-        return None
-    except InputError as error:
-        return result.adding(warnings=[f"Not usable as halos: {cause_of(error, result.path)}."])
+def _add_halos(result: Inspection, source: Source) -> None:
+    """Add what a table gives when it is read as halos."""
+    halos = source.load()
     assert isinstance(halos, Halos)
-    result = replace(
-        result,
-        kind="halos",
-        units={**result.units, **source.units},
-        columns={**result.columns, **source.columns},
-        facts={"host halos": len(halos.masses), "mass definition": source.mass_definition or ""},
-    )
-    return result.adding(ranges=Ranges().add("mass", "Msun/h", halos.masses), warnings=halos.notes)
+    result.kind = "halos"
+    result.units = {**result.units, **source.units}
+    result.columns = {**result.columns, **source.columns}
+    result.facts = {
+        "host halos": len(halos.masses),
+        "mass definition": source.mass_definition or "",
+    }
+    result.ranges += Ranges().add("mass", "Msun/h", halos.masses)
+    result.warnings += halos.notes
 
 
 def _memory(source: Source, box: float | None, redshift: float | None) -> Memory | None:
@@ -136,23 +139,22 @@ def _memory(source: Source, box: float | None, redshift: float | None) -> Memory
     )
 
 
-def _mesh(result: Inspection, mesh: Mesh) -> Inspection:
+def _add_mesh(result: Inspection, mesh: Mesh) -> None:
     ranges, whole = Ranges(), True
     for plane in mesh.values:
         ranges.add("value", "", plane)
         whole = whole and bool((plane == np.round(plane)).all())
     (values,) = ranges
     holds = "delta" if values.min < 0 else "counts" if whole else "density"
-    facts = {
+    result.facts = {
         **result.facts,
         "cells a side": len(mesh.values),
         "type": str(mesh.values.dtype),
         "seems to hold": holds,
     }
-    result = replace(result, count=mesh.values.size, ranges=[values], facts=facts)
+    result.count, result.ranges = mesh.values.size, [values]
     if values.missing:
-        return result.adding(problems=[f"{values.missing} cells are NaN or infinite"])
-    return result
+        result.problems.append(f"{values.missing} cells are NaN or infinite")
 
 
 def describe_several_meshes(path: Path, hints: Hints) -> Inspection | None:
@@ -169,10 +171,11 @@ def describe_several_meshes(path: Path, hints: Hints) -> Inspection | None:
     )
 
 
-def with_box_attribute(result: Inspection, path: Path, dataset: str | None) -> Inspection:
+def add_box_attribute(result: Inspection, path: Path, dataset: str | None) -> None:
     """Show any BoxSize attribute. A run does not trust it, because it has no unit."""
     with reading(path), open_hdf5(path) as file:
         node = file.get(dataset or next(iter(cubes_in(file)), "/"), file)
-        box = metadata_of(file, node).number("BoxSize")
-    origin = {"box": "BoxSize, if that is in Mpc/h; a run must be told"}
-    return replace(result, box=box, origins={**result.origins, **origin}) if box else result
+        result.box = metadata_of(file, node).number("BoxSize") or None
+    if result.box:
+        origin = "BoxSize, if that is in Mpc/h; a run must be told"
+        result.origins = {**result.origins, "box": origin}
