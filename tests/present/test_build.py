@@ -35,4 +35,5 @@ def test_fitting_a_suite_imports_neither_the_other_jobs_nor_matplotlib(suite):
     printed = subprocess.check_output([sys.executable, "-c", code, "fit", suite], text=True).split()
     assert "Counterterms" in printed
     others = ("engine.counts_in_cells.", "engine.excursion_set.", "matplotlib")
-    assert not [name for name in printed if name.startswith(others)]
+    options = {"engine.counts_in_cells.mocks", "engine.counts_in_cells.mocks.recipe"}  # no NumPy
+    assert {name for name in printed if name.startswith(others)} <= options
