@@ -166,3 +166,14 @@ def test_options_reach_the_files_that_need_them(command, tmp_path, rng, monkeypa
     }
     shutil.copy("snap.0", "ics.0")
     assert "holds halos, ics, snap" in command.refusal("power", ".", "--mesh", 8)
+
+
+def test_the_type_of_a_raw_mesh_is_not_applied_to_the_halos(tmp_path, rng):
+    rng.random((16, 16, 16), "f4").tofile(mesh := tmp_path / "matter.f4")
+    rows = np.c_[500 * rng.random((3000, 3)), 10 ** rng.uniform(13, 14, 3000)]
+    np.savetxt(halos := tmp_path / "halos.txt", rows, header="x y z mass")
+    keys = {"raw": "f4", "window": "cic", "holds": "density", "box": 500}
+    draft = biastui.init(matter=mesh, halos=halos, out=tmp_path / "study.toml", **keys)
+    suite = tomllib.loads(draft.text)["suite"]
+    assert suite["matter"]["raw"] == "f4"
+    assert suite["halos"] == str(halos)

@@ -90,9 +90,8 @@ def _keys_for(role: str, files: Mapping[str, Path], hints: Hints) -> list[str]:
     opened without them. A length unit goes only to a file that states none of its own.
     """
     dropped = {"dataset", "columns"} if "halos" in files and role != "halos" else set()
-    stated = replace(
-        hints, length_unit=None, role=role_of(role), mass=hints.mass if role == "halos" else None
-    )
+    foreign = "raw" if role == "halos" else "mass"  # It would change how this file is read.
+    stated = replace(hints, length_unit=None, role=role_of(role), **{foreign: None})  # type: ignore[arg-type]
     try:
         source = examine(files[role], replace(stated, **dict.fromkeys(dropped)))  # type: ignore[arg-type]
     except InputError:
