@@ -1,7 +1,7 @@
 """The moments of one sample at one radius, where they stop (delta_MAX), and their errors."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -71,12 +71,11 @@ class Analysis:
         self.selection, self.cells = sample.selection, cells
         self.matter, self.estimator = matter, estimator
         self.counts = Counts(n, cells.exposure, regions, dispersion, cells.scatter)
-        self.widening = widening(
-            variance_influence(n, cells.exposure), regions, sample.layout, cells
-        )
-        self._regressed = (
-            None if matter.densities is None else (n, cells.exposure, matter.densities)
-        )
+        influence = variance_influence(n, cells.exposure)
+        self.widening = widening(influence, regions, sample.layout, cells)
+        self._conditional = None
+        if matter.densities is not None:
+            self._conditional = partial(conditional_mean, n, cells.exposure, matter.densities)
         self.gaps = self.parent_gaps = gap_correction(sample, index, self.counts)
         self.mocks: list[tuple[Counts, Counts]] = []
         for parent, of_parent, of_twin in mocks:
@@ -302,7 +301,7 @@ class Analysis:
             **self.selection.sample_keys,
             mocks=self._mock_errors(delta_max),
             at_largest=self.moments(largest) if largest > delta_max else None,
-            conditional=conditional_mean(*self._regressed, delta_max) if self._regressed else None,
+            conditional=self._conditional(delta_max) if self._conditional else None,
         )
 
     def _curve(self, delta_max: float) -> results.BiasingCurve:

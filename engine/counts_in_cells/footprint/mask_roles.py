@@ -22,12 +22,10 @@ from engine.counts_in_cells.footprint.masks import (
 from engine.counts_in_cells.footprint.sky_map import blank_map
 from engine.errors import InputError
 
-_LEAST_GALAXIES = 10  # to judge by; with fewer, the footprint is refused when it is mapped
-_NEARLY_ALL = 0.99
-
 Use = Literal["area", "completeness", "repeat"]
 """A mask's weights are ignored, or multiplied in, or used only where no other's are."""
 
+_NEARLY_ALL = 0.99
 _MOST_POINTS = 100_000  # of the galaxies, which are plenty to judge by
 _NEIGHBOURS, _THINNING = 8, 8  # so the local density is that among about 64 galaxies
 _LEAST_EXPECTED = 30  # galaxies, in an area that is to be called empty
@@ -97,7 +95,7 @@ def interpret_masks(
     bounded = bool(rectangles or layers)
     if not layers:
         return AngularMasks(limits, used, bounded)
-    if len(directions) < _LEAST_GALAXIES or not inside_masks(directions, limits).any():
+    if not inside_masks(directions, limits).any():
         return AngularMasks([Overlay([*layers.values()]), *limits], used, bounded)
 
     places, expected = _places_around(directions, limits, randoms, fields)

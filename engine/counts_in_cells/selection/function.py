@@ -32,7 +32,7 @@ from engine.counts_in_cells.selection.nz_sources import (
     RedshiftTable,
     with_redshifts,
 )
-from engine.counts_in_cells.selection.radial import Knowledge, radial_selection
+from engine.counts_in_cells.selection.radial import Evidence, radial_selection
 from engine.counts_in_cells.selection.slab import Slab, field_shares
 from engine.counts_in_cells.selection.trends import Form
 from engine.counts_in_cells.spheres.placing import (
@@ -201,7 +201,7 @@ class SelectionFunction:
         """The galaxies that passed some `cuts`, in spheres whose exposures follow the selection.
 
         Also returns the amplitude of the clustering by which any trend with distance was judged.
-        `quiet` and `amplitude` are as in `Knowledge`.
+        `quiet` is as in `Evidence`, and `amplitude` as in `radial_selection`.
         """
         slab, profiles = self._slab(cuts.z_range)
         if cuts.magnitude_cut is not None or cuts.ranges:
@@ -210,18 +210,18 @@ class SelectionFunction:
             profiles = [replace(p, usual=True) if p is constant else p for p in profiles]
         # Separate files of randoms need not have one density, so each field has its own level.
         apart = self.randoms is not None and self.randoms.fields is not None
-        known = Knowledge(
-            profiles=profiles,
+        galaxies, magnitude = catalogue.galaxies, None
+        evidence = Evidence(
+            slab=slab,
+            positions=comoving_positions(galaxies, self.cosmology),
+            fields=self._fields.at(galaxies.directions),
             asked=self.asked,
             least=Form(own_levels=apart and len(slab.areas) > 1),
             volume_limited=cuts.magnitude_cut is not None,
             shuffled=self._sources.is_shuffled and cuts.magnitude_cut is None,
             quiet=quiet,
-            amplitude=amplitude,
         )
-        galaxies, magnitude = catalogue.galaxies, None
-        positions = comoving_positions(galaxies, self.cosmology)
-        radial = radial_selection(slab, positions, self._fields.at(galaxies.directions), known)
+        radial = radial_selection(evidence, profiles, amplitude)
         layout = slab.selected(radial.density)
         with suppress(InputError):  # Magnitudes are optional unless they are cut on.
             magnitude = median_of(absolute_magnitudes(galaxies, self.cosmology))
@@ -239,4 +239,4 @@ class SelectionFunction:
             radial=radial.kind,
             used=self._used() + radial.used,
         )
-        return Sample(positions, layout, selection), radial.amplitude
+        return Sample(evidence.positions, layout, selection), radial.amplitude

@@ -1,6 +1,5 @@
 """A sample's radial selection: what the files state, and any trend that gravity did not make."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,26 +22,6 @@ _SPHERES = 40_000  # enough to measure a variance as well as a survey's volume a
 
 
 @dataclass(frozen=True)
-class Knowledge:
-    """What is known of a sample's selection before its galaxies are looked at.
-
-    `profiles` are the readings of its files, and `asked` is the source that the user chose. `least`
-    is the form of trend that needs no evidence. It is `volume_limited` if a magnitude cut makes it
-    so, and `shuffled` if the randoms have the galaxies' own redshifts. If `quiet`, nothing is asked
-    or refused, as for a mock or for plain counts. `amplitude` is that of the clustering, if it is
-    known.
-    """
-
-    profiles: Sequence[Profile]
-    asked: str | None
-    least: Form
-    volume_limited: bool
-    shuffled: bool
-    quiet: bool
-    amplitude: float | None
-
-
-@dataclass(frozen=True)
 class Radial:
     """A sample's density (fields, steps) over its mean, its kind, and how it was found.
 
@@ -59,12 +38,23 @@ class Radial:
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """A sample's galaxies (N, 3) and their fields (N,), to hold against densities in its slab."""
+class Evidence:
+    """A sample's galaxies, to hold against densities in its slab, and what is known beforehand.
+
+    The galaxies have `positions` (N, 3), in Mpc/h, and `fields` (N,). `asked` is the source of n(z)
+    that the user chose, and `least` is the form of trend that needs no evidence. The sample is
+    `volume_limited` if a magnitude cut makes it so, and `shuffled` if the randoms have the
+    galaxies' own redshifts. If `quiet`, nothing is asked or refused, as for a mock or plain counts.
+    """
 
     slab: Slab
     positions: np.ndarray
     fields: np.ndarray
+    asked: str | None
+    least: Form
+    volume_limited: bool
+    shuffled: bool
+    quiet: bool
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -138,30 +128,30 @@ class _Evidence:
 
 
 def radial_selection(
-    slab: Slab, positions: np.ndarray, fields: np.ndarray, known: Knowledge
+    evidence: Evidence, profiles: list[Profile], amplitude: float | None
 ) -> Radial:
-    """The selection of the galaxies at `positions` (N, 3), Mpc/h, in their `fields` (N,).
+    """The selection of some galaxies, given the readings of their files in `profiles`.
 
-    The reading of the files that fits them best is put to a null test against distance and field.
-    A trend that is left is divided out only if cosmic variance cannot have made it.
+    The reading that fits them best is put to a null test against distance and field. A trend that
+    is left is divided out only if cosmic variance cannot have made it. The `amplitude` of the
+    clustering is measured unless it is given.
     """
-    evidence = _Evidence(slab, positions, fields)
-    profiles = [replace(each, density=slab.normalised(each.density)) for each in known.profiles]
-    amplitude = known.amplitude
+    slab = evidence.slab
+    profiles = [replace(each, density=slab.normalised(each.density)) for each in profiles]
     if amplitude is None:
         amplitude = min(evidence.amplitude(each.density) for each in profiles)
     tests = [evidence.null_test(each.density, amplitude) for each in profiles]
-    misfits = np.array([test.misfit(known.least)[0] for test in tests])
+    misfits = np.array([test.misfit(evidence.least)[0] for test in tests])
     best = np.argmin(misfits + np.where([each.usual for each in profiles], 0, _PREFERENCE))
     profile, test = profiles[best], tests[best]
-    form, verdict = _judged(evidence, profile, test, known)
+    form, verdict = _judged(evidence, profile, test)
     density = evidence.fitted(profile.density, test, form)
     if form.degree and test.chance_of_misfit(form) < _RARE:
         density = evidence.own_density
         verdict.append("No smooth curve follows it closely, so the galaxies' own n(z) is used.")
     kind = "fit" if profile.kind == "none" and form.degree else profile.kind
     change = _change(slab, density)
-    if kind == "fit" and change > _LARGEST_CHANGE and not (known.shuffled or known.quiet):
+    if kind == "fit" and change > _LARGEST_CHANGE and not (evidence.shuffled or evidence.quiet):
         raise InputError(
             f"the sample's density changes by a factor of {change:.3g} across its redshift range, "
             "so it is not one kind of galaxy; narrow the range (--z-range), or make the sample "
@@ -172,22 +162,20 @@ def radial_selection(
     return Radial(density, kind=kind, used=used, change=change, levels=levels, amplitude=amplitude)
 
 
-def _judged(
-    evidence: _Evidence, profile: Profile, test: NullTest, known: Knowledge
-) -> tuple[Form, list[str]]:
+def _judged(evidence: Evidence, profile: Profile, test: NullTest) -> tuple[Form, list[str]]:
     """The trend to divide out, and why. The `test` is that of the `profile`."""
-    least, is_stated = known.least, profile.kind != "none"
+    least, is_stated = evidence.least, profile.kind != "none"
     best, chance = test.best_form(least)
-    if known.asked == "fit":
+    if evidence.asked == "fit":
         several = len(evidence.slab.areas) > 1
         form = Form(max(best.degree, 2), own_levels=several, own_shapes=several)
         return form, ["n(z) is a smooth fit to the galaxies, as was asked."]
-    if known.shuffled:
+    if evidence.shuffled:
         return best, [
             "The randoms' redshifts are the galaxies' own and hold their structure, so n(z) is a "
             "smooth fit to them."
         ]
-    if chance < _RARE and not known.asked:
+    if chance < _RARE and not evidence.asked:
         what = "What is left of the trend" if is_stated else "The trend"
         return best, [
             f"{what} with {_cause(best)} is beyond cosmic variance, so a smooth fit to the "
@@ -195,14 +183,14 @@ def _judged(
         ]
     if is_stated:
         said = []
-    elif known.asked:
+    elif evidence.asked:
         said = ["n(z) is constant, as was asked."]
-    elif known.volume_limited:
+    elif evidence.volume_limited:
         said = ["n(z) is constant, since the magnitude cut makes the sample volume-limited."]
     else:
         said = ["n(z) is constant, since cosmic variance explains any trend."]
-    is_open = not (is_stated or known.asked or known.volume_limited)
-    if best == least or known.quiet or not (chance < _RARE or is_open):
+    is_open = not (is_stated or evidence.asked or evidence.volume_limited)
+    if best == least or evidence.quiet or not (chance < _RARE or is_open):
         return least, said
     densities = (evidence.fitted(profile.density, test, form) for form in (least, best))
     if (shift := evidence.shift(*densities)) is None:

@@ -12,7 +12,6 @@ from engine.counts_in_cells.spheres.counting import count_in_spheres, sphere_vol
 from engine.errors import InputError
 
 _LEAST_INDEPENDENT = 100  # spheres that do not overlap, for a PDF
-
 _LEAST_RANDOMS = 3  # in a whole sphere
 
 

@@ -1,6 +1,7 @@
 """What a study of a survey may say. docs/survey.md describes each key."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -61,15 +62,9 @@ def _numbers(text: str, usage: str, count: int | None = None) -> list[float]:
     raise InputError(f"{usage}, not {text!r}")
 
 
-def _typed_rectangles(texts: list[str]) -> list[list[float]]:
-    return [
-        _numbers(text, "--rectangle takes four numbers with commas between", 4) for text in texts
-    ]
-
-
-def _typed_bins(texts: list[str]) -> list[list[float]]:
-    usage = "--magnitude-bin takes two numbers with a comma between"
-    return [_numbers(text, usage) for text in texts]
+def _typed_lists(usage: str, count: int | None = None) -> Callable[[list[str]], list[list[float]]]:
+    """A parser for a repeatable option, each of whose values lists some `_numbers`."""
+    return lambda texts: [_numbers(text, usage, count) for text in texts]
 
 
 def _typed_ranges(texts: list[str]) -> dict[str, list[list[float]]]:
@@ -109,7 +104,7 @@ class SurveyTable(Table):
         "RA_FROM,RA_TO,DEC_FROM,DEC_TO in degrees. Repeatable.",
         option="--rectangle",
         typed=list[str],
-        parse=_typed_rectangles,
+        parse=_typed_lists("--rectangle takes four numbers with commas between", 4),
     )
     selection: Texts = key(
         [], f"n(z): {', '.join(_SELECTIONS)}, or a table. Default: what the files give."
@@ -179,7 +174,7 @@ class CountSettings(StudyTable):
         "A bin's two values of M0, as in -21,-20. Repeatable.",
         option="--magnitude-bin",
         typed=list[str],
-        parse=_typed_bins,
+        parse=_typed_lists("--magnitude-bin takes two numbers with a comma between"),
     )
     magnitude_evolution: Finite = key(1.0, "The evolution of the magnitude limits. Default: 1.")
     ranges: dict[str, Ranges] = key(
