@@ -1,11 +1,14 @@
 """A field beside its matter, mode by mode, with powers in bands of |n| that are one unit wide."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from engine.data import Modes
+from engine.data import Field, Modes
+from engine.field.fft import fast_size
+from engine.field.modes import Painting, modes_of, reach_of
 from engine.field.sphere import Sphere, sphere_of
 
 GUARDED_RADIUS = 32.0  # 68,000 modes are evidence enough, and cost little beside painting
@@ -72,3 +75,10 @@ def pair_of(field: Modes, matter: Modes) -> Pair:
     """The modes that both have, up to `GUARDED_RADIUS`."""
     radius = min(field.radius, matter.radius)
     return Pair(field.delta, matter.delta, radius, field.shot_noise or 0.0).within(GUARDED_RADIUS)
+
+
+def coarse_modes(fields: Sequence[Field], box: float) -> Iterator[Modes]:
+    """The modes that the guards compare, of each field in turn, for a job that paints none."""
+    radius = min(GUARDED_RADIUS, *map(reach_of, fields))
+    for field in fields:
+        yield modes_of(field, box, radius, Painting(fast_size(3 * radius)), must_fill=False)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -39,6 +40,32 @@ def test_a_rerun_redoes_only_what_changed(suite):
     with pytest.raises(biastui.InputError, match="other settings"):
         biastui.fit_study(suite, number_densities=[2e-5])
     assert biastui.measure_study(suite, number_densities=[2e-5]).measured == EVERY
+
+
+def test_a_box_from_before_an_operator_is_noted_and_measured_again(suite):
+    store = Store(suite / "study-results")
+    record = store.load("4")
+    new = record.measurement
+    spectra = {
+        cutoff: each.among([name for name in each.names if name != "gamma3"])
+        for cutoff, each in new.spectra.items()
+    }
+    operators = tuple(name for name in new.operators if name != "gamma3")
+    old = replace(new, spectra=spectra, operators=operators)
+    store.save("4", replace(record, measurement=old))
+    result = biastui.fit_study(suite)
+    assert "gamma3" not in result.spectra[0].bare
+    assert any("gamma3" in note and "biastui run" in note for note in result.warnings)
+    assert biastui.measure_study(suite).measured == ["4"]
+
+
+def test_each_output_keeps_its_own_measurements(suite):
+    only, early = Store(suite / "study-results"), Store(suite / "study-results", "2")
+    early.save("0", only.load("5"))
+    assert (early.realisations(), sorted(only.realisations())) == (["0"], EVERY)
+    signatures = [each.measurement.signature for each in (early.load("0"), only.load("5"))]
+    np.testing.assert_array_equal(*signatures)
+    assert only.load("0").measurement.signature[0] != signatures[0][0]
 
 
 def test_a_fit_needs_no_inputs(suite):

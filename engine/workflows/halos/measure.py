@@ -18,11 +18,11 @@ from engine.field.resolution import shows_its_lattice
 from engine.formats.calibration import Calibration, CellModels
 from engine.guards import pairing
 from engine.guards.masses import checked_halos, require_filled, require_solar_masses
+from engine.guards.paired_modes import coarse_modes
 from engine.guards.points import require_sound
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.halos.recipe import HaloRecipe
 from engine.workflows.halos.results import HaloResult
-from engine.workflows.suite.realisation import coarse_modes
 
 _LEAST_PARTICLES, _LEAST_SAMPLED = 25, 250  # in a mean cell, of all the particles or of a sample
 _LEAST_HALOS = 30  # in a mass bin

@@ -1,6 +1,6 @@
 """Measuring one realisation: from its fields, in memory or streamed, to its spectra."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ from engine.cosmology.background import flow_rate, scale_factor
 from engine.cosmology.parameters import Cosmology
 from engine.data import Field, Modes
 from engine.errors import InputError, concerning
-from engine.field.fft import fast_size
 from engine.field.lattices import is_sampled, require_below_nyquist, shot_noise_of, species_of
 from engine.field.modes import Painting, modes_of, reach_of, truncated
 from engine.field.resolution import choose_painting, shows_its_lattice
@@ -101,13 +100,6 @@ def matter_modes(
     rate = flow_rate(scale_factor(setup.redshift), setup.cosmology)
     painting = setup.painting(species_of(matter))
     return modes_of(matter, setup.box, radius, painting, flow_rate=rate, advance=advance)
-
-
-def coarse_modes(fields: Sequence[Field], box: float) -> Iterator[Modes]:
-    """The modes that the guards compare, of each field in turn, for a job that paints none."""
-    radius = min(GUARDED_RADIUS, *map(reach_of, fields))
-    for field in fields:
-        yield modes_of(field, box, radius, Painting(fast_size(3 * radius)), must_fill=False)
 
 
 def measure_realisation(

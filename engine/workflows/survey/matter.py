@@ -16,11 +16,11 @@ from engine.data import Particles
 from engine.errors import InputError, concerning
 from engine.field.lattices import species_of
 from engine.field.resolution import shows_its_lattice
+from engine.guards.paired_modes import coarse_modes
 from engine.guards.pairing import are_related, harmless_offset
 from engine.guards.points import require_sound
 from engine.simulation.box import Recipe, simulate_box
 from engine.tracers.redshift_space import distorted
-from engine.workflows.suite.realisation import coarse_modes
 from engine.workflows.survey.inputs import Inputs, MatterBox
 
 _SIMULATED_BOXES = 4
