@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine.renormalisation.tree import tree_fit
 
 import biastui
+from engine.renormalisation.schemes.tree import tree_fit
 from engine.workflows.all_jobs import run_demo
 from engine.workflows.studies import load_study
 from engine.workflows.suite.fitting import stored_suite
