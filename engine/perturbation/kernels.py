@@ -19,11 +19,6 @@ def g2(a: np.ndarray, b: np.ndarray, x: np.ndarray) -> np.ndarray:
     return 3 / 7 + x / 2 * (a / b + b / a) + 4 / 7 * x**2
 
 
-def s2(x: np.ndarray) -> np.ndarray:
-    """The tidal kernel, S2 = x^2 - 1/3."""
-    return x**2 - 1 / 3
-
-
 def _cosine(a: np.ndarray, b: np.ndarray, total: np.ndarray) -> np.ndarray:
     """x = (total^2 - a^2 - b^2)/(2 a b), from the lengths of two vectors and of their sum.
 
@@ -43,7 +38,9 @@ def p31_integrands(k: np.ndarray, q: np.ndarray, p: np.ndarray) -> dict[str, np.
     x, between = _cosine(q, k, p), _cosine(q, p, k)
     density = 4 * f2(q, k, x)
     quadratic = {name: density * each.kernel(between) for name, each in COUNTERTERMS.items()}
-    return quadratic | {"gamma3": (density - 4 * g2(q, k, x)) * (s2(between) - 2 / 3)}
+    return quadratic | {
+        "gamma3": (density - 4 * g2(q, k, x)) * (COUNTERTERMS["s2"].kernel(between) - 2 / 3)
+    }
 
 
 def p22_integrands(k: np.ndarray, q: np.ndarray, p: np.ndarray) -> dict[str, np.ndarray]:

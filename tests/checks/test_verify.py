@@ -16,6 +16,7 @@ from engine.counts_in_cells.pdf import estimators
 from engine.excursion_set import conditional, scatter
 from engine.field import fft, modes
 from engine.operators import products as operators
+from engine.operators.table import COUNTERTERMS
 from engine.perturbation import closed_forms, grid, kernels, loops
 from engine.renormalisation import counterterms
 from engine.renormalisation import spectrum_fit as schemes
@@ -72,7 +73,12 @@ MISTAKES = {
         "quadrature-68-21",
     ),
     "F2 in place of G2": (put(kernels, "g2", kernels.f2), "closed-form"),
-    "no trace in the tidal kernel": (put(kernels, "s2", np.square), "quadrature-136-63"),
+    "no trace in the tidal kernel": (
+        lambda patch: patch.setitem(
+            COUNTERTERMS, "s2", replace(COUNTERTERMS["s2"], kernel=np.square)
+        ),
+        "quadrature-136-63",
+    ),
     "no window on the evolved leg": (no_window, "windowed-integral"),
     "no surface term in alpha": (
         wrap(closed_forms, "low_k_response", lambda a, p, c: {n: 1.19 * v for n, v in a.items()}),
