@@ -9,7 +9,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 import biastui
-from biastui.cli import app
+from biastui.cli import app_for
 from tests.support import FIXTURES
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
@@ -45,7 +45,8 @@ def data():
 
 class Command:
     def __call__(self, *arguments):
-        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        words = list(map(str, arguments))
+        return CliRunner().invoke(app_for(words), words, catch_exceptions=False)
 
     def json(self, *arguments):
         result = self(*arguments, "--json")

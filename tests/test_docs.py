@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from biastui.cli import app
+from biastui.cli import app_for
 from engine.checks.verify import EVERY_CHECK
 from engine.workflows.studies import load_study
 from tests.support import ROOT
@@ -69,7 +69,7 @@ def test_commands_on_the_readers_own_files_are_understood():
     commands = [words for page in PAGES for words in commands_in(page)]
     assert len(commands) > 35
     for words in commands:
-        parser = get_command(app)
+        parser = get_command(app_for())
         while hasattr(parser, "commands") and words[0] in parser.commands:
             parser = parser.commands[words.pop(0)]
         parser.make_context("biastui", words)

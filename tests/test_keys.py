@@ -12,7 +12,7 @@ import pytest
 import typer
 
 import biastui
-from biastui.cli import app
+from biastui.cli import app_for
 from biastui.cli.declared import options_of
 from engine.cosmology.parameters import Cosmology
 from engine.formats import detect
@@ -81,7 +81,7 @@ def reaching(function, *arguments, **keys):
 
 
 def options_named(name):
-    command = typer.main.get_command(app)
+    command = typer.main.get_command(app_for())
     for word in name.split():
         command = command.commands[word]
     return {each for option in command.params for each in option.opts}

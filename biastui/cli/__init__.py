@@ -12,49 +12,59 @@ import json
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 import biastui
-from biastui.cli import (
-    cells,
-    checks,
-    demo,
-    files,
-    halos,
-    interface,
-    power,
-    report,
-    simulate,
-    study,
-    theory,
+from biastui.cli import checks, demo, files, interface, power, report, simulate, study
+
+Commands = tuple[Callable[..., None], ...]
+
+_COMMANDS: Commands = (
+    *(demo.demo, simulate.simulate, files.inspect, files.init),
+    *(study.run, study.measure, study.fit, power.power),
+    *(interface.tui, report.report, checks.verify, checks.compare),
 )
 
-app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+
+def _theory() -> Commands:
+    """Loop integrals, and published fits for bias."""
+    from biastui.cli import theory
+
+    return theory.loops, theory.bias
 
 
-def _add(parent: typer.Typer, *commands: Callable[..., None]) -> None:
-    for command in commands:
-        parent.command()(command)
+def _cells() -> Commands:
+    """Counts in spheres, and the biasing function."""
+    from biastui.cli import cells
+
+    return cells.count, cells.bias, cells.mocks
 
 
-def _group(name: str, summary: str) -> typer.Typer:
-    group = typer.Typer(name=name, help=summary, no_args_is_help=True, rich_markup_mode=None)
-    app.add_typer(group)
-    return group
+def _halos() -> Commands:
+    """How many halos a cell of given density holds."""
+    from biastui.cli import halos
+
+    return halos.predict, halos.measure, halos.populate
 
 
-_add(app, demo.demo, simulate.simulate, files.inspect, files.init)
-_add(app, study.run, study.measure, study.fit, power.power)
-_add(app, interface.tui, report.report, checks.verify, checks.compare)
-_add(_group("theory", theory.SUMMARY), theory.loops, theory.bias)
-_add(_group("cells", cells.SUMMARY), cells.count, cells.bias, cells.mocks)
-_add(_group("halos", halos.SUMMARY), halos.predict, halos.measure, halos.populate)
+def app_for(words: Sequence[str] = ()) -> typer.Typer:
+    """The parser. Given the `words` that were typed, it fills in only the groups that they name,
+    because declaring the others' options would take a fifth of start-up."""
+    app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(root)
+    for command in _COMMANDS:
+        app.command()(command)
+    for name, load in {"theory": _theory, "cells": _cells, "halos": _halos}.items():
+        group = typer.Typer(help=load.__doc__, no_args_is_help=True, rich_markup_mode=None)
+        app.add_typer(group, name=name)
+        for command in load() if name in words or not words else ():
+            group.command()(command)
+    return app
 
 
-@app.callback(invoke_without_command=True)
 def root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
@@ -88,7 +98,7 @@ def main() -> None:
     if len(sys.argv) == 1 and interface.has_terminal():  # sooner than by way of the parser
         return interface.open_interface()
     try:
-        return app(prog_name="biastui")
+        return app_for(sys.argv[1:])(prog_name="biastui")
     except SystemExit as stop:
         # The parser has already explained a usage error on stderr; --json still owes an object.
         explain = getattr(stop.__context__, "format_message", None)

@@ -24,8 +24,6 @@ from engine.workflows.survey.schema import (
 if TYPE_CHECKING:
     from engine.workflows.survey.inputs import Inputs
 
-SUMMARY = "Counts in spheres, and the biasing function."
-
 _MODELS = get_args(MatterModel)
 
 Catalogues = Annotated[

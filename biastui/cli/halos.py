@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from engine.formats.source import Source
     from engine.workflows.halos.recipe import HaloRecipe
 
-SUMMARY = "How many halos a cell of given density holds."
-
 Unit = Annotated[
     Literal["Msun/h", "Msun"], Option(case_sensitive=False, help="Of the masses in these options.")
 ]

@@ -14,8 +14,6 @@ from engine.errors import InputError
 if TYPE_CHECKING:
     from engine.perturbation.halo_matter import Bias
 
-SUMMARY = "Loop integrals, and published fits for bias."
-
 
 def _bias(assignments: Sequence[str]) -> "Bias":
     """The coefficients that --bias gives."""

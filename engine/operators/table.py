@@ -6,7 +6,6 @@ here is measured, stored, plotted and compared by WAIC, with no other change.
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -16,29 +15,17 @@ from engine.field.sphere import Sphere
 from engine.operators.products import gamma3, squares
 
 
-@dataclass(frozen=True)
 class CutField:
-    """A field's modes on a sphere, in a box of side `box` Mpc/h, with the products that several
-    operators share."""
+    """A field's modes on a sphere, in a box of side `box` Mpc/h, with what its operators share.
 
-    modes: Modes
-    sphere: Sphere
-    box: float
+    `delta` and `k_sq`, in (h/Mpc)^2, are (M,). `squares` is (2, M), and holds delta^2 and s^2.
+    """
 
-    @property
-    def delta(self) -> np.ndarray:
-        """The overdensity, (M,)."""
-        return self.modes.delta[: len(self.sphere)]
-
-    @property
-    def k_sq(self) -> np.ndarray:
-        """k^2 in (h/Mpc)^2, (M,)."""
-        return np.float32((2 * np.pi / self.box) ** 2) * self.sphere.n_sq
-
-    @cached_property
-    def squares(self) -> np.ndarray:
-        """delta^2 and s^2, (2, M)."""
-        return squares(self.delta, self.sphere)
+    def __init__(self, modes: Modes, sphere: Sphere, box: float) -> None:
+        self.modes, self.sphere = modes, sphere
+        self.delta = modes.delta[: len(sphere)]
+        self.k_sq = np.float32((2 * np.pi / box) ** 2) * sphere.n_sq
+        self.squares = squares(self.delta, sphere)
 
     @property
     def gamma3(self) -> np.ndarray | None:

@@ -9,12 +9,12 @@ import numpy as np
 import typer
 
 import biastui
-from biastui.cli import app
+from biastui.cli import app_for
 from biastui.cli.advice import fitted
 
 
 def options_of(name):
-    command = typer.main.get_command(app)
+    command = typer.main.get_command(app_for())
     for word in name.split():
         command = command.commands[word]
     return frozenset(each for option in command.params for each in option.opts)

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.cosmology.linear import LinearPower
+from engine.operators.table import COUNTERTERMS
 from engine.perturbation import closed_forms, loops
-from engine.perturbation.kernels import f2, g2, s2
+from engine.perturbation.kernels import f2, g2
 from engine.perturbation.windows import Filter
 from tests.support.spectra import bbks, table_of
 
@@ -46,7 +47,9 @@ def test_kernels_have_their_limits(a, b):
         assert kernel(a, a, -1) == pytest.approx(0, abs=1e-12)  # mass and momentum are conserved
         assert kernel(a, b, 1) == pytest.approx((a + b) ** 2 / (2 * a * b))  # Zel'dovich in 1D
     x, weights = np.polynomial.legendre.leggauss(4)
-    means = [weights @ values / 2 for values in (f2(a, b, x), g2(a, b, x), s2(x))]
+    means = [
+        weights @ values / 2 for values in (f2(a, b, x), g2(a, b, x), COUNTERTERMS["s2"].kernel(x))
+    ]
     assert means == pytest.approx([17 / 21, 13 / 21, 0], abs=1e-9)  # spherical collapse
 
 
