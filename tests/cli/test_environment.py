@@ -75,11 +75,12 @@ def test_an_interrupt_that_lands_in_a_finaliser_still_stops_the_command():
     program = """
 import signal, sys, time, weakref, biastui.cli
 signal.signal(signal.SIGINT, signal.default_int_handler)
-@biastui.cli.app.command()
+
 def work():
     weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
     for _ in range(1000):
         time.sleep(0.01)
+biastui.cli._COMMANDS += (work,)
 biastui.cli.main()
 """
     ended = subprocess.run([sys.executable, "-c", program, "work"], capture_output=True, text=True)

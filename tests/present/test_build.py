@@ -29,7 +29,7 @@ def test_a_view_of_another_kind_of_study_is_refused():
 
 def test_fitting_a_suite_imports_neither_the_other_jobs_nor_matplotlib(suite):
     code = (
-        "import sys, biastui.cli; biastui.cli.app(sys.argv[1:], standalone_mode=False); "
+        "import sys, biastui.cli; biastui.cli.app_for(sys.argv)(standalone_mode=False); "
         "print(*sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", code, "fit", suite], text=True).split()
