@@ -34,5 +34,6 @@ from engine.renormalisation.measurement import Measurement as Measurement
 from engine.renormalisation.results import SuiteResult as SuiteResult
 from engine.runtime.json_values import plain as plain
 from engine.runtime.parallel import use_threads as use_threads
+from engine.simulation.planted import Planted as Planted
 
 __version__: str

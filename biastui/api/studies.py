@@ -16,6 +16,7 @@ from engine.errors import InputError
 from engine.runtime.outputs import protecting
 from engine.runtime.parallel import Progress, silent
 from engine.simulation.box import HaloKind, Recipe
+from engine.simulation.planted import Planted
 from engine.study.validation import Setting
 from engine.workflows.all_jobs import AnyResult, job_for
 from engine.workflows.studies import load_study
@@ -68,6 +69,7 @@ def simulate_suite(
     redshift: float = 0.0,
     halos: HaloKind = "fof",
     force_mesh: int = 2,
+    planted: Sequence[Planted] = (),
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
     cutoffs: Sequence[float] = (),
@@ -82,7 +84,9 @@ def simulate_suite(
     with protecting(overwrite):
         return simulate.simulate_suite(
             Path(out),
-            Recipe(box, particles, steps, redshift, theory.cosmology, halos, force_mesh),
+            Recipe(
+                box, particles, steps, redshift, theory.cosmology, halos, force_mesh, tuple(planted)
+            ),
             theory,
             realisations,
             seed,

@@ -14,11 +14,13 @@ from engine.renormalisation.measurement import Measurement
 from engine.renormalisation.options import FitOptions
 from engine.renormalisation.results import SuiteResult
 from engine.simulation import box as simulation
+from engine.simulation.planted import Planted
 from engine.study.validation import Setting, settings_of
 from engine.tracers.samples import Sample, select_samples
 from engine.workflows.linear_theory import theory_of
 from engine.workflows.suite.in_memory import fit_measurements
-from engine.workflows.suite.realisation import Setup, measure_realisation
+from engine.workflows.suite.realisation import measure_realisation
+from engine.workflows.suite.setup import Setup
 
 
 def measure(
@@ -36,6 +38,7 @@ def measure(
     mesh: int | None = None,
     assignment: Assignment | None = None,
     interlace: bool | None = None,
+    scheme_field: bool = True,
 ) -> Measurement:
     """Every auto and cross spectrum of one realisation's tracers and bias operators.
 
@@ -56,6 +59,8 @@ def measure(
         mesh=mesh,
         assignment=assignment,
         interlace=interlace,
+        initial_redshift=early.redshift,
+        scheme_field=scheme_field,
     )
     samples = {} if halos is None else select_samples(halos, box, mass_edges, number_densities)
     if shared := set(samples) & set(tracers or {}):
@@ -64,7 +69,7 @@ def measure(
     measurement = measure_realisation(
         as_field(matter), samples, None if initial is None else as_field(initial), setup
     )
-    return replace(measurement, initial_redshift=early.redshift, cosmology=stated.cosmology)
+    return replace(measurement, cosmology=stated.cosmology)
 
 
 def fit(
@@ -96,11 +101,15 @@ def simulate_box(
     redshift: float = 0.0,
     halos: simulation.HaloKind = "fof",
     force_mesh: int = 2,
+    planted: Sequence[Planted] = (),
     cosmology: Cosmology | None = None,
     power: LinearPower | None = None,
 ) -> simulation.Box:
     """Simulate `particles`^3 particles: the box that `simulate_suite` makes for this seed and
-    realisation. Pass its `matter`, `halos` and `linear` (as `initial`) to `measure`."""
+    realisation. Pass its `matter`, `halos`, `linear` (as `initial`) and `planted`
+    (as `tracers`) to `measure`."""
     theory = theory_for(cosmology, power)
-    recipe = simulation.Recipe(box, particles, steps, redshift, theory.cosmology, halos, force_mesh)
+    recipe = simulation.Recipe(
+        box, particles, steps, redshift, theory.cosmology, halos, force_mesh, tuple(planted)
+    )
     return simulation.simulate_box(recipe, theory.power, seed, realisation)

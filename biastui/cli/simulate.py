@@ -28,6 +28,10 @@ def simulate(
     force_mesh: Annotated[
         int, Option(help="Cells of the force mesh in a particle spacing: 2 to 4.")
     ] = 2,
+    planted: Annotated[
+        list[str] | None,
+        Option(help="A tracer of exactly known bias, as B1,TIDE,DENSITY: 2,0.3,1e-4. Repeatable."),
+    ] = None,
     cutoff: Annotated[
         list[float] | None, Option(help="A cutoff for the study, h/Mpc. Repeatable.")
     ] = None,
@@ -45,12 +49,13 @@ def simulate(
 ) -> Answer:
     """Simulate a suite of boxes with halos, and write the study that analyses it. Resumes."""
     from engine.simulation.box import Recipe
+    from engine.simulation.planted import Planted
     from engine.workflows.suite.simulate import simulate_suite
 
-    theory = universe.theory()
+    theory, tracers = universe.theory(), tuple(map(Planted.spelled, planted or ()))
     report = simulate_suite(
         out,
-        Recipe(box, particles, steps, redshift, theory.cosmology, halos, force_mesh),
+        Recipe(box, particles, steps, redshift, theory.cosmology, halos, force_mesh, tracers),
         theory,
         realisations,
         seed,
@@ -64,4 +69,8 @@ def simulate(
         f"Simulated {len(report.simulated)} box(es); {len(report.skipped)} were already there. "
         f"Particle mass: {report.particle_mass:.3g} Msun/h."
     )
-    return Answer(report, [summary, options.next_step(report.study)])
+    truths = [
+        f"{name} has " + ", ".join(f"{key} = {value:.3f}" for key, value in truth.items())
+        for name, truth in report.truth.items()
+    ]
+    return Answer(report, [summary, *truths, options.next_step(report.study)])

@@ -24,8 +24,8 @@ PAPERS = {
         "Werner & Porciani (2020), for the renormalisation of halo bias in simulations",
         "Foreman-Mackey et al. (2013), for emcee",
         "Watanabe (2010), for WAIC",
-        "Tinker et al. (2008, 2010), Sheth, Mo & Tormen (2001), Cole & Kaiser (1989) and Lazeyras "
-        "et al. (2016), if you show their fits",
+        "Tinker et al. (2008, 2010), Sheth, Mo & Tormen (2001), Cole & Kaiser (1989), Lazeyras "
+        "et al. (2016) and Eggemeier et al. (2020), if you show their fits",
         _CAMB,
         _COLOSSUS,
     ],

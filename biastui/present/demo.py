@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from biastui.present.halos.tables import counts_table, scores_table
 from biastui.present.numbers import with_error
 from biastui.present.parts import Colour, Intervals, Paragraph, Part, Table
+from biastui.present.suite.tables import recommended_table
 from biastui.present.survey.samples import keys_of
 from biastui.present.survey.tables import moments_tables
 from engine.renormalisation.results import SuiteResult
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def suite_summary(result: SuiteResult) -> Iterator[Part]:
-    """The bare and renormalised linear bias of the heaviest sample, as a table and a plot."""
+    """The bare and renormalised linear bias of the heaviest sample, then the values to quote."""
     tracer = result.tracers[-1]
     cutoffs = [alpha.cutoff for alpha in result.alpha]
     bare = {c: result.fit(tracer.name, c, "NR").parameters["b1"] for c in cutoffs}
@@ -38,8 +39,10 @@ def suite_summary(result: SuiteResult) -> Iterator[Part]:
     )
     yield Paragraph(
         "\nThe cutoff is our choice, so a property of the halos cannot depend on it. The bare b1 "
-        "does; b1R should not, within its error bars, and it is the number to quote.\n"
+        "does; b1R should not, within its error bars. Fitting the halos' whole field, and not just "
+        "its spectrum, gives the higher orders too. These are the values to quote.\n"
     )
+    yield recommended_table(result)
 
 
 def survey_summary(result: "SurveyResult") -> Iterator[Part]:

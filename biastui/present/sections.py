@@ -27,6 +27,8 @@ SECTIONS = {
             "fit": "Fit",
             "waic": "WAIC",
             "posterior": "Posterior",
+            "relations": "Against b1",
+            "errors": "Errors",
             "peaks": "Peak height",
         },
     ),

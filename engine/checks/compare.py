@@ -120,7 +120,7 @@ def _headline(result: dict[str, Json]) -> dict[str, Json]:
         "growth": result.get("growth"),
         "alpha": rows("alpha", *COUNTERTERMS),
         "fits": rows("fits", "parameters"),
-        "recommended": rows("recommended", "parameters"),
+        "recommended": rows("recommended", "parameters", "noise", "field_noise"),
         "models": models,
     }
 

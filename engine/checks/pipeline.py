@@ -9,7 +9,7 @@ import numpy as np
 from engine.checks.outcome import Checks, Reading, relative
 from engine.cosmology.linear import LinearPower
 from engine.cosmology.parameters import MATTER_ONLY, Cosmology
-from engine.data import Modes
+from engine.data import Modes, Particles
 from engine.field.gaussian import gaussian_modes
 from engine.field.modes import Painting, modes_of
 from engine.field.sphere import sphere_of
@@ -25,14 +25,18 @@ from engine.renormalisation.options import FitOptions
 from engine.renormalisation.results import SuiteResult
 from engine.renormalisation.spectrum_fit import design_of
 from engine.renormalisation.suite import Suite
+from engine.simulation.box import Recipe, simulate_box
 from engine.simulation.lpt import displacements
+from engine.simulation.planted import Planted
 from engine.tracers.samples import Sample
 from engine.workflows.suite.gathering import gather_suite
-from engine.workflows.suite.realisation import Setup, measure_realisation
+from engine.workflows.suite.realisation import measure_realisation
+from engine.workflows.suite.setup import Setup
 
 _BUILT = {"b1": 1.5, "b2": 0.8, "bs2": -0.4}  # at the largest cutoff
 _CUTOFFS = (0.05, 0.1, 0.2)
 _BOXES = 32
+_PLANTED, _PLANTED_BOXES = Planted(2.2, 0.3, 4e-4), 6
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,8 @@ class KnownSuites:
         suite = gather_suite((str(index), box) for index, box in enumerate(boxes))
         return suite, analyse(suite, Cosmology(), power, FitOptions(seed=self.seed))
 
-    @cached_property
-    def weak(self) -> tuple[LinearPower, SuiteResult]:
-        """Fixed-amplitude fields so weak that one loop is exact, and a second-order tracer."""
+    def _weak(self, boxes: int, *, with_tracer: bool) -> tuple[LinearPower, SuiteResult]:
+        """Fixed-amplitude fields so weak that one loop is exact."""
         setup, power = Setup(1200.0, [0.1], 0.0, MATTER_ONLY), self._scaled(0.1, 0.0015)
         sphere = sphere_of(radius := 1.5 * setup.radius)
 
@@ -59,21 +62,46 @@ class KnownSuites:
             rng = np.random.default_rng([self.seed, index])
             linear = gaussian_modes(sphere, setup.box, power, rng, fixed_amplitude=True)
             matter = Modes(radius, linear + grid.second_order(linear, sphere)[0])
-            inner = sphere_of(setup.radius)
-            fields = np.vstack(
-                [matter.delta[: len(inner)], products.squares(linear[: len(inner)], inner)]
-            )
-            tracer = Modes(setup.radius, np.array([*_BUILT.values()], "f4") @ fields)
-            return measure_realisation(
-                matter, {"built": Sample(tracer)}, Modes(radius, linear / 50, gaussian=True), setup
-            )
+            samples = {}
+            if with_tracer:
+                fields = np.vstack([matter.delta, products.squares(linear, sphere)])
+                samples["built"] = Sample(
+                    Modes(radius, np.array([*_BUILT.values()], "f4") @ fields)
+                )
+            initial = Modes(radius, linear / 50, gaussian=True)
+            return measure_realisation(matter, samples, initial, setup)
 
-        return power, self._analysed([box(index) for index in range(_BOXES)], power)[1]
+        return power, self._analysed([box(index) for index in range(boxes)], power)[1]
+
+    def weak_matter(self) -> tuple[LinearPower, SuiteResult]:
+        """A suite of weak fields, and their spectrum."""
+        return self._weak(_BOXES, with_tracer=False)
+
+    def second_order(self) -> SuiteResult:
+        """Weak fields, with a tracer that is exactly of second order in the Eulerian operators."""
+        return self._weak(2, with_tracer=True)[1]
+
+    @cached_property
+    def planted(self) -> tuple[dict[str, float], SuiteResult]:
+        """Particle-mesh boxes with today's variance, and the truth of a tracer planted in them."""
+        recipe = Recipe(500.0, 64, steps=4, force_mesh=3, planted=(_PLANTED,))
+        setup, power = Setup(recipe.box, [0.1], 0.0, recipe.cosmology), self._scaled(0.15, 0.32)
+        boxes = []
+        for index in range(_PLANTED_BOXES):
+            box = simulate_box(recipe, power, self.seed, index)
+            samples = {"planted": Sample(box.planted[_PLANTED.name])}
+            boxes.append(
+                measure_realisation(Particles(box.matter.positions), samples, box.linear, setup)
+            )
+        return box.truth[_PLANTED.name], self._analysed(boxes, power)[1]
 
     @cached_property
     def biased(self) -> tuple[Suite, SuiteResult]:
         """2LPT boxes with today's variance, and a tracer built from their operators."""
-        setup, power = Setup(600.0, _CUTOFFS, 0.0, MATTER_ONLY), self._scaled(0.2, 0.5)
+        setup, power = (
+            Setup(600.0, _CUTOFFS, 0.0, MATTER_ONLY, scheme_field=False),
+            self._scaled(0.2, 0.5),
+        )
         full, filtered = sphere_of(32), sphere_of(setup.radius)
 
         def box(index: int) -> Measurement:
@@ -106,7 +134,7 @@ CHECKS = Checks[KnownSuites]()
 @CHECKS.add
 def measured_alpha(suites: KnownSuites) -> Iterator[Reading]:
     """The growth and counterterms measured on weak fields are those of windowed theory."""
-    power, result = suites.weak
+    power, result = suites.weak_matter()
     assert result.growth is not None
     yield relative(result.growth.value, 50, 1e-3, "growth")
     limits = loops.responses(power, 1e-5, Filter(0.1))
@@ -122,11 +150,32 @@ def known_coefficients(suites: KnownSuites) -> Iterator[Reading]:
 
 
 @CHECKS.add
-def tree_coefficients(suites: KnownSuites) -> Iterator[Reading]:
-    """Scheme tree returns the coefficients of a tracer that is exactly of second order."""
-    found = suites.weak[1].fit("built", 0.1, "tree").parameters
+def eulerian_coefficients(suites: KnownSuites) -> Iterator[Reading]:
+    """Scheme field gives those of a tracer that is exactly of second order, within four sigma."""
+    found = suites.second_order().recommended[0].parameters
     for name, value in _BUILT.items():
-        yield relative(found[f"{name}R"].value, value, 2e-3, f"{name}R")
+        each = found[f"{name}R"]
+        yield Reading(each.value, value, 4 * each.error, f"{name}R")
+
+
+@CHECKS.add
+def planted_field(suites: KnownSuites) -> Iterator[Reading]:
+    """Scheme field gives a planted tracer's exact bias to third order, within four sigma."""
+    truth, result = suites.planted
+    for name, value in truth.items():
+        found = result.recommended[0].parameters[name]
+        yield Reading(found.value, value, 4 * found.error, name)
+
+
+@CHECKS.add
+def planted_linear_bias(suites: KnownSuites) -> Iterator[Reading]:
+    """Every other scheme gives a planted tracer's b1R, within four sigma."""
+    truth, result = suites.planted
+    for fit in result.fits:
+        if fit.scheme != "field" and (found := fit.parameters.get("b1R")):
+            yield Reading(
+                found.value, truth["b1R"], 4 * found.error, f"{fit.scheme}, {fit.cutoff:g}"
+            )
 
 
 @CHECKS.add

@@ -23,11 +23,14 @@ def _between(a: Estimate, b: Estimate, fraction: float, case: str) -> Reading:
     )
 
 
-def _against_rnl(result: SuiteResult, scheme: str, fraction: float) -> Iterator[Reading]:
-    for fit in result.fits:
-        if fit.scheme == scheme:
-            other = result.fit(fit.tracer, fit.cutoff).parameters["b1R"]
-            yield _between(fit.parameters["b1R"], other, fraction, f"{fit.tracer}, {fit.cutoff:g}")
+def _pairs(result: SuiteResult, name: str) -> Iterator[tuple[Estimate, Estimate, str]]:
+    """A coefficient of each tracer at the two cutoffs of its recommended scheme."""
+    for best in result.recommended:
+        own = [fit for fit in result.fits if (fit.tracer, fit.scheme) == (best.tracer, best.scheme)]
+        for low, high in combinations(own, 2):
+            if name in low.parameters:
+                case = f"{best.tracer}, {low.cutoff:g} and {high.cutoff:g}"
+                yield low.parameters[name], high.parameters[name], case
 
 
 @CHECKS.add
@@ -78,17 +81,18 @@ def suite_gamma3_counterterm(result: SuiteResult) -> Iterator[Reading]:
 
 @CHECKS.add
 def suite_b1r_does_not_run(result: SuiteResult) -> Iterator[Reading]:
-    """Each tracer's b1R is the same at every pair of cutoffs, within three sigma or 3.5%."""
-    for tracer in result.tracers:
-        for cutoffs in combinations((alpha.cutoff for alpha in result.alpha), 2):
-            low, high = (result.fit(tracer.name, cutoff).parameters["b1R"] for cutoff in cutoffs)
-            yield _between(low, high, 0.035, f"{tracer.name}, {cutoffs[0]:g} and {cutoffs[1]:g}")
+    """Each recommended b1R is the same at its scheme's two cutoffs, within three sigma or 1%."""
+    for low, high, case in _pairs(result, "b1R"):
+        yield _between(low, high, 0.01, case)
 
 
 @CHECKS.add
 def suite_rl_agrees_with_rnl(result: SuiteResult) -> Iterator[Reading]:
     """Schemes RL and RNL give one b1R, within three sigma or 1.5%."""
-    yield from _against_rnl(result, "RL", 0.015)
+    for fit in result.fits:
+        if fit.scheme == "RL":
+            other = result.fit(fit.tracer, fit.cutoff).parameters["b1R"]
+            yield _between(fit.parameters["b1R"], other, 0.015, f"{fit.tracer}, {fit.cutoff:g}")
 
 
 @CHECKS.add
@@ -100,15 +104,16 @@ def suite_goodness_of_fit(result: SuiteResult) -> Iterator[Reading]:
 
 
 @CHECKS.add
-def suite_tree_agrees_with_rnl(result: SuiteResult) -> Iterator[Reading]:
-    """Schemes tree and RNL give one b1R, within three sigma or 3.5%."""
-    yield from _against_rnl(result, "tree", 0.035)
+def suite_field_agrees_with_regression(result: SuiteResult) -> Iterator[Reading]:
+    """Scheme field and the regression on the matter give one b1R, within three sigma or 1%."""
+    for best in result.recommended:
+        if best.scheme == "field":
+            own = [f for f in result.fits if (f.tracer, f.scheme) == (best.tracer, "regression")]
+            yield _between(best.parameters["b1R"], own[-1].parameters["b1R"], 0.01, best.tracer)
 
 
 @CHECKS.add
 def suite_b2r_does_not_run(result: SuiteResult) -> Iterator[Reading]:
-    """Each tracer's b2R is the same at every pair of cutoffs, within three sigma or 10%."""
-    for low, high in combinations((fit for fit in result.fits if fit.scheme == "tree"), 2):
-        if low.tracer == high.tracer:
-            case = f"{low.tracer}, {low.cutoff:g} and {high.cutoff:g}"
-            yield _between(low.parameters["b2R"], high.parameters["b2R"], 0.1, case)
+    """Each tracer's b2R is the same at scheme field's two cutoffs, within three sigma or 3%."""
+    for low, high, case in _pairs(result, "b2R"):
+        yield _between(low, high, 0.03, case)

@@ -143,6 +143,32 @@ def second_order_bias(b1: Numbers) -> dict[str, Numbers]:
     }
 
 
+def bias_relations(b1: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+    """For each renormalised coefficient of halos, the published relations with b1, by source.
+
+    Beside those of `second_order_bias`:
+
+        Eggemeier et al. 2020:  bs2 = 0.524 - 0.547 b1 + 0.046 b1^2, from excursion sets
+        coevolution:            bGamma3 = -(b1 - 1)/6 - (5/2) bs2
+        Lazeyras et al. 2016:   6 b3 - (32/21) bGamma3 = -1.028 + 7.646 b1 - 6.227 b1^2 + 0.912 b1^3
+    """
+    second = second_order_bias(b1)
+    tidal = {
+        "local Lagrangian": np.asarray(second["bs2_local_lagrangian"]),
+        "Eggemeier et al. 2020": 0.524 - 0.547 * b1 + 0.046 * b1**2,
+    }
+    gamma3 = {source: -(b1 - 1) / 6 - 5 / 2 * bs2 for source, bs2 in tidal.items()}
+    separate_universe = -1.028 + 7.646 * b1 - 6.227 * b1**2 + 0.912 * b1**3
+    return {
+        "b2R": {"Lazeyras et al. 2016": np.asarray(second["b2_lazeyras2016"])},
+        "bs2R": tidal,
+        "b3R": {
+            "Lazeyras et al. 2016": separate_universe / 6 + 16 / 63 * gamma3["local Lagrangian"]
+        },
+        "bGamma3R": gamma3,
+    }
+
+
 def tinker_sample(
     densities: np.ndarray, power: LinearPower, cosmology: Cosmology, redshift: float
 ) -> tuple[np.ndarray, np.ndarray]:

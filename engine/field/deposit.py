@@ -197,10 +197,11 @@ def fold(padded: np.ndarray, side: int) -> None:
 
 
 @kernel
-def unpack(sheets: np.ndarray, first: int, out: np.ndarray) -> int:
+def unpack(sheets: np.ndarray, first: int, divided: bool, out: np.ndarray) -> int:
     """Sum folded sheets into planes (planes, channels, side, side) of density and velocity.
 
-    Velocity is momentum over density, and zero in empty cells, whose number is returned.
+    Velocity is momentum over density, and zero in empty cells, whose number is returned. Unless
+    `divided`, the momentum is given as it is.
     """
     planes, channels, side, _ = out.shape
     line = np.empty(side * channels, np.float32)
@@ -219,6 +220,7 @@ def unpack(sheets: np.ndarray, first: int, out: np.ndarray) -> int:
             for z in range(side):
                 density = line[4 * z]
                 inverse = _ONE / density if density > 0 else np.float32(0)
+                inverse = inverse if divided else _ONE
                 empty += density <= 0
                 out[x, 0, y, z] = density
                 for axis in range(1, 4):

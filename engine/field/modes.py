@@ -98,13 +98,28 @@ def modes_of(
     return replace(_canvas_modes(canvas, radius, flow_rate), notes=notes)
 
 
-def _canvas_modes(canvas: Canvas, radius: float, flow_rate: float | None) -> Modes:
-    sphere = sphere_of(radius)
-    cubes = canvas.cubes(sphere.reach)
+def carried_modes(
+    positions: np.ndarray, values: np.ndarray, box: float, sphere: Sphere, side: int
+) -> np.ndarray:
+    """The means of exp(-i k.x) over points (N, 3), and of that times each of three `values` (N, 3)
+    that they carry, which may be negative. Shaped (4, M), by interlaced TSC on a side^3 mesh."""
+    canvas = Canvas(box, side, "tsc", interlace=True, velocities=True)
+    canvas.add(Particles(positions, values))
+    return _deconvolved(canvas, sphere, momenta=True) * np.float32(side**3 / len(positions))
+
+
+def _deconvolved(canvas: Canvas, sphere: Sphere, *, momenta: bool = False) -> np.ndarray:
+    cubes = canvas.cubes(sphere.reach, momenta=momenta)
     values = sphere.gather(cubes[0], deconvolution(canvas.side, canvas.order))
     if canvas.interlace:
         values += sphere.gather(cubes[1], deconvolution(canvas.side, canvas.order, -0.5))
         values /= 2
+    return values
+
+
+def _canvas_modes(canvas: Canvas, radius: float, flow_rate: float | None) -> Modes:
+    sphere = sphere_of(radius)
+    values = _deconvolved(canvas, sphere)
     if not np.isfinite(values[1:]).all():
         raise InputError("the velocities hold NaN or infinity; remove those rows")
     delta = values[0] * np.float32(canvas.side**3 / canvas.weight)

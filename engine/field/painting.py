@@ -208,14 +208,17 @@ class Canvas:
         self.weight += patch.weight
         self.weight_squared += patch.weight_squared
 
-    def cubes(self, reach: int) -> list[np.ndarray]:
-        """Cubes (see `fft`) of the painted weight, then any velocities: two when interlacing."""
+    def cubes(self, reach: int, *, momenta: bool = False) -> list[np.ndarray]:
+        """Cubes (see `fft`) of the painted weight, then any velocities or, if asked, `momenta`.
+
+        There are two cubes when interlacing.
+        """
         self._finish()
         empties: list[int] = []
 
         def cube(sheets: np.ndarray) -> np.ndarray:
             def fill(planes: slice, buffer: np.ndarray) -> None:
-                empties.append(unpack(sheets, planes.start, buffer))
+                empties.append(unpack(sheets, planes.start, not momenta, buffer))
 
             return fft.forward(fill, sheets.shape[-1], self.side, reach)
 

@@ -47,6 +47,10 @@ class Sphere:
         """The real fields (fields, side, side, side) that have just the modes (fields, M)."""
         return fft.meshes_of(self.scatter(values, side))
 
+    def modes(self, meshes: np.ndarray) -> np.ndarray:
+        """The modes (fields, M) of real fields (fields, side, side, side)."""
+        return self.gather(fft.cube_of(meshes, self.reach))
+
     def scatter(self, values: np.ndarray, side: int) -> np.ndarray:
         """The cube that has the modes (fields, M) and no others."""
         cube = np.zeros((len(values), 2 * self.reach + 1, side, self.reach + 1), np.complex64)

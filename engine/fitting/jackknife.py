@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.estimates import jackknife_offsets
 
-_MOST_GROUPS = 64
+MOST_GROUPS = 64
 
 
 def jackknife(estimate: Callable[[np.ndarray], np.ndarray], count: int) -> np.ndarray:
@@ -14,7 +14,7 @@ def jackknife(estimate: Callable[[np.ndarray], np.ndarray], count: int) -> np.nd
 
     Large suites drop a 64th of themselves at a time, so the cost stays linear in their size.
     """
-    groups = min(count, _MOST_GROUPS)
+    groups = min(count, MOST_GROUPS)
     membership = np.arange(count) % groups
     estimates = np.array([estimate(membership != group) for group in range(groups)])
     offsets = jackknife_offsets(estimates)

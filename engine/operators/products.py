@@ -23,7 +23,7 @@ def squares(values: np.ndarray, sphere: Sphere, side: int | None = None) -> np.n
     The field is filtered first and multiplied afterwards. The sphere has no n = 0, so the means are
     dropped.
     """
-    return sphere.gather(fft.cube_of(square_meshes(values, sphere, side), sphere.reach))
+    return sphere.modes(square_meshes(values, sphere, side))
 
 
 def square_meshes(values: np.ndarray, sphere: Sphere, side: int | None = None) -> np.ndarray:

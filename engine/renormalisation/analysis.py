@@ -19,6 +19,7 @@ from engine.renormalisation.one_loop import expected_alphas
 from engine.renormalisation.options import FitOptions
 from engine.renormalisation.results import Alpha, SuiteResult, TracerSummary
 from engine.renormalisation.schemes.interface import Findings, Problem
+from engine.renormalisation.schemes.regression import noise_of
 from engine.renormalisation.schemes.table import SCHEMES
 from engine.renormalisation.suite import Filtered, Suite
 from engine.runtime.parallel import Progress, silent
@@ -39,7 +40,7 @@ def analyse(
     power = power.scaled(excess)
     names = [tracer.name for tracer in suite.tracers]
     with threadpool_limits(1):  # the matrices are tiny
-        problem = problem_of(suite, power.grown(cosmology, suite.redshift), options)
+        problem = problem_of(suite, cosmology, power.grown(cosmology, suite.redshift), options)
         pairs = [(each, problem.counterterms[each.cutoff]) for each in suite.filtered]
         found = _run_schemes(problem, progress)
         result = SuiteResult(
@@ -110,14 +111,16 @@ def _summaries(suite: Suite, cosmology: Cosmology, power: LinearPower) -> list[T
     return [TracerSummary(each.name, each.density, *expected(each.rank)) for each in suite.tracers]
 
 
-def problem_of(suite: Suite, power: LinearPower, options: FitOptions) -> Problem:
+def problem_of(
+    suite: Suite, cosmology: Cosmology, power: LinearPower, options: FitOptions
+) -> Problem:
     """What the schemes are given. `power` is the linear spectrum at the suite's redshift."""
     has_initial = suite.filtered[-1].has_initial
     method = options.alpha or ("extrapolated" if has_initial else "theory")
     if method != "theory" and not has_initial:
         raise InputError(f'alpha = "{method}" needs initial conditions; give them or leave it out')
     counterterms = {each.cutoff: Counterterms(each, power, method) for each in suite.filtered}
-    return Problem(suite, counterterms, options)
+    return Problem(suite, cosmology, power, counterterms, options)
 
 
 def _run_schemes(problem: Problem, progress: Progress) -> list[Findings]:
@@ -126,13 +129,12 @@ def _run_schemes(problem: Problem, progress: Progress) -> list[Findings]:
     for done, tracer in enumerate(tracers):
         progress("Fitting", done, len(tracers))
         found = [scheme(problem, tracer.name) for scheme in SCHEMES]
+        best = [each.recommended for each in found if each.recommended][-1]
         merged.append(
             Findings(
-                fits=sorted(
-                    (fit for each in found for fit in each.fits), key=lambda fit: fit.cutoff
-                ),
+                fits=[fit for each in found for fit in each.fits],
                 models=[model for each in found for model in each.models],
-                recommended=[each.recommended for each in found if each.recommended][-1],
+                recommended=replace(best, noise=noise_of(problem, tracer.name)),
                 notes=[note for each in found for note in each.notes],
             )
         )

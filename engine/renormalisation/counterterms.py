@@ -22,11 +22,6 @@ from engine.spectrum import Spectra
 
 THEORY_ERROR = 0.05  # one-loop alphas lie 3-4% above those of simulated suites
 
-# Mode counting takes the long modes to be independent. On simulated boxes their coupling makes the
-# growth factor and the alphas scatter this much more.
-_COUPLING = 1.5
-
-
 Combination = Mapping[str, np.ndarray | float]
 """A sum of fields, each with one coefficient or one for each shell."""
 
@@ -90,7 +85,7 @@ class _Ratios:
         per_bin = mode_covariance(
             self.spectra, residuals, coefficients(self.spectra, {"linear": 1})
         )
-        return _COUPLING**2 * np.einsum("bac,b->ac", per_bin, self.spectra.modes**2.0)
+        return np.einsum("bac,b->ac", per_bin, self.spectra.modes**2.0)
 
 
 def _first_bin(suite: Filtered) -> Spectra:
@@ -163,4 +158,4 @@ class Counterterms:
             return jackknife(lambda kept: self.values(suite.subset(kept)), suite.count)
         modes, power = suite.binned.modes, suite.binned["delta", "delta"].mean(axis=0)
         sample_variance = 2 * (modes @ power**2) / (modes @ power) ** 2 / suite.count
-        return self._ratios(suite).covariance + _COUPLING**2 * sample_variance * squares
+        return self._ratios(suite).covariance + sample_variance * squares

@@ -9,8 +9,10 @@ from engine.data import Modes
 from engine.field.sphere import sphere_of
 from engine.guards.pairing import Evidence
 from engine.operators.table import MEASURED, CutField, operator_modes
+from engine.renormalisation.field_equations import FieldSums
 from engine.runtime.parallel import spread
 from engine.spectrum import Spectra, shell_spectra
+from engine.tracers.samples import Masses
 
 SIGNATURE_MODES = 40  # those with |n|^2 <= 6
 
@@ -27,12 +29,15 @@ class Tracer:
     density: float | None = None
     rank: tuple[float, float] | None = None
     evidence: Evidence | None = None
+    masses: Masses | None = None
 
 
 @dataclass(frozen=True)
 class Measurement:
     """Spectra per shell at each cutoff, among the tracers and the fields of `operator_modes`.
 
+    `long` holds those of the matter and the tracers again, as far as the regression needs them, and
+    `field` the sums of scheme field at its own cutoffs.
     `operators` are those that were looked for, whether or not these files could give them.
     `gaussian_initial` says that the initial conditions are a linear field, not particles.
     `signature` holds the matter's longest modes, which identify the realisation, and
@@ -45,6 +50,8 @@ class Measurement:
     box: float
     redshift: float
     spectra: dict[float, Spectra]
+    long: Spectra
+    field: dict[float, FieldSums]
     tracers: tuple[Tracer, ...]
     gaussian_initial: bool
     signature: np.ndarray
@@ -55,6 +62,11 @@ class Measurement:
     mass_definition: str | None = None
     cosmology: Mapping[str, float] | None = None
     operators: tuple[str, ...] = MEASURED
+
+
+def operators_for(*, has_initial: bool, has_tracers: bool) -> tuple[str, ...]:
+    """What a measurement looks for today. "field" stands for the operators of that scheme."""
+    return (*MEASURED, "field") if has_initial and has_tracers else MEASURED
 
 
 def tracer_field(name: str) -> str:

@@ -7,7 +7,7 @@ from engine.fitting.waic import LARGEST_SAFE_VARIANCE
 from engine.operators.table import fittable, models_of
 from engine.renormalisation.counterterms import THEORY_ERROR
 from engine.renormalisation.results import Fit, ModelScore, SuiteResult
-from engine.renormalisation.schemes.paper import NONLINEAR_VARIANCE, RNL
+from engine.renormalisation.schemes.paper import RNL
 from engine.renormalisation.suite import Suite
 
 _PUBLISHED_ERROR = 0.2  # finders and definitions of mass move a bias by less than this fraction
@@ -34,12 +34,10 @@ def notes_on(suite: Suite, result: SuiteResult) -> Iterator[str]:
     widest = suite.filtered[-1]
     if not widest.has_initial:
         yield (
-            "Without initial conditions there is no growth factor and no scheme RL or tree, and "
-            "the alphas are windowed one-loop theory at k -> 0, given an error of "
+            "Without initial conditions only b1R is recommended, there is no growth factor or "
+            "scheme RL, and the alphas are windowed one-loop theory at k -> 0, given an error of "
             f"{THEORY_ERROR:.0%}."
         )
-    if any(not each.drift for each in result.recommended):
-        yield "One cutoff cannot show a drift, so the recommended errors hold none; add another."
     if result.amplitude != 1:
         yield (
             f"The matter has {result.amplitude:.3g} times the linear power at k < 0.1 h/Mpc that "
@@ -50,25 +48,19 @@ def notes_on(suite: Suite, result: SuiteResult) -> Iterator[str]:
     for kind in (ModeCounting, ModeByMode):
         if used := [fit for fit in result.fits if fit.likelihood == kind.method]:
             yield (
-                f"Fits of {result.realisations} realisation(s) at cutoff {_cutoffs(used)} use the "
-                f"{kind.method} likelihood, whose errors assume Gaussian modes."
+                f"The paper's fits of {result.realisations} realisation(s) at cutoff "
+                f"{_cutoffs(used)} use the {kind.method} likelihood, whose errors assume "
+                "Gaussian modes."
             )
     if widened := [fit for fit in result.fits if "likelihood" in fit.error_parts]:
         yield (
             f"At cutoff {_cutoffs(widened)} the per-realisation and suite-mean likelihoods "
             "disagree on some b1R; its error includes their difference."
         )
-    if any("matter_noise" in fit.error_parts for fit in result.fits):
+    if suite.matter_noise and result.tracers:
         yield (
-            f"The matter particles look like a random sample, whose shot noise of "
-            f"{widest.matter_noise:.3g} (Mpc/h)^3 lowers the bias; b1R's error includes that. "
-            "Use more particles."
-        )
-    if drifting := [fit for fit in result.fits if "drift" in fit.error_parts]:
-        yield (
-            f"At cutoff {_cutoffs(drifting)} higher orders move a b1R fitted mode by mode; its "
-            "error includes the expected drift. Such fits leave out scheme RL at a variance over "
-            f"{NONLINEAR_VARIANCE}."
+            "The matter's particles look like a random sample, so their shot noise of "
+            f"{suite.matter_noise:.3g} (Mpc/h)^3 is subtracted. More would cut the errors."
         )
     if poor := [
         f for f in result.fits if f.scheme == RNL.name and f.goodness and f.goodness.p_value < 1e-3

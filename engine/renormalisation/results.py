@@ -10,11 +10,12 @@ from engine.cosmology.parameters import Cosmology
 from engine.estimates import Curve, Estimate
 from engine.fitting.least_squares import Goodness
 from engine.operators.table import COUNTERTERMS
+from engine.tracers.samples import Masses
 
 CONVENTION = (
-    "delta_h = b1 delta + bk2 k^2 delta + b2 delta^2 + bs2 s^2, with no factors of 1/2 and bk2 in "
-    "(Mpc/h)^2. Only b1R, b2R and bs2R are observables: the others depend on the cutoff and on "
-    "the likelihood."
+    "delta_h = b1 delta + bk2 k^2 delta + b2 delta^2 + bs2 s^2 + b3 delta^3 + bGamma3 Gamma3, with "
+    "no factors of 1/2 or 1/6, and bk2 in (Mpc/h)^2. Only the coefficients that end in R are "
+    "observables: the others depend on the cutoff and on the likelihood."
 )
 
 
@@ -68,13 +69,14 @@ class CutoffSpectra:
 
 @dataclass(frozen=True)
 class Fit:
-    """A model, by default that of four operators, for one tracer, cutoff and scheme.
+    """One tracer's coefficients at one cutoff, in one scheme.
 
-    `error_parts` holds, for the linear bias, each contribution that its error was chosen from.
-    `terms` are the model's parts in each fitted bin, and `residual` what they leave of P_hm.
-    `ie_terms`, on NR fits with initial conditions, is the same model with the alpha P_11 pieces
-    split off as "uv_sensitive". `samples` is the chain, (S, 4), and is left out of JSON. Scheme
-    tree solves four equations, so it has nothing after `error_parts`, and no likelihood.
+    `error_parts` holds each contribution to the linear bias's error. `samples`, (S, d), are drawn
+    from the posterior, and are left out of JSON.
+
+    Only the paper's schemes fit a spectrum, so only they have a `likelihood`, a `goodness`, `terms`
+    (the model's parts in each fitted bin) and a `residual` (what those leave of P_hm). `ie_terms`,
+    on NR fits with initial conditions, is the same model with the alpha P_11 pieces split off.
     """
 
     tracer: str
@@ -93,11 +95,20 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Recommended:
-    """The values to quote for a tracer, and the fit that they are from.
+class NoiseSpectrum(Curve):
+    """A power spectrum times the number density, in bins whose mean wavenumbers are `k`, h/Mpc."""
 
-    Each error includes the value's `drift` across cutoffs, which one cutoff alone cannot show.
-    From scheme RNL, it also includes what four operators miss.
+    k: np.ndarray
+
+
+@dataclass(frozen=True)
+class Recommended:
+    """The values to quote for a tracer, the fit that they are from, and what they are of.
+
+    `drift` is each value's distance from that of the scheme's other cutoff. `covariance` matches
+    the quoted errors, whose statistical and truncation parts are in `error_parts`. `noise` is
+    n (P_hh - P_hm^2/P_mm) as k -> 0, and `field_noise` is n times the power that scheme field
+    leaves; both are 1 for Poisson. A result of release 0.1.0 has nothing after `drift`.
     """
 
     tracer: str
@@ -105,6 +116,16 @@ class Recommended:
     cutoff: float
     parameters: dict[str, Estimate]
     drift: dict[str, float]
+    covariance: np.ndarray | None = None
+    error_parts: dict[str, dict[str, float]] | None = None
+    noise: Estimate | None = None
+    field_noise: Estimate | None = None
+    field_noise_spectrum: NoiseSpectrum | None = None
+    redshift: float | None = None
+    cosmology: Cosmology | None = None
+    realisations: int | None = None
+    number_density: float | None = None
+    masses: Masses | None = None
 
 
 @dataclass(frozen=True)

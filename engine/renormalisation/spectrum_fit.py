@@ -21,6 +21,7 @@ from engine.renormalisation.results import Fit, ModelScore
 from engine.renormalisation.suite import Filtered
 
 _SIGNIFICANT = 2.0  # sigmas
+_LEAST_SIGNAL = 0.05  # the share of a bin's matter power that is taken not to be shot noise
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,6 @@ class Subtraction:
     def renormalises(self) -> bool:
         """Whether its linear coefficient is b1R."""
         return self.of_matter or self.of_linear
-
-
-def regression_drift(variance: float) -> float:
-    """The fraction by which higher orders move a b1R that is fitted mode by mode.
-
-    It is the rms offset of simulated halos, of either sign: 3% at a cutoff of 0.1 h/Mpc today, and
-    5% at 0.2. No volume averages it away.
-    """
-    return float(max(0.07 * np.sqrt(variance), 0.1 * variance))
 
 
 def has_enough_data(kind: type[Likelihood], count: int, modes: np.ndarray, parameters: int) -> bool:
@@ -71,10 +63,24 @@ def design_of(
             cross.append(binned[name, "delta"] - alphas[name] * linear_spectrum(suite))
         else:
             fields.append({name: 1})
-            cross.append(binned[name, "delta"])
+            cross.append(binned[name, "delta"] - suite.shot_noise(name))
     mixing = np.stack([coefficients(binned, field) for field in fields], axis=1)
     power = mixing @ binned.power.mean(axis=0) @ mixing.swapaxes(1, 2)
     return Design(tuple(operators), np.stack(cross, axis=-1), power, binned.modes)
+
+
+def _undiluted(design: Design, suite: Filtered) -> Design:
+    """For a regression on the modes, move the matter's shot noise from the matter to the tracer.
+
+    Noise in a regressor lowers its coefficient, whereas b^2 times that noise in the tracer leaves
+    the same residual and does no harm.
+    """
+    power, matter = design.power.copy(), design.power[:, 1, 1]
+    signal = np.maximum(1 - suite.matter_noise / matter, _LEAST_SIGNAL)
+    linear = np.array([False, *(suite.shot_noise(name).any() for name in design.operators)])
+    power[:, np.outer(linear, linear)] *= signal[:, None]
+    power[:, 0, 0] += power[:, 0, 1] ** 2 / matter * (1 - signal) / signal**2
+    return replace(design, power=power)
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,8 @@ class SpectrumFit:
 
     def _design(self, suite: Filtered, scheme: Subtraction, operators: Sequence[str]) -> Design:
         subtracted = self.counterterms.values(suite) if scheme.of_linear else None
-        return design_of(suite, self.tracer, operators, subtracted)
+        design = design_of(suite, self.tracer, operators, subtracted)
+        return _undiluted(design, suite) if self.kind is ModeByMode else design
 
     def _reported(self, suite: Filtered, scheme: Subtraction) -> np.ndarray:
         """The matrix from the sampled coefficients to the scheme's parameters."""
@@ -191,12 +198,6 @@ class SpectrumFit:
             second = self._quadratic @ beta
             variance = second @ self.counterterms.covariance(suite) @ second
             extra["alpha"] = float(np.sqrt(max(variance, 0)))
-        # Noise in the matter field dilutes the bias, by at most its share of the long waves' power.
-        dilution = suite.matter_noise / suite.binned["delta", "delta"].mean(axis=0)[:10].mean()
-        if dilution > 0.002:
-            extra["matter_noise"] = float(dilution * abs(b1r))
-        if self.kind is ModeByMode:
-            extra["drift"] = regression_drift(suite.variance) * abs(float(b1r))
         if self.kind is PerRealisation and has_enough_data(
             SuiteMean, suite.count, suite.binned.modes, len(beta)
         ):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.operators.table import COUNTERTERMS
+from engine.renormalisation.field_equations import FieldSums
 from engine.renormalisation.measurement import Tracer
 from engine.spectrum import Spectra
 
@@ -42,6 +43,11 @@ class Filtered:
         """The mean variance of the matter field in the bins."""
         return float(self.binned["delta", "delta"].mean(axis=0) @ self.binned.modes) / self.box**3
 
+    def shot_noise(self, operator: str) -> np.ndarray:
+        """What the matter's own shot noise adds to an operator's spectrum with it, (B,)."""
+        response = {"delta": 1.0, "k2_delta": self.binned.k**2}.get(operator, 0.0)
+        return self.matter_noise * np.broadcast_to(response, self.binned.k.shape)
+
     def subset(self, kept: np.ndarray) -> "Filtered":
         """Only the realisations marked in `kept`."""
         binned, low = (replace(s, power=s.power[kept]) for s in (self.binned, self.low))
@@ -50,16 +56,30 @@ class Filtered:
 
 @dataclass(frozen=True)
 class Suite:
-    """A suite at each cutoff, with its tracers' densities averaged over realisations."""
+    """A suite at each of the study's cutoffs, with its tracers averaged over realisations.
+
+    `long` and `field` are those of its measurements, joined.
+    """
 
     box: float
     redshift: float
     filtered: tuple[Filtered, ...]
+    long: Spectra
+    field: dict[float, FieldSums]
     tracers: tuple[Tracer, ...]
     notes: tuple[str, ...]
     theta_over_delta: float | None
     initial_redshift: float | None
     mass_definition: str | None = None
+
+    @property
+    def matter_noise(self) -> float:
+        """The shot noise of the matter's particles, (Mpc/h)^3."""
+        return self.filtered[0].matter_noise
+
+    def tracer(self, name: str) -> Tracer:
+        """The tracer of this name."""
+        return next(each for each in self.tracers if each.name == name)
 
 
 def default_bin_width(box: float) -> float:

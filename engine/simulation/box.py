@@ -16,6 +16,7 @@ from engine.runtime.parallel import Advance, require_memory, unheard
 from engine.simulation.friends import friends_of_friends
 from engine.simulation.lpt import displacements
 from engine.simulation.particle_mesh import evolve
+from engine.simulation.planted import Planted, planted_rows, smoothed_variance
 
 INITIAL_REDSHIFT = 127.0  # of the initial conditions that are handed out
 LEAST_MEMBERS = 8
@@ -29,6 +30,7 @@ class Recipe:
 
     `halos` are friends-of-friends groups: the usual ones, or those of the virial overdensity.
     `force_mesh` is the number of its cells in a particle spacing.
+    `planted` tracers have an exactly known bias.
     """
 
     box: float
@@ -38,6 +40,7 @@ class Recipe:
     cosmology: Cosmology = field(default_factory=Cosmology)
     halos: HaloKind = "fof"
     force_mesh: int = 2
+    planted: tuple[Planted, ...] = ()
 
     def __post_init__(self) -> None:
         if not 1 <= self.box <= 1e5:
@@ -56,12 +59,26 @@ class Recipe:
             )
         if self.halos not in get_args(HaloKind):
             raise InputError(f'halos must be "fof" or "virial", not {self.halos!r}')
+        if len({each.name for each in self.planted if isinstance(each, Planted)}) < len(
+            self.planted
+        ):
+            raise InputError("`planted` must be Planted(b1, tide, density), with no repeats")
         require_memory(self.bytes_needed, f"simulating {self.particles}^3", "use fewer particles")
 
     @property
     def description(self) -> dict[str, object]:
         """Everything that the boxes depend on, as plain values."""
-        return asdict(self) | {"cosmology": self.cosmology.parameters}
+        planted = [each.name for each in self.planted] or None
+        return asdict(self) | {"cosmology": self.cosmology.parameters, "planted": planted}
+
+    def planted_variance(self, power: LinearPower) -> float:
+        """That of the field which tracers are planted in, given the spectrum at z = 0. Tracers that
+        are too dense for the particles are refused."""
+        growth = growth_factor(scale_factor(self.redshift), self.cosmology)
+        variance = growth**2 * smoothed_variance(covering(power, self), self.box, self.particles)
+        for each in self.planted:
+            each.largest_probability(variance, (self.particles / self.box) ** 3)
+        return variance
 
     @property
     def bytes_needed(self) -> float:
@@ -87,12 +104,14 @@ class Recipe:
 @dataclass(frozen=True)
 class Box:
     """A simulated box. `linear` is its Gaussian field, and `initial` its 2LPT particles if they
-    were asked for, both at `INITIAL_REDSHIFT`."""
+    were asked for, both at `INITIAL_REDSHIFT`. `truth` is the bias of each `planted` tracer."""
 
     matter: Particles
     halos: Halos
     linear: Modes
     initial: Particles | None
+    planted: dict[str, Particles]
+    truth: dict[str, dict[str, float]]
 
 
 def covering(power: LinearPower, recipe: Recipe) -> LinearPower:
@@ -127,6 +146,12 @@ def simulate_box(
         """Displacements are worked out each time: to keep them would raise the peak of memory."""
         return displacements(linear, sphere_of(side / 2), box, side).particles(a, cosmology)
 
+    rows, truth = {}, {}
+    if recipe.planted:
+        variance = recipe.planted_variance(power)
+        grown = linear * np.float32(growth_factor(scale_factor(recipe.redshift), cosmology))
+        rows = planted_rows(recipe.planted, grown, variance, box, side, rng)
+        truth = {each.name: each.truth(variance) for each in recipe.planted}
     times = scale_factor(recipe.redshift) * np.linspace(0.1, 1, recipe.steps + 1)
     matter = particles_at(times[0])
     evolve(matter, box, recipe.force_mesh * side, times, cosmology, advance)
@@ -134,4 +159,5 @@ def simulate_box(
     initial = particles_at(earliest) if keep_initial else None
     linear *= np.float32(growth_factor(earliest, cosmology))
     halos = Halos(centres, sizes * recipe.particle_mass)
-    return Box(matter, halos, Modes(side / 2, linear, gaussian=True), initial)
+    planted = {name: Particles(matter.positions[kept]) for name, kept in rows.items()}
+    return Box(matter, halos, Modes(side / 2, linear, gaussian=True), initial, planted, truth)

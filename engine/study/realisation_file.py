@@ -10,8 +10,10 @@ import numpy as np
 from engine.cosmology.parameters import FLAT_LCDM, conflicting
 from engine.data import Modes
 from engine.field.sphere import sphere_of
+from engine.operators.lagrangian import WEIGHTS
 from engine.operators.slices import LARGEST_RADIUS, StoredFields
-from engine.renormalisation.measurement import Measurement, Tracer
+from engine.renormalisation.field_equations import COLUMNS, ROWS, FieldSums
+from engine.renormalisation.measurement import Measurement, Tracer, tracer_field
 from engine.runtime.checksums import put_array, put_attributes
 from engine.runtime.json_values import plain, revived
 from engine.spectrum import Spectra
@@ -29,6 +31,7 @@ _DESCRIBED = (
     "mass_definition",
     "operators",
 )
+_SUMS = ("products", "moments", "means")
 # What files that do not state these were measured with.
 _FORMERLY = {"mass_definition": None, "operators": ["delta", "k2_delta", "delta2", "s2", "gamma3"]}
 
@@ -75,6 +78,14 @@ def write_record(file: h5py.File, record: Record) -> None:
     put_array(file, "signature", measurement.signature)
     for cutoff, spectra in measurement.spectra.items():
         _write_spectra(file.create_group(f"cutoffs/{cutoff!r}"), spectra)
+    _write_spectra(file.create_group("long"), measurement.long)
+    for cutoff, sums in measurement.field.items():
+        group = file.create_group(f"field/{cutoff!r}")
+        layout = {"rows": ROWS, "columns": COLUMNS, "weights": list(WEIGHTS)}
+        put_attributes(group, layout=json.dumps(layout), stated_growth=int(sums.stated_growth))
+        for name in _SUMS:
+            put_array(group, name, vars(sums)[name])
+        _write_spectra(group, sums.spectra)
 
 
 def read_record(file: h5py.File) -> Record:
@@ -82,15 +93,31 @@ def read_record(file: h5py.File) -> Record:
     stated = _FORMERLY | json.loads(file.attrs["description"])
     stated |= {name: tuple(stated[name]) for name in ("notes", "operators")}
     spectra = {float(cutoff): _read_spectra(group) for cutoff, group in file["cutoffs"].items()}
+    tracers = tuple(revived(Tracer, tracer) for tracer in stated["tracers"])
+    # A file from before the regression has the same spectra, up to its largest cutoff.
+    long = _read_spectra(file["long"]) if "long" in file else spectra[max(spectra)]
+    field = (
+        {float(cutoff): _read_sums(group) for cutoff, group in file["field"].items()}
+        if "field" in file
+        else {}
+    )
     measurement = Measurement(
         spectra=dict(sorted(spectra.items())),
-        tracers=tuple(revived(Tracer, tracer) for tracer in stated["tracers"]),
+        long=long.among(["delta", *(tracer_field(each.name) for each in tracers)]),
+        field=dict(sorted(field.items())),
+        tracers=tracers,
         signature=file["signature"][()],
         **{name: stated[name] for name in _DESCRIBED},
     )
     settings, inputs = (json.loads(file.attrs[name]) for name in ("settings", "inputs"))
     origins = {key: Origin(**inputs[key]) for key, _ in settings["sources"]}
     return Record(measurement, settings, origins, stated["cosmology"])
+
+
+def _read_sums(group: h5py.Group) -> FieldSums:
+    arrays = {name: group[name][()] for name in _SUMS}
+    stated_growth = bool(group.attrs["stated_growth"])
+    return FieldSums(**arrays, spectra=_read_spectra(group), stated_growth=stated_growth)
 
 
 def _write_spectra(group: h5py.Group, spectra: Spectra) -> None:

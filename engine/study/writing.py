@@ -29,7 +29,9 @@ def _item(value: object) -> "Item":
 
 def toml_line(key: str, value: object, comment: str = "", *, active: bool = True) -> str:
     """One key, which is commented out unless it is `active`."""
-    line = f"{key} = {_item(value).as_string()}"
+    import tomlkit
+
+    line = f"{tomlkit.key(key).as_string()} = {_item(value).as_string()}"
     # A comment may quote a user's file, so nothing in it may end the line.
     if words := "".join(each if each.isprintable() else " " for each in comment).split():
         line += f"  # {' '.join(words)}"

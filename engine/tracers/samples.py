@@ -15,11 +15,21 @@ _WELL_RESOLVED = 0.6  # the share of a catalogue's halos to use; the lightest ar
 
 
 @dataclass(frozen=True)
+class Masses:
+    """The least, mean and greatest mass of a sample's halos, Msun/h."""
+
+    least: float
+    mean: float
+    greatest: float
+
+
+@dataclass(frozen=True)
 class Sample:
     """A tracer's field. `rank` is the pair of cumulative densities that bound a sample of halos."""
 
     field: Field
     rank: tuple[float, float] | None = None
+    masses: Masses | None = None
 
 
 def select_samples(
@@ -47,10 +57,14 @@ def select_samples(
         raise InputError(
             "give two or more mass edges, such as [1e13, inf], or one or more densities"
         )
-    return {
-        name: Sample(Particles(halos.positions[order[first:end]]), (first / box**3, end / box**3))
-        for name, (first, end) in ranks.items()
-    }
+    samples = {}
+    for name, (first, end) in ranks.items():
+        chosen = halos[order[first:end]]
+        masses = Masses(
+            *map(float, (chosen.masses[-1], chosen.masses.mean(dtype=float), chosen.masses[0]))
+        )
+        samples[name] = Sample(Particles(chosen.positions), (first / box**3, end / box**3), masses)
+    return samples
 
 
 def usual_densities(most: float, box: float) -> list[float]:

@@ -51,7 +51,8 @@ def test_every_view_is_there_or_is_said_to_be_left_out(reported):
     for suffix, magic in (("pdf", b"%PDF"), ("png", b"\x89PNG")):
         figures = list(report.directory.glob(f"figures/*.{suffix}"))
         assert all(each.read_bytes().startswith(magic) for each in figures)
-        views = "slices tracers matter operators running fit waic posterior loops limits"
+        views = "slices tracers matter operators running fit waic posterior relations errors"
+        views += " loops limits"
         assert {each.stem.split("_")[0] for each in figures} == set(views.split())
     assert any("peaks is left out" in each for each in report.warnings)
     facts = json.loads((report.directory / "report.json").read_text())

@@ -56,6 +56,7 @@ def measure(baseline, matter, tracers, linear):
         cutoffs=list(baseline.CUTOFFS),
         mesh=baseline.MESH,
         assignment="cic",
+        scheme_field=False,
     )
 
 
@@ -92,7 +93,8 @@ def write_study(folder, baseline, positions, velocities, halos, linear):
     for name, values in (*enumerate(halos), ("linear", linear)):
         np.save(folder / f"{name}.npy", values)
     (folder / "study.toml").write_text(
-        f'cutoffs = {list(baseline.CUTOFFS)}\nmesh = {baseline.MESH}\nassignment = "cic"\n[suite]\n'
+        f'cutoffs = {list(baseline.CUTOFFS)}\nmesh = {baseline.MESH}\nassignment = "cic"\n'
+        "scheme_field = false\n[suite]\n"
         'matter = "snap"\ninitial = { path = "linear.npy", window = "none" }\n'
         'tracers = { 0 = "0.npy", 1 = "1.npy", 2 = "2.npy" }\n'
     )

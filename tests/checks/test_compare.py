@@ -32,7 +32,8 @@ def test_a_result_equals_itself_in_every_form_and_order(command, simulated, resu
     shuffled = saved("a.json", result | {"fits": result["fits"][::-1], "warnings": ["other"]})
     for other in (simulated, simulated / "study.toml", simulated / "study-results"):
         assert (
-            command.json("compare", shuffled, other, "--rtol", 0)["compared"] == 1 + 4 + 28 + 66 + 3
+            command.json("compare", shuffled, other, "--rtol", 0)["compared"]
+            == 1 + 4 + 24 + 2 + 12 + 66 + 8
         )
 
 

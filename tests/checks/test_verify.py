@@ -18,8 +18,9 @@ from engine.field import fft, modes
 from engine.operators import products as operators
 from engine.operators.table import COUNTERTERMS
 from engine.perturbation import closed_forms, grid, kernels, loops
-from engine.renormalisation import counterterms
+from engine.renormalisation import counterterms, field_equations, field_measurement
 from engine.renormalisation import spectrum_fit as schemes
+from engine.renormalisation.schemes import field
 from engine.simulation import lpt
 from tests.support.spectra import SPECTRA, table_of
 
@@ -154,11 +155,26 @@ MISTAKES = {
         ),
         "known-coefficients",
     ),
+    "operators that are not Wick-ordered": (
+        wrap(field_equations, "wick_matrix", lambda matrix, _: np.eye(*matrix.shape)),
+        "planted-field",
+    ),
+    "operators that are left where they stand": (
+        wrap(
+            field_measurement, "weight_modes", lambda m, *_: (m[0], m[0] | {"1": m[1]["1"]}, m[2])
+        ),
+        "planted-field",
+    ),
+    "Lagrangian coefficients quoted as Eulerian": (
+        put(field, "eulerian_bias", lambda c: c[[0, 1, 2, 3, 6]] + [1, 0, 0, 0, 0]),
+        "eulerian-coefficients",
+    ),
 }
 
 
-# Each of these has 32 boxes simulated afresh.
+# Each of these has many boxes simulated afresh.
 LONG = ("the two counterterms swapped", "b2 with a factor 1/2", "alpha not extrapolated to k = 0")
+LONG += ("operators that are left where they stand",)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +216,7 @@ def test_a_sound_suite_passes_every_check_that_applies(command, simulated):
     result = command.json("verify", simulated / "study.toml")
     assert {each["name"].partition("[")[0] for each in result["checks"]} == {
         n for n in EVERY_CHECK.study if n.startswith("suite")
-    } - {"suite-b2r-does-not-run"}  # scheme tree holds at only one of its cutoffs
+    }
 
 
 def rewrite(name, change):

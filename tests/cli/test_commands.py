@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 import biastui
+from biastui.present.numbers import with_error
+from engine.estimates import Estimate
 from engine.workflows.suite import demo
 from tests.support import FIXTURES
 
@@ -28,8 +30,14 @@ def test_the_json_has_the_fixed_keys(result, simulated):
         (cutoff, {"value", "error"}, {"value", "error"}) for cutoff in (0.1, 0.2)
     ]
     fits = [(f["tracer"], f["cutoff"], f["scheme"], *f["parameters"]) for f in result["fits"]]
-    assert fits.pop(3) == ("top 1e-5", 0.1, "tree", "b1R", "bk2", "b2R", "bs2R")
-    assert fits == [
+    assert {fit[2:] for fit in fits[6:]} == {
+        ("regression", "b1R"),
+        ("field", "b1R", "b2R", "bs2R", "b3R", "bGamma3R", "bk2R"),
+    }
+    (best,) = result["recommended"]
+    assert set(best) >= {"covariance", "error_parts", "noise", "field_noise", "number_density"}
+    assert best["masses"]["least"] < best["masses"]["mean"] < best["masses"]["greatest"]
+    assert fits[:6] == [
         ("top 1e-5", cutoff, scheme, linear, "bk2", "b2", "bs2")
         for cutoff in (0.1, 0.2)
         for scheme, linear in (("NR", "b1"), ("RNL", "b1R"), ("RL", "b1R"))
@@ -49,6 +57,9 @@ def test_simulated_halos_have_the_published_bias(result):
 def test_gadget_files_give_what_the_modes_give(command, simulated, result):
     from_files = command.json("run", simulated / "snapshots.toml")
     np.testing.assert_allclose(b1r(from_files), b1r(result), rtol=0.005)
+    ours, theirs = (each["recommended"][0]["parameters"] for each in (result, from_files))
+    for name, each in ours.items():
+        assert theirs[name]["value"] == pytest.approx(each["value"], abs=each["error"] / 2)
     for ours, theirs in zip(result["alpha"], from_files["alpha"], strict=True):
         for name in ("delta2", "s2"):
             assert theirs[name]["value"] == pytest.approx(ours[name]["value"], rel=0.02)
@@ -80,7 +91,9 @@ def test_the_demo_ends_with_a_table_and_a_plot(command, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "REALISATIONS", 2)
     shown = command("demo", "--out", tmp_path / "demo", "--seed", 4).stdout
     again = command.json("demo", "suite", "--out", tmp_path / "demo", "--seed", 4)
-    assert f"{again['fits'][-2]['parameters']['b1R']['value']:.2f} ±" in shown
+    assert f"{again['fits'][-6]['parameters']['b1R']['value']:.2f} ±" in shown
+    for each in again["recommended"][-1]["parameters"].values():
+        assert with_error(Estimate(**each), "±") in shown.partition("Recommended")[2]
     assert shown.count("●") == 6
     assert "another seed" in command.refusal("demo", "--out", tmp_path / "demo", "--seed", 5)
 

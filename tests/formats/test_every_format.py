@@ -59,7 +59,11 @@ def run(folder, matter, halos, stated=""):
 
 def assert_same(result, expected):
     ours, theirs = (each.fit("M > 2.9e13", 0.12).parameters["b1R"] for each in (result, expected))
-    assert ours.value == pytest.approx(theirs.value, rel=1e-4)
+    # A file that says it is a subsample has shot noise subtracted, though ours hold every particle.
+    if not any("shot noise" in note for note in result.warnings):
+        assert ours.value == pytest.approx(theirs.value, rel=1e-4)
+    ratios = [each.spectra[0].over_matter["tracer:M > 2.9e13"].value for each in (result, expected)]
+    np.testing.assert_allclose(*ratios, rtol=1e-4)
     assert result.theta_over_delta == pytest.approx(expected.theta_over_delta, rel=2e-4)
     assert (result.box, result.redshift) == pytest.approx((BOX, 1), rel=1e-4)
     assert result.tracers[0].number_density == pytest.approx(

@@ -45,8 +45,7 @@ def test_lgadget_halos(command, data, tmp_path):
         assert fit["tracer"] == name
         b1r = fit["parameters"]["b1R"]
         assert b1r["value"] == pytest.approx(value, abs=error)
-        statistical = np.sqrt(b1r["error"] ** 2 - fit["error_parts"]["drift"] ** 2)  # as theirs is
-        assert statistical == pytest.approx(error, rel=0.3)
+        assert b1r["error"] == pytest.approx(error, rel=0.3)
 
 
 def test_a_mesh_not_declared_centred_is_caught(command, data, tmp_path):
@@ -135,11 +134,15 @@ def test_mp_gadget_halos_in_units_of_the_box(command, data, tmp_path):
         "cutoffs = [0.075]\nmass_edges = [6.3e13, inf]\n[suite]\n"
         f'matter = {{ path = "{folder}/matter_z0.6.f4", raw = "f4", window = "cic" }}\n'
         f'halos = {{ path = "{folder}/halos_z0.6.hdf5", length_unit = "box" }}\n'
+        f'initial = {{ path = "{folder}/linear_z0.f4", raw = "f4", window = "none", '
+        'holds = "density" }\n'
     )
     result = command.json("run", tmp_path)
     assert (result["box"], result["redshift"]) == pytest.approx((500, 0.6))
-    b1r = next(fit for fit in result["fits"] if fit["scheme"] == "RNL")["parameters"]["b1R"]
-    assert b1r["value"] == pytest.approx(3.55, abs=b1r["error"])
+    assert result["recommended"][0]["scheme"] == "field"
+    for fit in result["fits"]:
+        if b1r := fit["parameters"].get("b1R"):
+            assert b1r["value"] == pytest.approx(3.55, abs=2 * b1r["error"])
     halos = biastui.read(folder / "halos_z0.6.hdf5", "tracer", length_unit="box")
     matter = biastui.read(folder / "matter_z0.6.f4", raw="f4", window="cic")
     cross, own = (biastui.power(matter, other, box=500, mesh=64) for other in (halos, None))

@@ -8,7 +8,6 @@ from engine.fitting.likelihoods import ModeByMode, ModeCounting, PerRealisation,
 from engine.renormalisation.counterterms import Counterterms
 from engine.renormalisation.schemes.paper import RNL
 from engine.renormalisation.spectrum_fit import SpectrumFit
-from tests.support import error_without_drift
 from tests.support.synthetic import Synthetic
 
 
@@ -23,15 +22,8 @@ def fits(model, power, trials, count, kinds, rng):
 
 
 def coverage(trials, name, truth):
-    """These suites have no higher orders, so an allowance for them would flatter b1R."""
-
-    def covers(fit):
-        found = fit.parameters[name]
-        return abs(found.value - truth) < (
-            error_without_drift(fit) if name == "b1R" else found.error
-        )
-
-    return np.mean([covers(fit) for fit, *_ in trials])
+    found = [fit.parameters[name] for fit, *_ in trials]
+    return np.mean([abs(each.value - truth) < each.error for each in found])
 
 
 def full(*values):

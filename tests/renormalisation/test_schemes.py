@@ -55,7 +55,7 @@ def test_the_coefficients_come_back_at_the_cutoff_they_were_built_at(result):
 
 def test_the_matter_has_bias_one_in_every_scheme(result):
     for fit in (fit for fit in result.fits if fit.tracer == "matter"):
-        np.testing.assert_allclose(values(fit), [1, 0, 0, 0], atol=1e-4)
+        np.testing.assert_allclose(values(fit), np.eye(len(fit.parameters))[0], atol=1e-4)
 
 
 def test_b1_runs_and_b1r_does_not(result):
@@ -115,11 +115,8 @@ def test_few_boxes_and_one_box_say_which_method_they_use(measurements, planck):
         assert values(result.fit("built", 0.2, "NR"))[2] == pytest.approx(BUILT[1], abs=1e-4)
 
 
-def test_regression_on_modes_allows_for_higher_orders(measurements, planck):
+def test_regression_on_modes_leaves_out_rl_where_the_field_is_nonlinear(measurements, planck):
     result = biastui.fit(measurements[0], power=planck, likelihood="mode-by-mode")
-    for cutoff, least in ((0.1, 0.02), (0.2, 0.03)):
-        b1r = result.fit("built", cutoff).parameters["b1R"]
-        assert b1r.error > least * b1r.value
     assert [fit.cutoff for fit in result.fits if (fit.tracer, fit.scheme) == ("built", "RL")] == [
         0.05,
         0.1,

@@ -7,6 +7,7 @@ import numpy as np
 import biastui
 from biastui.present.numbers import with_error
 from engine.checks.outcome import Reading, relative
+from engine.cosmology.published import bias_relations
 from engine.operators.table import USUAL_MODEL
 from tests.reproduction.suites import PAPER, paper_suite, print_table, simulated
 
@@ -33,17 +34,18 @@ def linear_bias(result):
         return [result.fit(tracer.name, cutoff, scheme).parameters["b1R"] for cutoff in CUTOFFS]
 
     rows = []
-    for tracer, theirs in zip(result.tracers, PAPER["b1R"], strict=True):
+    for tracer, best, theirs in zip(result.tracers, result.recommended, PAPER["b1R"], strict=True):
+        quoted = best.parameters["b1R"]
         rnl, rl = (np.array([each.value for each in b1r(tracer, s)]) for s in ("RNL", "RL"))
-        rows += [[tracer.name, *map(with_error, b1r(tracer, "RNL")), theirs]]
+        rows += [[tracer.name, *map(with_error, b1r(tracer, "RNL")), with_error(quoted), theirs]]
         rows[-1] += [f"{tracer.tinker_bias:.2f}"]
         yield Reading(np.ptp(rnl) / rnl.mean(), 0, 0.035, f"{tracer.name}: range of b1R")
         yield Reading(abs(rl / rnl - 1).max(), 0, 0.015, f"{tracer.name}: RL against RNL")
-        heaviest = tracer is result.tracers[-1]
-        source, target = ("the paper", theirs) if heaviest else ("Tinker", tracer.tinker_bias)
-        worst = rnl[abs(rnl - target).argmax()]
-        yield relative(worst, target, 0.05, f"{tracer.name}: furthest b1R from {source}")
-    print_table("b1R (RNL)", ["sample", *CUTOFFS, "paper", "Tinker"], rows)
+        yield relative(quoted.value, tracer.tinker_bias, 0.05, f"{tracer.name}: b1R against Tinker")
+        if tracer is result.tracers[-1]:
+            worst = rnl[abs(rnl - theirs).argmax()]
+            yield relative(worst, theirs, 0.05, f"{tracer.name}: furthest b1R from the paper")
+    print_table("b1R (RNL)", ["sample", *CUTOFFS, "recommended", "paper", "Tinker"], rows)
 
 
 def heaviest_fits(result):
@@ -60,13 +62,14 @@ def heaviest_fits(result):
     print_table("Heaviest", ["", *(cell for c in CUTOFFS for cell in (str(c), "paper"))], rows)
 
 
-def second_order(result):
+def higher_orders(result):
     rows = []
     for each in result.recommended:
-        (fits,) = biastui.published_bias(b1=[each.parameters["b1R"].value]).rows
-        published = (f"{fits[name]:.2f}" for name in ("b2_lazeyras2016", "bs2_local_lagrangian"))
-        rows += [[each.tracer, *map(with_error, each.parameters.values()), *published]]
-    print_table("Recommended", ["sample", "b1R", "b2R", "bs2R", "Lazeyras", "Lagrangian"], rows)
+        rows.append([each.tracer, *map(with_error, each.parameters.values())])
+        relations = bias_relations(np.array(each.parameters["b1R"].value))
+        first = (next(iter(sources.values())) for sources in relations.values())
+        rows.append(["published", "", *(f"{value:.2f}" for value in first), ""])
+    print_table("Recommended", ["sample", *result.recommended[0].parameters], rows)
 
 
 def models(result):
@@ -90,7 +93,7 @@ def main():
     result = biastui.run_study(suite := paper_suite())
     readings += linear_bias(result)
     heaviest_fits(result)
-    second_order(result)
+    higher_orders(result)
     readings += models(result)
     rows = [
         [each.case, *(f"{number:.4g}" for number in each[:3]), "met" if each.passed else "MISSED"]

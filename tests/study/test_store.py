@@ -85,7 +85,8 @@ def test_a_fit_does_not_pass_off_old_spectra_for_a_file_that_was_never_there(sui
 def test_some_of_the_stored_cutoffs_need_no_new_measurement(suite):
     assert biastui.measure_study(suite, cutoffs=(0.1,)).measured == []
     some, every = biastui.fit_study(suite, cutoffs=np.array([0.1])), biastui.fit_study(suite)
-    assert biastui.plain(some.fits) == biastui.plain(every.fits[:4])
+    assert biastui.plain(some.fits) == biastui.plain(every.fits[:3] + every.fits[6:])
+    assert biastui.plain(some.recommended) == biastui.plain(every.recommended)
 
 
 def test_a_newer_format_is_not_overwritten(suite):

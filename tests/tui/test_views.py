@@ -11,7 +11,7 @@ import biastui
 
 
 def test_the_bias_screen_shows_every_fit_and_the_published_ones(opening, stored):
-    @opening("suite")
+    @opening("suite", size=(160, 90))
     async def _(user):
         result = stored("suite")
         for tracer in [each["name"] for each in result["tracers"]]:

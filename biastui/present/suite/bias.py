@@ -10,11 +10,13 @@ from biastui.present.suite.choices import (
     choose_tracer,
     symbol_of,
 )
+from biastui.present.suite.recommended import chain_panels
 from biastui.present.suite.tables import (
     fits_table,
     models_table,
     parameters_table,
     recommended_table,
+    schemes_table,
 )
 from biastui.present.view import Chooser, NothingToShowError, View
 from engine.cosmology import published
@@ -25,7 +27,6 @@ from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.results import CutoffSpectra, Fit, Recommended, SuiteResult
 from engine.workflows.suite.opened import OpenedSuite
 
-_CLOUD = 1500  # samples drawn in a terminal
 _MOST_K_STEPS = 12
 
 
@@ -36,8 +37,9 @@ def _curve(fits: list[Fit] | list[Recommended], name: str) -> Curve:
 def _against_cutoff(
     result: SuiteResult, tracer: str, names: tuple[str, ...]
 ) -> tuple[Axis, list[Series]]:
-    """Each of the named parameters, in each scheme that has it."""
-    own = [fit for fit in result.fits if fit.tracer == tracer]
+    """Each of the named parameters, in the paper's schemes and in the recommended one."""
+    quoted = {each.scheme for each in result.recommended}
+    own = [f for f in result.fits if f.tracer == tracer and (f.likelihood or f.scheme in quoted)]
     cutoffs = sorted({fit.cutoff for fit in own})
     wanted = []
     for name in names:
@@ -66,11 +68,15 @@ def running(opened: OpenedSuite, choose: Chooser) -> View:
     order = choose.one("order", "o", {name: name for name in orders}, sweeps=True)
     names, guides = orders[order]
     axis, series = _against_cutoff(result, tracer.name, names)
-    recommended = [recommended_table(result)] if result.recommended else []
+    tables = [
+        fits_table(result, tracer.name),
+        recommended_table(result),
+        schemes_table(result, tracer.name),
+    ]
     return View(
         [Plot(axis, Axis(f"{order} bias"), series, guides, literal(tracer.name))],
         f"Bare values run with the cutoff, and renormalised ones should not. {result.convention}",
-        [fits_table(result, tracer.name), *recommended],
+        [each for each in tables if each.rows],
     )
 
 
@@ -129,24 +135,13 @@ def fit(opened: OpenedSuite, choose: Chooser) -> View:
 def posterior(opened: OpenedSuite, choose: Chooser) -> View:
     """One fit's chain."""
     chosen, _ = _chosen_fit(opened, choose, chain=True)
-    labels, samples = [symbol_of(name) for name in chosen.parameters], chosen.samples
-    panels = []
-    for label, values in zip(labels, samples.T, strict=True):
-        density, edges = np.histogram(values, 30, tuple(np.quantile(values, [0.001, 0.999])))
-        shape = Series("", (edges[1:] + edges[:-1]) / 2, density / density.max())
-        guides = [Guide(at, upright=True) for at in np.quantile(values, [0.159, 0.841])]
-        panels.append(Plot(Axis(label), Axis("density"), [shape], guides))
-    inner = (abs(samples - np.median(samples, 0)) < 4 * samples.std(axis=0)).all(axis=1)
-    cloud = samples[inner][:: max(1, inner.sum() // _CLOUD)].T
-    for label, values in zip(labels[1:], cloud[1:], strict=True):
-        dots = Series("", cloud[0], values, kind="cloud", colour=1)
-        panels.append(Plot(Axis(labels[0]), Axis(label), [dots]))
+    chain = Chain([*map(symbol_of, chosen.parameters)], chosen.samples)
     return View(
-        panels,
+        chain_panels(chain),
         f"The posterior, from {chosen.effective_samples:.0f} independent samples; dashes hold 68%. "
         "A quoted error is the jackknife's where that is larger than the posterior's width.",
         [parameters_table(chosen)],
-        Chain(labels, samples),
+        chain,
     )
 
 

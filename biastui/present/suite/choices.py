@@ -8,6 +8,7 @@ from engine.renormalisation.results import CutoffSpectra, SuiteResult, TracerSum
 WAVENUMBER = Axis("$k$ [$h$/Mpc]")
 OPERATORS = {name: f"${each.symbol}$" for name, each in table.OPERATORS.items()}
 _COEFFICIENTS = {each.coefficient: each.coefficient_symbol for each in table.OPERATORS.values()}
+_COEFFICIENTS["b3"] = "b_3"  # only scheme field has it
 
 
 def symbol_of(parameter: str) -> str:

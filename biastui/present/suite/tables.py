@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from biastui.present.numbers import cell, with_error
 from biastui.present.parts import Paragraph, Part, Row, Table
-from engine.operators.table import models_of
-from engine.renormalisation.results import Fit, SuiteResult, TracerSummary
+from engine.operators.table import OPERATORS, USUAL_MODEL, models_of
+from engine.renormalisation.results import Fit, Recommended, SuiteResult, TracerSummary
 
 _ALPHA_SOURCES = {
     "extrapolated": "measured, extrapolated to k = 0",
@@ -28,6 +28,8 @@ def suite_tables(result: SuiteResult) -> Iterator[Part]:
         yield Paragraph(_describe(tracer), "bold")
         yield fits_table(result, tracer.name)
         yield models_table(result, tracer.name)
+        if (table := schemes_table(result, tracer.name)).rows:
+            yield table
     if result.recommended:
         yield recommended_table(result)
     yield Paragraph(result.convention, "dim")
@@ -58,11 +60,21 @@ def _describe(tracer: TracerSummary) -> str:
 
 
 def fits_table(result: SuiteResult, tracer: str) -> Table:
-    """One tracer's four-operator model at each cutoff, in each scheme. In scheme tree, the
-    second order is renormalised."""
-    headings = "cutoff", "scheme", "b1 or b1R", "bk2", "b2", "bs2", "chi2", "dof"
-    rows = [_fit_row(fit) for fit in result.fits if fit.tracer == tracer]
-    return Table(headings, rows, labels=2, tight=True)
+    """One tracer's usual model at each of the study's cutoffs, in each of the paper's schemes."""
+    names = [OPERATORS[name].coefficient for name in USUAL_MODEL[1:]]
+    rows = [_fit_row(fit) for fit in result.fits if fit.tracer == tracer and fit.likelihood]
+    title = "Werner & Porciani (2020): statistical errors only"
+    headings = "cutoff", "scheme", "b1 or b1R", *names, "chi2", "dof"
+    return Table(headings, rows, title=title, labels=2, tight=True)
+
+
+def schemes_table(result: SuiteResult, tracer: str) -> Table:
+    """One tracer's coefficients in the schemes beyond the paper: a column for each cutoff."""
+    own = [fit for fit in result.fits if fit.tracer == tracer and not fit.likelihood]
+    names = dict.fromkeys(name for fit in own for name in fit.parameters)
+    rows: list[Row] = [[name, *(cell(fit.parameters.get(name)) for fit in own)] for name in names]
+    headings = "", *(f"{fit.scheme} {fit.cutoff:.3g}" for fit in own)
+    return Table(headings, rows, title="Beyond the paper, by scheme and cutoff")
 
 
 def _fit_row(fit: Fit) -> Row:
@@ -78,14 +90,28 @@ def _fit_row(fit: Fit) -> Row:
 
 
 def recommended_table(result: SuiteResult) -> Table:
-    """What to quote for each tracer."""
-    names = list(result.recommended[0].parameters)
-    title = "Recommended (errors include the drift across cutoffs)"
+    """What to quote: a row for each coefficient of each tracer."""
     rows: list[Row] = []
     for each in result.recommended:
-        values = (cell(each.parameters[name], style="bold") for name in names)
-        rows.append([each.tracer, each.scheme, cell(each.cutoff), *values])
-    return Table(["tracer", "scheme", "cutoff", *names], rows, title=title, labels=2)
+        noises = {"noise": each.noise, "field_noise": each.field_noise}
+        for name, value in (each.parameters | noises).items():
+            if value:
+                source = (
+                    [each.scheme, cell(each.cutoff, ".3g")] if name in each.parameters else ["", ""]
+                )
+                rows.append([each.tracer, name, cell(value, style="bold"), *source])
+    headings = "tracer", "coefficient", "value", "scheme", "cutoff"
+    return Table(headings, rows, title="Recommended", labels=2)
+
+
+def errors_table(best: Recommended) -> Table:
+    """One tracer's recommended values, with the parts of their errors."""
+    parts = best.error_parts or {}
+    rows: list[Row] = [
+        [name, cell(value, style="bold"), *(cell(part[name], ".2g") for part in parts.values())]
+        for name, value in best.parameters.items()
+    ]
+    return Table(["", "value", *parts], rows)
 
 
 def parameters_table(fit: Fit) -> Table:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from engine.cosmology.linear import LinearPower
+from engine.cosmology.parameters import Cosmology
 from engine.renormalisation.counterterms import Counterterms
 from engine.renormalisation.measurement import tracer_field
 from engine.renormalisation.options import FitOptions
@@ -14,9 +16,12 @@ from engine.renormalisation.suite import Filtered, Suite
 
 @dataclass(frozen=True)
 class Problem:
-    """A suite, its counterterms at each cutoff, and the user's choices."""
+    """A suite, its linear spectrum at the output time, its counterterms at each cutoff, and the
+    user's choices."""
 
     suite: Suite
+    cosmology: Cosmology
+    power: LinearPower
     counterterms: dict[float, Counterterms]
     options: FitOptions
 

@@ -3,6 +3,8 @@
 NR (not renormalised) fits the bare spectra. RNL (renormalised with the nonlinear spectrum) fits
 P_O - alpha P_mm. That only reparametrises NR, with b1R = b1 + sum alpha_O b_O, so the two share one
 chain. RL (renormalised with the linear spectrum) fits P_O - alpha P_11, which is another model.
+
+Their errors are statistical only, so they recommend no values.
 """
 
 from dataclasses import replace
@@ -19,7 +21,6 @@ from engine.fitting.likelihoods import (
     PerRealisation,
 )
 from engine.operators.table import USUAL_MODEL
-from engine.renormalisation.recommended import recommend
 from engine.renormalisation.results import Fit, ModelScore
 from engine.renormalisation.schemes.interface import Findings, Problem
 from engine.renormalisation.spectrum_fit import SpectrumFit, Subtraction, has_enough_data
@@ -33,10 +34,6 @@ NONLINEAR_VARIANCE = 0.25  # of the filtered field; past it, RL is not fitted mo
 _LEAST_BINS = 3
 _LARGEST_REGRESSION_CUTOFF = 0.125  # h/Mpc
 
-# Four operators miss the b1R of simulated halos by this fraction of it, times the rms of the
-# filtered field: 1.2% at a cutoff of 0.1 h/Mpc today. Neighbouring cutoffs share much of that.
-_TRUNCATION = 0.03
-
 
 def fit(problem: Problem, tracer: str) -> Findings:
     """The usual model in each scheme and at each cutoff, and the WAIC of every model."""
@@ -49,8 +46,7 @@ def fit(problem: Problem, tracer: str) -> Findings:
                 rng = np.random.default_rng(problem.options.seed)
                 fits += job.fits(schemes, rng)
                 models += job.scores(schemes, rng)
-    ladder = [each for each in fits if each.scheme == RNL.name]
-    return Findings(fits, models, recommend(ladder, problem.suite, _TRUNCATION))
+    return Findings(fits, models)
 
 
 def refit(

@@ -1,7 +1,7 @@
 """Joining the measurements of many boxes into one suite, after checking that they belong to one."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -11,10 +11,13 @@ from engine.cosmology.background import epochs_differ
 from engine.errors import InputError, concerning
 from engine.guards import pairing, suites
 from engine.guards.displacement import require_in_place
-from engine.operators.table import COUNTERTERMS, MEASURED
-from engine.renormalisation.measurement import Measurement, Tracer, tracer_field
+from engine.operators.table import COUNTERTERMS
+from engine.renormalisation.error_budget import LEAST_BOXES
+from engine.renormalisation.field_equations import FieldSums, joined
+from engine.renormalisation.measurement import Measurement, Tracer, operators_for, tracer_field
 from engine.renormalisation.suite import FIRST_BIN, Filtered, Suite, default_bin_width
 from engine.spectrum import Spectra, stack
+from engine.tracers.samples import Masses
 
 _LOW_K_FIELDS = ("delta", "linear", *COUNTERTERMS, *(each.linear for each in COUNTERTERMS.values()))
 
@@ -46,7 +49,9 @@ def gather_suite(
             low = low.among([field for field in _LOW_K_FIELDS if field in low.names])
             binned = shells.binned(bin_width or default_bin_width(each.box))
             reduced.setdefault(cutoff, []).append((binned, low))
-        summaries[name] = replace(each, spectra={})
+        # Only a suite of few boxes needs their sub-cubes.
+        few = len(summaries) + 1 < LEAST_BOXES
+        summaries[name] = replace(each, spectra={}, field=each.field if few else _whole(each))
     if not summaries:
         raise InputError("there are no realisations to fit")
     members = list(summaries.values())
@@ -60,22 +65,45 @@ def gather_suite(
     _require_one_ensemble(summaries, filtered[-1])
     tracers = map(_mean_tracer, zip(*(each.tracers for each in members), strict=True))
     notes = merged_notes({name: each.notes for name, each in summaries.items()})
-    if lacking := [name for name in MEASURED if any(name not in m.operators for m in members)]:
-        notes.append(
-            f"Some realisations were measured before biastui had {', '.join(lacking)}; "
-            "`biastui run` on their files adds that."
-        )
+    notes += _lacking(members, has_initial=filtered[0].has_initial)
+    shortest = min(each.long.k[-1] for each in members) * (1 + 1e-6)
     ratios = [each.theta_over_delta for each in members if each.theta_over_delta is not None]
     return Suite(
         box=first.box,
         redshift=first.redshift,
         filtered=tuple(filtered),
+        long=stack([each.long.below(shortest) for each in members]),
+        field=_joined_fields(members),
         tracers=tuple(tracers),
         notes=tuple(notes),
         theta_over_delta=float(np.mean(ratios)) if ratios else None,
         initial_redshift=first.initial_redshift,
         mass_definition=first.mass_definition,
     )
+
+
+def _whole(measurement: Measurement) -> dict[float, FieldSums]:
+    return {cutoff: sums.whole() for cutoff, sums in measurement.field.items()}
+
+
+def _joined_fields(members: Sequence[Measurement]) -> dict[float, FieldSums]:
+    """The sums of scheme field, at those of its cutoffs that every box has."""
+    boxes = [each.field if len(members) < LEAST_BOXES else _whole(each) for each in members]
+    common = [cutoff for cutoff in boxes[0] if all(cutoff in each for each in boxes)]
+    return {cutoff: joined([each[cutoff] for each in boxes]) for cutoff in common}
+
+
+def _lacking(members: Sequence[Measurement], *, has_initial: bool) -> Iterator[str]:
+    """Notes on what these measurements cannot give, though others might."""
+    wanted = operators_for(has_initial=has_initial, has_tracers=bool(members[0].tracers))
+    if old := [name for name in wanted if any(name not in each.operators for each in members)]:
+        what = ", ".join(
+            "scheme field (b2R, bs2R and the third order)" if name == "field" else name
+            for name in old
+        )
+        yield f"These stored measurements lack {what}; measuring again (`biastui run`) adds that."
+    elif len({tuple(each.field) for each in members}) > 1:
+        yield "Scheme field leaves out the cutoffs that the files of only some boxes resolve."
 
 
 def _common_fields(realisations: Sequence[Spectra]) -> Spectra:
@@ -155,8 +183,15 @@ def _require_alike(
 def _mean_tracer(versions: Sequence[Tracer]) -> Tracer:
     densities = [each.density for each in versions if each.density is not None]
     ranks = [each.rank for each in versions if each.rank is not None]
+    masses = [each.masses for each in versions if each.masses is not None]
     return Tracer(
-        versions[0].name,
-        float(np.mean(densities)) if densities else None,
-        tuple(np.mean(ranks, axis=0).tolist()) if ranks else None,
+        name=versions[0].name,
+        density=float(np.mean(densities)) if densities else None,
+        rank=tuple(np.mean(ranks, axis=0).tolist()) if ranks else None,
+        masses=_joined_masses(masses, densities) if len(masses) == len(versions) else None,
     )
+
+
+def _joined_masses(boxes: Sequence[Masses], densities: Sequence[float]) -> Masses:
+    mean = float(np.average([each.mean for each in boxes], weights=densities))
+    return Masses(min(each.least for each in boxes), mean, max(each.greatest for each in boxes))

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from engine.cosmology.parameters import SPECTRUM_ONLY
 from engine.data import Halos, Particles
 from engine.errors import InputError, concerning
@@ -14,11 +16,12 @@ from engine.formats.detect import open_source
 from engine.formats.numbered_files import output_number
 from engine.formats.snapshots.chunks import CHUNK
 from engine.formats.source import Hints, Role, Source, agreed_cosmology, combined
+from engine.renormalisation.cutoffs import field_cutoffs
 from engine.runtime.parallel import require_memory
 from engine.tracers.samples import Sample, select_samples
 from engine.workflows.linear_theory import theory_of
-from engine.workflows.suite.realisation import Setup
 from engine.workflows.suite.schema import Study
+from engine.workflows.suite.setup import Setup
 
 _ROLES: dict[str, Role] = {"halos": "halos", "tracers": "tracer"}
 
@@ -65,7 +68,12 @@ class Inputs:
     @property
     def bytes_needed(self) -> float:
         """Roughly, the memory that measuring it takes."""
-        return bytes_to_measure(self.setup, self.sources["matter"], self.sources.values())
+        setup, lattice = self.setup, 0.0
+        if "initial" in self.sources and setup.scheme_field:
+            cutoff = max(field_cutoffs(setup.box, setup.redshift, setup.cosmology), default=0)
+            setup, lattice = replace(setup, further=cutoff), 4 * cutoff * setup.box / (2 * np.pi)
+        painting = bytes_to_measure(setup, self.sources["matter"], self.sources.values())
+        return max(painting, 140 * lattice**3)  # scheme field holds 35 meshes of its lattice
 
     def label(self, key: str) -> str:
         """What to name in an error about a source, or about a sample of the halos."""
@@ -148,6 +156,8 @@ def open_inputs(study: Study, name: str) -> Inputs:
             settings.mesh,
             settings.assignment,
             settings.interlace,
+            initial.redshift if initial else None,
+            settings.scheme_field is not False,
         )
         require_resolved(setup.painting(matter.species).side, setup.box, setup.radius)
     inputs = Inputs(study, name, sources, setup, cosmology, tuple(notes))

@@ -14,7 +14,7 @@ from engine.errors import InputError, concerning
 from engine.field.lattices import species_of
 from engine.field.sphere import sphere_of
 from engine.operators.slices import StoredFields
-from engine.operators.table import MEASURED
+from engine.renormalisation.measurement import operators_for
 from engine.renormalisation.schemes.paper import choose_likelihood
 from engine.renormalisation.suite import default_bin_width
 from engine.runtime.atomic import can_write
@@ -136,7 +136,6 @@ def _measure(study: Study, task: _Task, advance: Advance) -> tuple[Record, Store
     )
     measurement = replace(
         measurement,
-        initial_redshift=initial.redshift if initial else None,
         mass_definition=halos.mass_definition if halos else None,
         notes=(*inputs.notes, *point_notes, *measurement.notes),
     )
@@ -161,7 +160,9 @@ def _current(store: Store, inputs: Inputs, *, with_fields: bool) -> Record | Non
     record = store.load(inputs.name)
     if not record or not record.under(measured_settings(inputs.study)):
         return None
-    if not set(MEASURED) <= set(record.measurement.operators):
+    has_initial, has_tracers = "initial" in inputs.sources, bool(record.measurement.tracers)
+    wanted = operators_for(has_initial=has_initial, has_tracers=has_tracers)
+    if not set(wanted) <= set(record.measurement.operators):
         return None
     if with_fields and not store.load_fields(inputs.name):
         return None

@@ -47,7 +47,13 @@ class OpenedSuite(Opened[Study, SuiteResult]):
         options = replace(options, k_max=k_max or options.k_max)
         power = theory.power_at(gathered.redshift).scaled(self.result.amplitude)
         with threadpool_limits(1):  # the matrices are tiny
-            return refit(problem_of(gathered, power, options), tracer, cutoff, scheme, operators)
+            return refit(
+                problem_of(gathered, theory.cosmology, power, options),
+                tracer,
+                cutoff,
+                scheme,
+                operators,
+            )
 
     @cached_property
     def fields(self) -> StoredFields:

@@ -1,93 +1,57 @@
 """Measuring one realisation: from its fields, in memory or streamed, to its spectra."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from engine.choices import Assignment
 from engine.cosmology.background import flow_rate, scale_factor
-from engine.cosmology.parameters import Cosmology
 from engine.data import Field, Modes
-from engine.errors import InputError, concerning
+from engine.errors import concerning
 from engine.field.lattices import is_sampled, require_below_nyquist, shot_noise_of, species_of
-from engine.field.modes import Painting, modes_of, reach_of, truncated
-from engine.field.resolution import choose_painting, shows_its_lattice
+from engine.field.modes import modes_of, reach_of, truncated
+from engine.field.resolution import shows_its_lattice
+from engine.field.sphere import sphere_of
 from engine.guards import growth, pairing
 from engine.guards.paired_modes import GUARDED_RADIUS
 from engine.guards.points import require_sound
 from engine.guards.velocities import theta_over_delta, with_trusted_velocities
+from engine.renormalisation.cutoffs import field_cutoffs, regression_cutoffs
+from engine.renormalisation.field_measurement import DISPLACED_REACH, LEAST_GROWTH, measure_field
 from engine.renormalisation.measurement import (
     SIGNATURE_MODES,
     Measurement,
     Tracer,
     operator_spectra,
+    operators_for,
+    tracer_field,
 )
-from engine.renormalisation.suite import FIRST_BIN
 from engine.runtime.parallel import Advance, spread, unheard
+from engine.spectrum import shell_spectra
 from engine.tracers.samples import Sample
+from engine.workflows.suite.setup import Setup
 
-_LARGEST_RADIUS = 512
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The box in Mpc/h, its epoch, the cutoffs in h/Mpc, and any choices about painting."""
-
-    box: float
-    cutoffs: Sequence[float]
-    redshift: float
-    cosmology: Cosmology
-    mesh: int | None = None
-    assignment: Assignment | None = None
-    interlace: bool | None = None
-
-    def __post_init__(self) -> None:
-        if not 0 < self.box < np.inf:
-            raise InputError(f"the box must be a positive length in Mpc/h, not {self.box}")
-        if not self.cutoffs:
-            raise InputError("give one or more cutoffs, in h/Mpc")
-        k_f = 2 * np.pi / self.box
-        if min(self.cutoffs) < FIRST_BIN * k_f:
-            raise InputError(
-                f"the cutoff {min(self.cutoffs):g} h/Mpc is below the first modes of a box of "
-                f"{self.box:g} Mpc/h, which lie at {k_f:.3g} to {FIRST_BIN * k_f:.3g}; use cutoffs "
-                f"of about {4 * k_f:.2g} or more"
-            )
-        if self.radius > _LARGEST_RADIUS:
-            raise InputError(
-                f"the cutoff {max(self.cutoffs):g} h/Mpc is over {_LARGEST_RADIUS} times the "
-                f"fundamental frequency of a box of {self.box:g} Mpc/h; check the units of both"
-            )
-
-    @property
-    def radius(self) -> float:
-        """The largest cutoff in units of the fundamental frequency."""
-        return max(self.cutoffs) * self.box / (2 * np.pi)
-
-    def painting(self, species: Sequence[int]) -> Painting:
-        """How to paint the matter, which has these particles if any, and its tracers."""
-        return choose_painting(
-            self.box,
-            self.radius,
-            species,
-            self.redshift,
-            side=self.mesh,
-            assignment=self.assignment,
-            interlace=self.interlace,
-        )
-
-    def initial_painting(self, species: Sequence[int]) -> Painting:
-        """How to paint initial particles, whose tiny displacements need the most careful way."""
-        return choose_painting(
-            self.box, self.radius, species, np.inf, assignment="tsc", interlace=True
-        )
+_REGRESSION_MARGIN = 1.25  # so that the stored shells reach past its cutoffs
 
 
 def _require_enough_particles(field: Field, setup: Setup) -> None:
     """Refuse a cutoff beyond a simulation's Nyquist frequency."""
     if (count := sum(species_of(field))) and not is_sampled(field):
         require_below_nyquist(np.cbrt(count), setup.box, max(setup.cutoffs), "lower it")
+
+
+def _resolved(fields: Sequence[Field], initial: Field | None, setup: Setup) -> float:
+    """The radius up to which the recommended schemes may trust the matter, which is the first of
+    the `fields`, its tracers and its initial conditions.
+
+    That is two thirds of the Nyquist frequency of any mesh or lattice. Stored modes serve to their
+    end, but the initial ones must reach further, for the displacements.
+    """
+    simulated = [fields[0]] if initial is None else [fields[0], initial]
+    limits = [np.cbrt(sum(species_of(each))) / 3 for each in simulated]
+    limits += [reach_of(each) / (1 if isinstance(each, Modes) else 1.5) for each in fields]
+    limits += [reach_of(each) / 1.5 for each in simulated[1:]] + [(setup.mesh or 0) / 3]
+    return float(min(limit for limit in limits if limit))
 
 
 def matter_modes(
@@ -116,7 +80,15 @@ def measure_realisation(
     `labels` gives what errors should call "matter", "initial" and "tracers.NAME". `keep` is shown
     the modes of the matter and the tracers.
     """
-    box, radius = setup.box, setup.radius
+    box, fields = setup.box, [matter, *(sample.field for sample in samples.values())]
+    resolved = _resolved(fields, initial, setup)
+    epoch = box, setup.redshift, setup.cosmology
+    long = _REGRESSION_MARGIN * max(regression_cutoffs(*epoch, resolved))
+    wants_field = setup.scheme_field and samples and initial is not None
+    cutoffs = field_cutoffs(*epoch, resolved) if wants_field else []
+    if samples:
+        setup = replace(setup, further=min(max([long, *cutoffs]), resolved * 2 * np.pi / box))
+    radius = setup.reach
     painting = setup.painting(species_of(matter))
     share = 0.9 if initial is None else 0.45
 
@@ -124,7 +96,6 @@ def measure_realisation(
         return (labels or {}).get(key, key)
 
     # The guards see more modes than the fits, where there are any: small samples need them.
-    fields = [matter, *(sample.field for sample in samples.values())]
     reach = max(radius, min(GUARDED_RADIUS, painting.side / 3, *map(reach_of, fields)))
     tolerance = pairing.harmless_offset(max(setup.cutoffs))
     tracers = {}
@@ -158,38 +129,65 @@ def measure_realisation(
     evidence = dict(zip(tracers, spread(evidence_of, tracers), strict=True))
     modes = truncated(modes, box, radius)
     tracers = {name: truncated(each, box, radius) for name, each in tracers.items()}
-    linear = None
+    linear, sums = None, {}
     if initial is not None:
         with concerning(named("initial")):
             require_sound(initial)
             _require_enough_particles(initial, setup)
             careful = setup.initial_painting(species_of(initial))
-            linear = modes_of(
-                initial, box, radius, careful, advance=lambda done: advance(share * (1 + done))
+            displaced = DISPLACED_REACH * max(cutoffs, default=0) * box / (2 * np.pi)
+            most = min(
+                reach_of(initial), np.cbrt(sum(species_of(initial))) / 2 or np.inf, careful.side / 2
             )
+            early = modes_of(
+                initial,
+                box,
+                max(radius, min(displaced, most)),
+                careful,
+                advance=lambda done: advance(share * (1 + done)),
+            )
+            linear = truncated(early, box, radius)
             pairing.require_structure(linear)
             pairing.require_initial_of(linear, modes, box, tolerance)
             growth.require_even_growth(linear, modes)
+        if cutoffs:
+            sums = measure_field(
+                modes, [*tracers.values()], early, box, cutoffs, setup.stated_growth
+            )
     keep(modes, tracers)
     notes = [note for each in (modes, *tracers.values()) for note in each.notes]
     if modes.no_theta:
         notes.append(f"Gamma3 is left out: {modes.no_theta}.")
+    if wants_field and not sums:
+        late = f"it needs initial particles that grow {LEAST_GROWTH}-fold"
+        small = "this box, or what its files resolve, holds too few linear modes"
+        notes.append(
+            f"Scheme field is left out, so only b1R is given: {late if cutoffs else small}."
+        )
+    long_fields = {"delta": modes.delta} | {
+        tracer_field(name): each.delta for name, each in tracers.items()
+    }
     return Measurement(
-        float(box),
-        float(setup.redshift),
-        operator_spectra(modes, tracers, linear, box, setup.cutoffs),
-        tuple(
+        box=float(box),
+        redshift=float(setup.redshift),
+        spectra=operator_spectra(modes, tracers, linear, box, setup.cutoffs),
+        long=shell_spectra(long_fields, sphere_of(min(radius, long * box / (2 * np.pi))), box),
+        field=sums,
+        tracers=tuple(
             Tracer(
-                name,
-                each.shot_noise and 1 / (each.shot_noise * box**3),
-                samples[name].rank,
-                evidence[name],
+                name=name,
+                density=each.shot_noise and 1 / (each.shot_noise * box**3),
+                rank=samples[name].rank,
+                evidence=evidence[name],
+                masses=samples[name].masses,
             )
             for name, each in tracers.items()
         ),
-        linear is not None and linear.gaussian,
-        modes.delta[:SIGNATURE_MODES].copy(),
-        tuple(notes),
-        ratio,
+        gaussian_initial=linear is not None and linear.gaussian,
+        signature=modes.delta[:SIGNATURE_MODES].copy(),
+        notes=tuple(notes),
+        theta_over_delta=ratio,
+        initial_redshift=setup.initial_redshift,
         matter_noise=shot_noise_of(matter, modes) * box**3,
+        operators=operators_for(has_initial=initial is not None, has_tracers=bool(samples)),
     )

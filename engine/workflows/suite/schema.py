@@ -86,6 +86,7 @@ class SuiteSettings(StudyTable):
     mesh: Annotated[int, Rule(ge=4, le=4096)] | None = None
     assignment: Annotated[Assignment, ANY_CASE] | None = None
     interlace: bool | None = None
+    scheme_field: bool | None = None
     fit: FitOptions = field(default_factory=FitOptions)
     cluster: ClusterTable | None = None
     suite: SuiteTable

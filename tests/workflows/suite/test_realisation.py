@@ -5,7 +5,7 @@ import biastui
 from engine.cosmology.background import flow_rate
 from engine.cosmology.parameters import Cosmology
 from engine.tracers.samples import select_samples
-from tests.support import brute_force, error_without_drift
+from tests.support import brute_force
 
 BOX = 300.0
 
@@ -95,15 +95,16 @@ def test_a_tracer_that_is_all_shot_noise_is_not_refused(boxes, rng):
     assert abs(b1r.value) < 3 * b1r.error
 
 
-def test_sparsely_sampled_matter_widens_the_error_to_cover_its_bias(boxes, rng):
+def test_sparsely_sampled_matter_does_not_dilute_the_bias(boxes, rng):
     box = boxes[0]
     full, sparse = (
         biastui.fit(biastui.measure(matter, tracers={"all": box.matter}, box=BOX, cutoffs=[0.12]))
         for matter in (box.matter, rng.choice(box.matter.positions, 9000, replace=False))
     )
-    assert error_without_drift(full.fit("all", 0.12)) < 1e-4
-    diluted = sparse.fit("all", 0.12)
-    assert 0.05 < 1 - diluted.parameters["b1R"].value < error_without_drift(diluted)
+    assert full.fit("all", 0.12).parameters["b1R"].error < 1e-4
+    for found in (sparse.fit("all", 0.12), sparse.recommended[0]):
+        b1r = found.parameters["b1R"]
+        assert abs(b1r.value - 1) < 2.5 * b1r.error
     assert any("shot noise" in warning for warning in sparse.warnings)
 
 

@@ -19,7 +19,7 @@ from engine.formats.tables.columns import MissingColumnError
 from engine.renormalisation.suite import usual_cutoffs
 from engine.runtime.parallel import Progress, silent
 from engine.workflows.suite.inputs import bytes_to_measure
-from engine.workflows.suite.realisation import Setup
+from engine.workflows.suite.setup import Setup
 from engine.workflows.tools.inspection.result import Inspection, Memory, Ranges, cause_of
 
 _SNAPSHOT_MASS = 1e10  # Msun/h; the unit of a snapshot's weights
