@@ -20,8 +20,8 @@ from engine.cosmology.parameters import Cosmology
 from engine.data import Halos
 from engine.errors import InputError, concerning
 from engine.formats.calibration import Calibration
+from engine.formats.halo_writers import Output
 from engine.formats.meshes.densities import Convention
-from engine.formats.populations import Output
 from engine.formats.source import Source, agreed_cosmology, merged_cosmology
 from engine.runtime.outputs import protecting
 from engine.study.validation import Setting

@@ -1,4 +1,4 @@
-"""The `biastui` command. Each command imports the engine only when it runs."""
+"""The `biastui` command. Each command imports the heavy part of the engine only when it runs."""
 
 # ruff: noqa: E402
 import gc

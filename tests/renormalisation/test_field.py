@@ -1,6 +1,7 @@
 """Scheme field and the regression, on planted tracers whose bias is known exactly."""
 
 import shutil
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -195,16 +196,19 @@ def test_an_impossible_planted_tracer_is_refused(command, tmp_path, planted, mes
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("redshift", "count"), [(0, 640), (1, 320)])
-def test_the_intervals_cover_the_truth(planck, redshift, count):
+def test_the_intervals_cover_the_truth(planck):
+    """Each size of suite is judged over both redshifts, since one has too few suites of 32."""
     dense = [Planted(1.5, 0.1, 1.2e-3), Planted(2.2, 0, 1e-3), Planted(2.8, 0.3, 3e-4)]
     sparse = [Planted(1.8, 0.6, 4e-5), Planted(2.7, 0.1, 2e-5), Planted(3.8, 0.4, 1e-5)]
-    boxes, truth = planted_boxes(planck, dense + sparse, count, seed=2027, redshift=redshift)
-    shares = []
-    for size, used in ((1, 160), (8, count), (32, count)):
-        found = [pulls(boxes[:used], size, planck, s.fit, truth) for s in (field, regression)]
-        covered = abs(np.concatenate(found, axis=2)) < 1
-        for kind, some in zip(("dense", "sparse"), np.split(covered, 2, axis=1), strict=True):
-            shares.append(some.mean(axis=(0, 1)))
-            print(f"z = {redshift}, {len(some)} suites of {size}, {kind}:", shares[-1].round(2))
+    trials = defaultdict(list)
+    for redshift, count in ((0, 640), (1, 320)):
+        boxes, truth = planted_boxes(planck, dense + sparse, count, seed=2027, redshift=redshift)
+        for size, used in ((1, 160), (8, count), (32, count)):
+            found = [pulls(boxes[:used], size, planck, s.fit, truth) for s in (field, regression)]
+            covered = abs(np.concatenate(found, axis=2)) < 1
+            for kind, some in zip(("dense", "sparse"), np.split(covered, 2, axis=1), strict=True):
+                trials[size, kind].extend(some)
+                shares = some.mean(axis=(0, 1)).round(2)
+                print(f"z = {redshift}, {len(some)} suites of {size}, {kind}:", shares)
+    shares = [np.mean(each, axis=(0, 1)) for each in trials.values()]
     assert 0.55 <= np.min(shares) <= np.max(shares) <= 0.85

@@ -16,9 +16,9 @@ from engine.excursion_set.draw_masses import HaloTables
 from engine.excursion_set.filling import Filling, Quantity, Slab
 from engine.excursion_set.mass_bins import MINIHALOS
 from engine.excursion_set.model import Model
+from engine.formats.halo_writers import GRIDS, Contents, Epochs, Output, destination_of
 from engine.formats.keys import keys_describing
 from engine.formats.meshes.densities import Densities, read_densities
-from engine.formats.populations import GRIDS, Contents, Epochs, Output, destination_of
 from engine.runtime.parallel import Progress, Tally, require_memory, silent
 from engine.study.validation import hints_of
 from engine.workflows.halos.recipe import HaloRecipe

@@ -7,7 +7,7 @@ from engine.cosmology.parameters import Cosmology
 from engine.excursion_set.box_means import BoxMean
 from engine.excursion_set.statistics import AbundanceRow, CountStatistics
 from engine.formats.calibration import Calibration
-from engine.formats.populations import Output
+from engine.formats.halo_writers import Output
 
 
 @dataclass(frozen=True, kw_only=True)
