@@ -120,7 +120,11 @@ def _headline(result: dict[str, Json]) -> dict[str, Json]:
         "growth": result.get("growth"),
         "alpha": rows("alpha", *COUNTERTERMS),
         "fits": rows("fits", "parameters"),
-        "recommended": rows("recommended", "parameters", "noise", "field_noise"),
+        # A tracer's values are compared whichever scheme and cutoff they came from.
+        "recommended": [
+            {key: value for key, value in row.items() if key not in ("scheme", "cutoff")}
+            for row in rows("recommended", "parameters", "noise", "field_noise")
+        ],
         "models": models,
     }
 

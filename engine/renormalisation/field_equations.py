@@ -90,3 +90,13 @@ def growth_excess(sums: FieldSums, kept: np.ndarray) -> np.ndarray:
     It is the matter's own c1, as a tracer of the lattice that this field moved.
     """
     return solution(*equations(sums, kept, MATTER, COLUMNS.index(("1", 0))))[:1]
+
+
+def matter_residual(sums: FieldSums) -> float:
+    """The power, (Mpc/h)^3, of one box's matter that the moved lattice does not explain.
+
+    Below half the cutoff, a whole simulation leaves little and a random sample its shot noise.
+    """
+    lattice, power = COLUMNS.index(("1", 0)), sums.spectra.power
+    explained = power[:, MATTER, lattice] ** 2 / power[:, lattice, lattice]
+    return float(np.average(power[:, MATTER, MATTER] - explained, weights=sums.spectra.modes))

@@ -73,11 +73,11 @@ class Recipe:
 
     def planted_variance(self, power: LinearPower) -> float:
         """That of the field which tracers are planted in, given the spectrum at z = 0. Tracers that
-        are too dense for the particles are refused."""
+        the particles cannot make are refused."""
         growth = growth_factor(scale_factor(self.redshift), self.cosmology)
         variance = growth**2 * smoothed_variance(covering(power, self), self.box, self.particles)
         for each in self.planted:
-            each.largest_probability(variance, (self.particles / self.box) ** 3)
+            each.largest_probability(variance, self.box, self.particles)
         return variance
 
     @property

@@ -22,6 +22,7 @@ from engine.operators.products import square_meshes
 from engine.spectrum import shells_of
 
 SMOOTHING = 4.0  # Mpc/h
+_LEAST_OBJECTS = 10
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,15 @@ class Planted:
         bias = eulerian_bias(np.array([c1, c2, cs2, c3, c1 * cs2, 0, 0]))
         return dict(zip(EULERIAN_NAMES, bias.tolist(), strict=True))
 
-    def largest_probability(self, variance: float, particles: float) -> float:
-        """The factor on F that gives the density, among so many `particles` in a (Mpc/h)^3."""
+    def largest_probability(self, variance: float, box: float, side: int) -> float:
+        """The factor on F that gives the density, in a box of side^3 particles."""
         above = math.erfc(self.threshold(variance) / 2**0.5) / 2
-        most = particles * above * (1 + 4 * self.tide * variance / 15) ** -2.5
+        most = (side / box) ** 3 * above * (1 + 4 * self.tide * variance / 15) ** -2.5
+        if min(most, self.density) * box**3 < _LEAST_OBJECTS:
+            remedy = "raise its density" if self.density < most else "lower its b1 or its tide"
+            raise InputError(
+                f"{self.name}: a box would hold under {_LEAST_OBJECTS} of them; {remedy}"
+            )
         if self.density > most:
             raise InputError(
                 f"{self.name}: these particles allow a density of at most {most:.2g} (h/Mpc)^3; "
@@ -112,8 +118,6 @@ def planted_rows(
     rows = {}
     for each in tracers:
         above = np.flatnonzero(density > each.threshold(variance) * math.sqrt(variance))
-        chance = each.largest_probability(variance, (side / box) ** 3) * np.exp(
-            -each.tide * tide[above]
-        )
+        chance = each.largest_probability(variance, box, side) * np.exp(-each.tide * tide[above])
         rows[each.name] = above[rng.random(len(above)) < chance]
     return rows

@@ -127,6 +127,14 @@ def test_rockstar_galaxies_gives_bound_masses(data):
     assert (len(bound), np.mean(total > bound)) == pytest.approx((927, 0.247), abs=0.001)
 
 
+def test_init_gives_a_length_unit_to_the_halos(command, data, tmp_path):
+    folder = data / "matched/mp-gadget-500"
+    files = "--matter", folder / "matter_z0.6.f4", "--halos", folder / "halos_z0.6.hdf5"
+    keys = "--box", 500, "--raw", "f4", "--window", "cic", "--length-unit", "box"
+    draft = command.json("init", *files, *keys, "--out", tmp_path / "study.toml")
+    assert draft["text"].count('length_unit = "box"') == 1
+
+
 def test_mp_gadget_halos_in_units_of_the_box(command, data, tmp_path):
     """Their cross spectrum with the matter is 3.55 times its own below k = 0.075 h/Mpc."""
     folder = data / "matched/mp-gadget-500"

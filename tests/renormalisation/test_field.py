@@ -135,6 +135,30 @@ def test_a_random_sample_of_the_matter_is_unbiased_and_poisson(box, planck, rng)
     assert best.field_noise.error < 0.1
 
 
+@pytest.mark.parametrize("rows", [32**3, 30_000, 64**3])
+def test_the_matter_shows_whether_it_is_a_sample_and_the_noises_allow_for_it(
+    box, planck, rng, rows
+):
+    def noises(matter):
+        given = {"tracers": box.planted, "initial": box.linear, "box": 400, "cutoffs": [0.1]}
+        measurement = biastui.measure(matter, **given)
+        problem, name = problem_of([measurement], planck), TRACERS[0].name
+        found = regression.noise_of(problem, name), field.fit(problem, name).recommended.field_noise
+        return measurement.matter_noise, found
+
+    subtracted, found = noises(rng.choice(box.matter.positions, rows, replace=False))
+    assert subtracted == pytest.approx(0 if rows == 64**3 else 400**3 / rows)
+    for ours, whole in zip(found, noises(box.matter.positions)[1], strict=True):
+        # A sample drawn from the tracer's own particles has an eighth less noise than Poisson's.
+        assert abs(ours.value - whole.value) < 3 * ours.error + 0.4
+
+
+def test_a_tracer_too_large_for_either_cutoff_is_noted(planck):
+    boxes, truth = planted_boxes(planck, [Planted(2, 0, 5e-2)], 4, seed=3, box=50, redshift=3)
+    (note,) = field.fit(problem_of(boxes, planck), *truth).notes
+    assert "has not converged" in note
+
+
 def test_bk2r_is_the_coefficient_of_k2_delta(box, planck):
     sphere = sphere_of(20)
     matter = modes_of(box.matter, 400, 20, Painting(64, "tsc", interlace=True))
@@ -187,7 +211,13 @@ def test_a_store_of_version_1_gives_b1r_without_its_files(tmp_path):
 
 @pytest.mark.parametrize(
     ("planted", "message"),
-    [("2,0,1", "at most"), ("0.5", "b1 from"), ("2,x", "B1,TIDE,DENSITY"), ("1,2,3,4", "B1,TIDE")],
+    [
+        ("2,0,1", "at most"),
+        ("2,0,1e-9", "raise its density"),
+        ("0.5", "b1 from"),
+        ("2,x", "B1,TIDE,DENSITY"),
+        ("1,2,3,4", "B1,TIDE"),
+    ],
 )
 def test_an_impossible_planted_tracer_is_refused(command, tmp_path, planted, message):
     options = "--out", tmp_path / "out", "--box", 300, "--particles", 32, "--planted", planted

@@ -26,7 +26,7 @@ def planted_boxes(power, tracers, count, seed, *, box=400, redshift=0.0):
                 initial=made.linear,
                 box=box,
                 redshift=redshift,
-                cutoffs=[0.1],
+                cutoffs=[40 / box],
             )
         )
     return boxes, made.truth

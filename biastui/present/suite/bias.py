@@ -40,7 +40,7 @@ def _against_cutoff(
     """Each of the named parameters, in the paper's schemes and in the recommended one."""
     quoted = {each.scheme for each in result.recommended}
     own = [f for f in result.fits if f.tracer == tracer and (f.likelihood or f.scheme in quoted)]
-    cutoffs = sorted({fit.cutoff for fit in own})
+    apart = 0.015 * max(fit.cutoff for fit in own)  # so that error bars do not hide each other
     wanted = []
     for name in names:
         schemes = list(dict.fromkeys(fit.scheme for fit in own if name in fit.parameters))
@@ -49,11 +49,11 @@ def _against_cutoff(
     series = []
     for colour, (scheme, name) in enumerate(wanted):
         fits = [fit for fit in own if fit.scheme == scheme]
-        shift = 0.07 * (colour - (len(wanted) - 1) / 2)
-        places = [cutoffs.index(fit.cutoff) + shift for fit in fits]
+        shift = apart * (colour - (len(wanted) - 1) / 2)
+        places = [fit.cutoff + shift for fit in fits]
         label = f"{symbol_of(name)} ({scheme})"
         series.append(points(label, places, _curve(fits, name), colour, joined=True))
-    return Axis(r"cutoff $\Lambda$ [$h$/Mpc]", names=[f"{each:g}" for each in cutoffs]), series
+    return Axis(r"cutoff $\Lambda$ [$h$/Mpc]"), series
 
 
 def running(opened: OpenedSuite, choose: Chooser) -> View:

@@ -42,8 +42,9 @@ def errors(opened: OpenedSuite, choose: Chooser) -> View:
     )
     return View(
         chain_panels(chain)[: len(values)],
-        "Draws from the covariance of the recommended values; dashes hold 68%. An error is its "
-        "statistical and truncation parts in quadrature.",
+        f"Gaussian draws from the covariance of {tracer}'s recommended values, from scheme "
+        f"{best.scheme} at cutoff {best.cutoff:g}. Dashes hold 68%. An error is its statistical "
+        "and truncation parts in quadrature.",
         [errors_table(best)],
         chain,
     )
@@ -55,7 +56,7 @@ def relations(opened: OpenedSuite, _choose: Chooser) -> View:
     require_tracers(result)
     rows = [each.parameters for each in result.recommended if "b2R" in each.parameters]
     if not rows:
-        raise NothingToShowError("only scheme field gives more than b1R, from initial conditions")
+        raise NothingToShowError("only scheme field gives more than b1R, and it was left out")
     linear = curve_of(row["b1R"] for row in rows).value
     b1 = np.linspace(linear.min() - 0.4, linear.max() + 0.4, 40)
     published, panels = bias_relations(b1), []
@@ -63,10 +64,14 @@ def relations(opened: OpenedSuite, _choose: Chooser) -> View:
         series = [points("", linear, curve_of(row[name] for row in rows))]
         for colour, (source, values) in enumerate(published.get(name, {}).items(), 1):
             series.append(Series(source, b1, values, colour=colour))
-        panels.append(Plot(Axis(symbol_of("b1R")), Axis(symbol_of(name)), series, [Guide(0)]))
+        unit = " [(Mpc/$h$)$^2$]" if name == "bk2R" else ""
+        panels.append(
+            Plot(Axis(symbol_of("b1R")), Axis(symbol_of(name) + unit), series, [Guide(0)])
+        )
     return View(
         panels,
-        "Each tracer's recommended values. The lines are published relations for halos, in our "
-        "convention; that for b3R takes bGamma3R from local Lagrangian bias.",
+        "Each tracer's recommended values; the table has b1R's errors. The lines are "
+        "published relations for halos, in our convention; that for b3R takes bGamma3R from "
+        "local Lagrangian bias.",
         [recommended_table(result)],
     )

@@ -56,10 +56,16 @@ def fit(problem: Problem, tracer: str) -> Findings:
         cutoff for cutoff, sums in usable.items() if _resolves_the_tracer(sums, column, cutoff)
     ]
     chosen = chosen_cutoff(budgets, len(EULERIAN_NAMES), too_fine)
-    found = findings_of(problem, tracer, "field", budgets, cutoff=chosen)
+    notes = []
+    if chosen in too_fine or not budgets[chosen].settled[: len(EULERIAN_NAMES)].all():
+        notes.append(
+            f"{tracer}: the series in k^2 has not converged even at cutoff {chosen:g}, so the "
+            "errors of scheme field may be too small."
+        )
+    found = findings_of(problem, tracer, "field", budgets, cutoff=chosen, notes=notes)
     if not (found.recommended and (density := suite.tracer(tracer).density)):
         return found
-    noise, spectrum = _field_noise(usable[chosen], column, density)
+    noise, spectrum = _field_noise(usable[chosen], column, density, suite.matter_noise)
     recommended = replace(found.recommended, field_noise=noise, field_noise_spectrum=spectrum)
     return replace(found, recommended=recommended)
 
@@ -100,8 +106,11 @@ def _budget(problem: Problem, cutoff: float, column: int) -> Budget:
     return budget_of([*EULERIAN_NAMES, "bk2R"], estimate, parts)
 
 
-def _field_noise(sums: FieldSums, column: int, density: float) -> tuple[Estimate, NoiseSpectrum]:
-    """n times the power of delta_h - delta_m - sum c (X - O delta_h), below half the cutoff."""
+def _field_noise(
+    sums: FieldSums, column: int, density: float, matter_noise: float
+) -> tuple[Estimate, NoiseSpectrum]:
+    """n times the power of delta_h - delta_m - sum c (X - O delta_h), below half the cutoff,
+    less the matter's own shot noise."""
     spectra, everything = sums.spectra, np.ones(len(sums.products), bool)
     boxes = len(spectra.power)
     coefficients = solution(*equations(sums, everything, column))
@@ -117,6 +126,7 @@ def _field_noise(sums: FieldSums, column: int, density: float) -> tuple[Estimate
     modes, mean = np.append(spectra.modes, spectra.modes.sum()), power.mean(axis=0)
     scatter = power.std(axis=0, ddof=1) if boxes >= LEAST_BOXES else mean * np.sqrt(2 / modes)
     error = scatter / np.sqrt(boxes)
+    mean -= density * matter_noise
     return Estimate(float(mean[-1]), float(error[-1])), NoiseSpectrum(
         mean[:-1], error[:-1], spectra.k
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.cosmology.background import flow_rate, scale_factor
-from engine.data import Field, Modes
+from engine.data import Field, Modes, Particles
 from engine.errors import concerning
 from engine.field.lattices import is_sampled, require_below_nyquist, shot_noise_of, species_of
 from engine.field.modes import modes_of, reach_of, truncated
@@ -17,6 +17,7 @@ from engine.guards.paired_modes import GUARDED_RADIUS
 from engine.guards.points import require_sound
 from engine.guards.velocities import theta_over_delta, with_trusted_velocities
 from engine.renormalisation.cutoffs import field_cutoffs, regression_cutoffs
+from engine.renormalisation.field_equations import matter_residual
 from engine.renormalisation.field_measurement import DISPLACED_REACH, LEAST_GROWTH, measure_field
 from engine.renormalisation.measurement import (
     SIGNATURE_MODES,
@@ -64,6 +65,37 @@ def matter_modes(
     rate = flow_rate(scale_factor(setup.redshift), setup.cosmology)
     painting = setup.painting(species_of(matter))
     return modes_of(matter, setup.box, radius, painting, flow_rate=rate, advance=advance)
+
+
+def _initial_modes(
+    initial: Field, matter: Modes, setup: Setup, cutoffs: Sequence[float], advance: Advance
+) -> Modes:
+    """The initial field's modes, as far as the matter's and as the displacements of scheme field at
+    its `cutoffs` need them, after checking that they grew into this matter."""
+    require_sound(initial)
+    _require_enough_particles(initial, setup)
+    box, careful = setup.box, setup.initial_painting(species_of(initial))
+    wanted = DISPLACED_REACH * max(cutoffs, default=0) * box / (2 * np.pi)
+    nyquist = np.cbrt(sum(species_of(initial))) / 2 or reach_of(initial)
+    radius = max(matter.radius, min(wanted, nyquist, careful.side / 2))
+    modes = modes_of(initial, box, radius, careful, advance=advance)
+    shared = truncated(modes, box, matter.radius)
+    pairing.require_structure(shared)
+    pairing.require_initial_of(shared, matter, box, pairing.harmless_offset(max(setup.cutoffs)))
+    growth.require_even_growth(shared, matter)
+    return modes
+
+
+def _why_no_field(setup: Setup, cutoffs: Sequence[float]) -> str:
+    """Why scheme field could not be measured at its `cutoffs`, if it had any."""
+    if cutoffs:
+        return (
+            f"the initial conditions are taken for particles, and grew under {LEAST_GROWTH}-fold. "
+            'If they are a linear field, state `window` as "none"'
+        )
+    if field_cutoffs(setup.box, setup.redshift, setup.cosmology):
+        return "the particles or meshes are too coarse; it needs about 15 or more along the box"
+    return "the box is too small to hold enough linear modes; it needs 190 Mpc/h at z = 0"
 
 
 def measure_realisation(
@@ -129,27 +161,12 @@ def measure_realisation(
     evidence = dict(zip(tracers, spread(evidence_of, tracers), strict=True))
     modes = truncated(modes, box, radius)
     tracers = {name: truncated(each, box, radius) for name, each in tracers.items()}
-    linear, sums = None, {}
+    early, sums = None, {}
     if initial is not None:
         with concerning(named("initial")):
-            require_sound(initial)
-            _require_enough_particles(initial, setup)
-            careful = setup.initial_painting(species_of(initial))
-            displaced = DISPLACED_REACH * max(cutoffs, default=0) * box / (2 * np.pi)
-            most = min(
-                reach_of(initial), np.cbrt(sum(species_of(initial))) / 2 or np.inf, careful.side / 2
+            early = _initial_modes(
+                initial, modes, setup, cutoffs, lambda done: advance(share * (1 + done))
             )
-            early = modes_of(
-                initial,
-                box,
-                max(radius, min(displaced, most)),
-                careful,
-                advance=lambda done: advance(share * (1 + done)),
-            )
-            linear = truncated(early, box, radius)
-            pairing.require_structure(linear)
-            pairing.require_initial_of(linear, modes, box, tolerance)
-            growth.require_even_growth(linear, modes)
         if cutoffs:
             sums = measure_field(
                 modes, [*tracers.values()], early, box, cutoffs, setup.stated_growth
@@ -157,12 +174,19 @@ def measure_realisation(
     keep(modes, tracers)
     notes = [note for each in (modes, *tracers.values()) for note in each.notes]
     if modes.no_theta:
-        notes.append(f"Gamma3 is left out: {modes.no_theta}.")
+        notes.append(f"Gamma3 is left out of the paper's models: {modes.no_theta}.")
     if wants_field and not sums:
-        late = f"it needs initial particles that grow {LEAST_GROWTH}-fold"
-        small = "this box, or what its files resolve, holds too few linear modes"
         notes.append(
-            f"Scheme field is left out, so only b1R is given: {late if cutoffs else small}."
+            f"Scheme field is left out, so only b1R is given: {_why_no_field(setup, cutoffs)}."
+        )
+    noise = shot_noise_of(matter, modes) * box**3
+    if sums and modes.shot_noise:  # The matter itself then shows whether it is a random sample.
+        poisson = modes.shot_noise * box**3
+        noise = poisson if matter_residual(sums[max(sums)]) > poisson / 2 else 0.0
+    elif samples and isinstance(matter, Particles) and not noise:
+        notes.append(
+            "The matter's rows make a cube, so they are taken for a whole simulation. If they are "
+            "a random sample, leave one out, and their shot noise will be subtracted."
         )
     long_fields = {"delta": modes.delta} | {
         tracer_field(name): each.delta for name, each in tracers.items()
@@ -170,7 +194,7 @@ def measure_realisation(
     return Measurement(
         box=float(box),
         redshift=float(setup.redshift),
-        spectra=operator_spectra(modes, tracers, linear, box, setup.cutoffs),
+        spectra=operator_spectra(modes, tracers, early, box, setup.cutoffs),
         long=shell_spectra(long_fields, sphere_of(min(radius, long * box / (2 * np.pi))), box),
         field=sums,
         tracers=tuple(
@@ -183,11 +207,11 @@ def measure_realisation(
             )
             for name, each in tracers.items()
         ),
-        gaussian_initial=linear is not None and linear.gaussian,
+        gaussian_initial=early is not None and early.gaussian,
         signature=modes.delta[:SIGNATURE_MODES].copy(),
         notes=tuple(notes),
         theta_over_delta=ratio,
         initial_redshift=setup.initial_redshift,
-        matter_noise=shot_noise_of(matter, modes) * box**3,
+        matter_noise=noise,
         operators=operators_for(has_initial=initial is not None, has_tracers=bool(samples)),
     )

@@ -58,6 +58,8 @@ def draft_suite(
     }
     require_roles(statements.own, list(files))
     keys = {role: _keys_for(role, files, statements.hints_for(role)) for role in files}
+    if "halos" in keys and not any("length_unit" in each for each in keys.values()):
+        keys["halos"].append("length_unit")  # A unit that was given is never just dropped.
     tables = {role: statements.table(role, paths[role], keys[role]) for role in files}
     study = study_of("\n".join([*statements.lines(out), toml_table("suite", tables)]))
     sources, known = open_sources(study, names[0])
