@@ -21,7 +21,8 @@ def require_independent(signatures: Sequence[np.ndarray], names: Sequence[str]) 
 
     `signatures` are each box's longest modes. The statistic is their correlation coefficient
     between two boxes. It is near 0 for independent boxes, -1 for a pair with reversed phases, and 1
-    for a repeat. The threshold, 0.98, is a margin below that.
+    for a repeat. The threshold, 0.98, is a margin below that. Exact copies of files are refused
+    sooner, by `workflows.suite.measuring`.
     """
     vectors = np.array(signatures, complex).view(float)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
