@@ -59,8 +59,9 @@ def operator_suite(power):
         matter = modes_of(particles, 600, radius, Painting(64, "tsc", True))
         square, tidal = (Modes(radius, each) for each in squares(matter.delta, sphere_of(radius)))
         tracers = {"a": matter, "b": square, "c": tidal}
+        initial = Modes(32, linear, gaussian=True)
         return biastui.measure(
-            matter, box=600, tracers=tracers, initial=Modes(32, linear, gaussian=True)
+            matter, box=600, tracers=tracers, initial=initial, scheme_field=False
         )
 
     suite = gather_suite((str(seed), measure(seed)) for seed in range(32))
