@@ -21,6 +21,7 @@ from engine.spectrum import Spectra, stack
 ROWS: tuple[Term, ...] = (*NEXT_MODEL, ("matter", 1), ("matter", 2))
 COLUMNS: tuple[Term, ...] = (*EVERY_TERM, ("matter", 0), ("matter", 1), ("matter", 2))
 MATTER = COLUMNS.index(("matter", 0))
+_FAINTEST_NOISE = 0.003  # of the matter's power; whole simulations leave up to 0.001 unexplained
 
 
 @dataclass(frozen=True)
@@ -92,11 +93,15 @@ def growth_excess(sums: FieldSums, kept: np.ndarray) -> np.ndarray:
     return solution(*equations(sums, kept, MATTER, COLUMNS.index(("1", 0))))[:1]
 
 
-def matter_residual(sums: FieldSums) -> float:
-    """The power, (Mpc/h)^3, of one box's matter that the moved lattice does not explain.
+def shows_shot_noise(sums: FieldSums, poisson: float) -> bool | None:
+    """Whether one box's matter has this Poisson power, (Mpc/h)^3, or None if it is too faint.
 
-    Below half the cutoff, a whole simulation leaves little and a random sample its shot noise.
+    The moved lattice leaves little of a whole simulation unexplained below half the cutoff, and
+    leaves a random sample's shot noise.
     """
-    lattice, power = COLUMNS.index(("1", 0)), sums.spectra.power
+    lattice, power, modes = COLUMNS.index(("1", 0)), sums.spectra.power, sums.spectra.modes
+    matter = power[:, MATTER, MATTER]
+    if poisson < _FAINTEST_NOISE * np.average(matter, weights=modes):
+        return None
     explained = power[:, MATTER, lattice] ** 2 / power[:, lattice, lattice]
-    return float(np.average(power[:, MATTER, MATTER] - explained, weights=sums.spectra.modes))
+    return bool(np.average(matter - explained, weights=modes) > poisson / 2)

@@ -153,6 +153,16 @@ def test_the_matter_shows_whether_it_is_a_sample_and_the_noises_allow_for_it(
         assert abs(ours.value - whole.value) < 3 * ours.error + 0.4
 
 
+def test_a_simulation_too_fine_for_its_noise_to_show_is_not_taken_for_a_sample(box):
+    # These are the modes of a coarse box, stated to come from 2048^3 particles.
+    painted = modes_of(box.matter, 400, 20, Painting(64, "tsc", interlace=True))
+    matter = replace(painted, shot_noise=2048.0**-3)
+    given = {"tracers": box.planted, "initial": box.linear, "box": 400, "cutoffs": [0.1]}
+    measurement = biastui.measure(matter, **given)
+    assert measurement.field
+    assert measurement.matter_noise == 0
+
+
 def test_a_tracer_too_large_for_either_cutoff_is_noted(planck):
     boxes, truth = planted_boxes(planck, [Planted(2, 0, 5e-2)], 4, seed=3, box=50, redshift=3)
     (note,) = field.fit(problem_of(boxes, planck), *truth).notes

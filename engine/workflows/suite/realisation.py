@@ -17,7 +17,7 @@ from engine.guards.paired_modes import GUARDED_RADIUS
 from engine.guards.points import require_sound
 from engine.guards.velocities import theta_over_delta, with_trusted_velocities
 from engine.renormalisation.cutoffs import field_cutoffs, regression_cutoffs
-from engine.renormalisation.field_equations import matter_residual
+from engine.renormalisation.field_equations import shows_shot_noise
 from engine.renormalisation.field_measurement import DISPLACED_REACH, LEAST_GROWTH, measure_field
 from engine.renormalisation.measurement import (
     SIGNATURE_MODES,
@@ -180,9 +180,9 @@ def measure_realisation(
             f"Scheme field is left out, so only b1R is given: {_why_no_field(setup, cutoffs)}."
         )
     noise = shot_noise_of(matter, modes) * box**3
-    if sums and modes.shot_noise:  # The matter itself then shows whether it is a random sample.
-        poisson = modes.shot_noise * box**3
-        noise = poisson if matter_residual(sums[max(sums)]) > poisson / 2 else 0.0
+    poisson = (modes.shot_noise or 0.0) * box**3
+    if sums and (sampled := shows_shot_noise(sums[max(sums)], poisson)) is not None:
+        noise = poisson if sampled else 0.0
     elif samples and isinstance(matter, Particles) and not noise:
         notes.append(
             "The matter's rows make a cube, so they are taken for a whole simulation. If they are "
